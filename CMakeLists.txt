@@ -1,0 +1,80 @@
+cmake_minimum_required(VERSION 3.22)
+project(hastings VERSION 0.1.0 LANGUAGES CXX)
+
+option(HASTINGS_PYTHON "Build the Python extension modules" OFF)
+option(HASTINGS_DEVELOP "Treat warnings as errors, and define the tests and benchmarks" OFF)
+set(HASTINGS_SETS "" CACHE STRING "Instruction sets to build for; by default all of this processor family")
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+find_package(Threads REQUIRED)
+find_package(Python QUIET COMPONENTS Interpreter)
+include(cmake/dependencies.cmake)
+
+set(flags_baseline "")
+set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+if(NOT HASTINGS_SETS)
+  set(HASTINGS_SETS baseline)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND HASTINGS_SETS avx2 avx512)
+  endif()
+endif()
+
+if(HASTINGS_DEVELOP)
+  add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # g++ 12 reports uninitialised values inside its own AVX-512 intrinsics.
+    list(APPEND flags_avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+endif()
+
+# What runs between epochs has no lanes, so it is compiled once for all instruction sets. It is a
+# shared object because a linker would merge its inline functions with those of a wider set, and
+# it cannot see xsimd, so no type in it depends on the width of a register.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+add_library(hastings_common SHARED ${sources})
+target_compile_features(hastings_common PUBLIC cxx_std_20)
+target_compile_definitions(hastings_common PUBLIC EIGEN_MAX_ALIGN_BYTES=64)
+target_include_directories(hastings_common PUBLIC cpp/include PRIVATE cpp/src)
+target_include_directories(hastings_common SYSTEM PUBLIC "${HASTINGS_EIGEN_INCLUDE}")
+target_link_libraries(hastings_common PUBLIC Threads::Threads)
+set_target_properties(hastings_common PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+
+add_library(hastings INTERFACE)
+add_library(hastings::hastings ALIAS hastings)
+target_compile_options(hastings INTERFACE -fvisibility=hidden)
+target_include_directories(hastings SYSTEM INTERFACE "${HASTINGS_XSIMD_INCLUDE}")
+target_link_libraries(hastings INTERFACE hastings_common)
+
+if(HASTINGS_PYTHON)
+  add_subdirectory(cpp/bindings)
+  set(prefix hastings/)
+endif()
+if(HASTINGS_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests/cpp EXCLUDE_FROM_ALL)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+
+include(CMakePackageConfigHelpers)
+set(include_directory ${prefix}include)
+set(source_directory ${prefix}share/hastings/src)
+set(config_directory ${prefix}share/cmake/hastings)
+set(third_party ${include_directory}/hastings/third_party)
+configure_package_config_file(cmake/hastingsConfig.cmake.in hastingsConfig.cmake
+  INSTALL_DESTINATION ${config_directory} PATH_VARS include_directory source_directory)
+write_basic_package_version_file(hastingsConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES "${PROJECT_BINARY_DIR}/hastingsConfig.cmake"
+              "${PROJECT_BINARY_DIR}/hastingsConfigVersion.cmake" DESTINATION ${config_directory})
+install(DIRECTORY cpp/include/ DESTINATION ${include_directory})
+install(DIRECTORY cpp/src/ DESTINATION ${source_directory})
+install(DIRECTORY "${HASTINGS_XSIMD_INCLUDE}/xsimd" "${HASTINGS_EIGEN_INCLUDE}/Eigen" cmake/licences
+        DESTINATION ${third_party})
+install(FILES "${HASTINGS_EIGEN_INCLUDE}/unsupported/Eigen/FFT" DESTINATION ${third_party}/unsupported/Eigen)
+install(DIRECTORY "${HASTINGS_EIGEN_INCLUDE}/unsupported/Eigen/src/FFT"
+        DESTINATION ${third_party}/unsupported/Eigen/src)

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
+
+.PHONY: demo test lint format build benchmarks clean
+
+demo: build
+	$(BIN)/python docs/examples/eight_schools.py
+
+test: build .venv/test-installed
+	cmake --build build --target cpp_tests
+	ctest --test-dir build --output-on-failure --parallel 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/lint-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/mypy
+
+format: .venv/lint-installed
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+# An editable install. It recompiles only what has changed.
+build: .venv/build-installed
+	$(PIP) --no-build-isolation --no-deps --editable . \
+		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON
+
+benchmarks: build
+	cmake --build build --target benchmarks
+
+clean:
+	rm -rf .venv build dist
+
+.venv/build-installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) scikit-build-core pybind11 cmake ninja 'cmeel-eigen<4' numpy scipy tqdm
+	$(PIP) --no-deps pythran
+	touch $@
+
+.venv/%-installed: .venv/build-installed
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(PIP) --requirement $@.txt
+	touch $@

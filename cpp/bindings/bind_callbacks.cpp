@@ -1,0 +1,100 @@
+#include "bindings.hpp"
+
+namespace hastings::bindings {
+namespace {
+
+/// A Python function of one point. Anything it returns but a float goes to `convert(value, x)`.
+struct PlainCallback {
+  Callable function, convert;
+
+  double operator()(std::span<const double> x) const {
+    try {
+      const Array point = fresh_copy(x);
+      const auto value =
+          py::reinterpret_steal<py::object>(PyObject_CallOneArg((*function).ptr(), point.ptr()));
+      if (!value) throw py::error_already_set();
+      if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+      return (*convert)(value, fresh_copy(x)).cast<double>();
+    } catch (py::error_already_set& error) {
+      error.value().attr("point") = fresh_copy(x);
+      throw;
+    }
+  }
+
+  // The function may keep or change its argument. pybind11's own constructor costs twice as much.
+  static Array fresh_copy(std::span<const double> x) {
+    const auto& numpy = py::detail::npy_api::get();
+    const Py_intptr_t size = std::ssize(x);
+    auto point = py::reinterpret_steal<Array>(numpy.PyArray_NewFromDescr_(
+        numpy.PyArray_Type_, numpy.PyArray_DescrFromType_(numpy.NPY_DOUBLE_), 1, &size, nullptr,
+        nullptr, 0, nullptr));
+    if (!point) throw py::error_already_set();
+    std::ranges::copy(x, point.mutable_data());
+    return point;
+  }
+};
+
+/// A Python function from an array of points, one in each row, to an array of as many values.
+struct VectorizedCallback {
+  Callable function;
+
+  void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out) const {
+    Index count = 0, row = 0;
+    for (const Mask mask : active) count += count_lanes(mask);
+    if (count == 0) return;
+    Array rows({count, points.dim()});
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      for_each_lane(active[pack],
+                    [&](Index lane) { read_lane(points[pack], lane, rows.mutable_data(row++)); });
+    }
+    const Array values = (*function)(rows);
+    row = 0;
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      for_each_lane(active[pack], [&](Index lane) { set_lane(out[pack], lane, values.at(row++)); });
+    }
+  }
+};
+
+/// A C function. One that reports a failure by its status is passed on to `fail(status, x)`.
+struct CompiledCallback {
+  std::uintptr_t address, data;
+  bool has_status;
+  Callable fail;
+  std::vector<double> copy;  ///< The function may write to its argument.
+
+  double operator()(std::span<const double> x) {
+    copy.assign(x.begin(), x.end());
+    const int size = int(x.size());
+    void* user_data = reinterpret_cast<void*>(data);
+    if (!has_status) {
+      return reinterpret_cast<double (*)(int, double*, void*)>(address)(size, copy.data(),
+                                                                        user_data);
+    }
+    double value = not_a_number;
+    const int status = reinterpret_cast<int (*)(int, double*, double*, void*)>(address)(
+        size, copy.data(), &value, user_data);
+    if (status == 0) return value;
+    const py::gil_scoped_acquire gil;
+    return (*fail)(status, PlainCallback::fresh_copy(x)).cast<double>();
+  }
+};
+
+}  // namespace
+
+void bind_callbacks(py::module_& module) {
+  module.def("plain_callback", [](py::object function, py::object convert) {
+    return AnyTarget(Pointwise(PlainCallback{Callable(function), Callable(convert)}));
+  });
+  module.def("vectorized_callback",
+             [](py::object function) { return AnyTarget(VectorizedCallback{Callable(function)}); });
+  module.def("compiled_callback", [](std::uintptr_t address, std::uintptr_t data, bool has_status,
+                                     py::object fail) {
+    return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail)}));
+  });
+  module.def("capsule_pointers", [](const py::capsule& capsule) {
+    return std::pair(std::uintptr_t(capsule.get_pointer()),
+                     std::uintptr_t(PyCapsule_GetContext(capsule.ptr())));
+  });
+}
+
+}  // namespace hastings::bindings

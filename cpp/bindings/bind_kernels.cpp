@@ -1,0 +1,85 @@
+#include "acceptance.hpp"
+#include "hastings/adaptation/automatic.hpp"
+#include "hastings/adaptation/random_walk_rules.hpp"
+
+namespace hastings::bindings {
+namespace {
+
+/// `function(x, chains)` gives the proposals and log Hastings factors for the rows of x.
+struct PythonProposal {
+  Callable function;
+  std::string name;
+
+  Real propose(ConstCoordinates x, Coordinates y, Pack pack) const {
+    const auto [proposed, factors] =
+        (*function)(rows_of(x, pack.active), chains_of(pack)).cast<std::pair<Array, Array>>();
+    Real log_factor(0.0);
+    Index row = 0;
+    for_each_lane(pack.active, [&](Index lane) {
+      write_lane(y, lane, proposed.data(row));
+      set_lane(log_factor, lane, factors.at(row++));
+    });
+    return log_factor;
+  }
+
+  void describe(PlanEntry& entry) const { entry.kernel = name; }
+};
+
+/// What a Hastings kernel needs besides its proposal.
+struct Scheme {
+  AnyAcceptance acceptance;
+  Block block;
+
+  template <class P>
+  PyKernel fixed(P proposal) const {
+    return Hastings(std::move(proposal), acceptance, block);
+  }
+
+  template <class P, class R>
+  PyKernel tuned(P proposal, R rule, bool keep_adapting = false) const {
+    return Adaptive(Hastings(std::move(proposal), acceptance, block), std::move(rule),
+                    keep_adapting);
+  }
+};
+
+}  // namespace
+
+void bind_kernels(py::module_& module) {
+  py::class_<PyKernel>(module, "Kernel");
+  py::class_<AnyAcceptance>(module, "Acceptance")
+      .def_static("metropolis", [] { return AnyAcceptance{Metropolis{}}; })
+      .def_static("barker", [] { return AnyAcceptance{Barker{}}; })
+      .def_static("of_ratio",
+                  [](decltype(AnyAcceptance::OfRatio::g) g) { return AnyAcceptance{Balancing{g}}; })
+      .def_static("of_states", [](decltype(AnyAcceptance::OfStates::alpha) alpha) {
+        return AnyAcceptance{GeneralAcceptance{alpha}};
+      });
+  py::class_<Scheme>(module, "Scheme").def(py::init<AnyAcceptance, Block>());
+  py::class_<Increments>(module, "Increments").def(py::init([](int family, double degrees) {
+    return Increments{Increments::Family(family), degrees};
+  }));
+
+  module.def("automatic", [](Block block) { return PyKernel(Automatic(std::move(block))); });
+  module.def("random_walk", [](const Scheme& scheme, Shape shape, Increments increments) {
+    return scheme.fixed(WarpedWalk(RandomWalk(std::move(shape), increments)));
+  });
+  module.def("learned_walk", [](const Scheme& scheme, Increments increments,
+                                const std::string& rule, bool keep_adapting) {
+    const WarpedWalk walk(RandomWalk(Shape::isotropic(1, 1), increments));
+    if (rule == "scale") return scheme.tuned(walk, TuneScale(), keep_adapting);
+    if (rule == "robust") return scheme.tuned(walk, RobustAdaptiveMetropolis(), keep_adapting);
+    return scheme.tuned(walk, AdaptiveMetropolis(), keep_adapting);
+  });
+  module.def("independence",
+             [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
+               return scheme.fixed(WarpedIndependence({targets::Mixture(components, degrees)}));
+             });
+  module.def("learned_independence", [](const Scheme& scheme) {
+    return scheme.tuned(WarpedIndependence({placeholder_law()}), FitIndependence());
+  });
+  module.def("python_proposal", [](const Scheme& scheme, py::object function, std::string name) {
+    return scheme.fixed(PythonProposal{Callable(function), std::move(name)});
+  });
+}
+
+}  // namespace hastings::bindings

@@ -1,0 +1,11 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(HASTINGS_MODULE, module) {
+  using namespace hastings::bindings;
+  module.attr("lanes") = hastings::lanes;
+  bind_targets(module);
+  bind_callbacks(module);
+  bind_kernels(module);
+  bind_diagnostics(module);
+  bind_run(module);
+}

@@ -1,0 +1,52 @@
+#pragma once
+#include <optional>
+
+#include "hastings/adaptation/peak.hpp"
+#include "hastings/kernels/stages.hpp"
+
+namespace hastings {
+
+/// The declared bounds of a block that are worth a transformation at these points, one in each
+/// column. One that a point touches has no finite image; a very distant one would cost precision.
+Warp usable_warp(const Space& space, const Block& block, const Matrix& points);
+
+/// What can be learned of a block before sampling. If the kernel may move the chains, they climb,
+/// and start again in the bulk of the peak that each one leads to. Only a chain whose peak has a
+/// negligible share of the mass goes to another. Otherwise only the scales are measured.
+class Survey {
+ public:
+  Survey(Setup& setup, const Block& block);
+
+  /// The heaviest comes first. All share one warp, which uses declared bounds alone.
+  const std::vector<Peak>& peaks() const { return peaks_; }
+
+  /// How many peaks are cut off from the heaviest by a valley that no local move would cross.
+  Index isolated() const { return isolated_; }
+
+ private:
+  static constexpr Index most_climbs = 24;
+  static constexpr double negligible = 20, impassable = 40;  // In nats.
+
+  void measure();
+
+  /// How far the log density dips on the straight way between two points. The samples crowd
+  /// towards both ends, so that a narrow peak at either is not missed.
+  double valley(const Vector& from, const Vector& to) const;
+
+  std::optional<Index> peak_above(const Vector& x) const;
+
+  /// The peak of each chain, if it has one.
+  std::vector<std::optional<Index>> explore();
+
+  void relocate(const std::vector<std::optional<Index>>& homes);
+
+  /// Starts a chain from the peak's Gaussian, drawn in closer wherever that fits badly.
+  void place(Index chain, const Peak& peak);
+
+  Setup& setup_;
+  Block block_;
+  std::vector<Peak> peaks_;
+  Index isolated_ = 0;
+};
+
+}  // namespace hastings

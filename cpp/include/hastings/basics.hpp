@@ -1,0 +1,38 @@
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace hastings {
+
+using Index = std::ptrdiff_t;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
+
+template <class T>
+T square(T value) {
+  return value * value;
+}
+
+/// c0 + c1 x + c2 x^2 + ..., for a scalar or a pack.
+template <class T, class... Rest>
+[[gnu::always_inline]] inline T polynomial(T x, double c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return T(c0);
+  } else {
+    return polynomial(x, rest...) * x + c0;
+  }
+}
+
+/// The scalar case of choosing by mask, so that one template serves a point and a pack.
+inline double select(bool condition, double yes, double no) { return condition ? yes : no; }
+
+}  // namespace hastings

@@ -1,0 +1,75 @@
+#pragma once
+#include "hastings/proposals/proposal.hpp"
+#include "hastings/targets/density.hpp"
+
+namespace hastings {
+
+/// A batch of chains that move in lock step. Each vector has one entry per pack.
+template <class States = Points>
+struct Chains {
+  /// `count` chains, numbered from `first`. Their log densities are computed when first needed.
+  Chains(States start, Index count, std::uint64_t seed, Index first = 0)
+      : points(std::move(start)),
+        log_density(points.packs(), Real(0.0)),
+        count(count),
+        first(first),
+        scratch{points, points, log_density, log_density, {}} {
+    for (Index pack = 0; pack < packs(); ++pack) {
+      active.push_back(first_lanes(count - pack * lanes));
+      random.emplace_back(seed, first + pack * lanes);
+    }
+    stale = scratch.wanted = active;
+  }
+
+  Index packs() const { return points.packs(); }
+  Pack pack(Index index) { return {random[index], active[index], first + index * lanes}; }
+
+  /// Records that these chains moved without their log density being computed.
+  void invalidate(Index pack, Mask moved) {
+    stale[pack] = stale[pack] | moved;
+    any_stale = true;
+  }
+
+  /// Brings `log_density` up to date. A value that is still valid is never computed again, so a
+  /// noisy unbiased density is sampled correctly (Andrieu and Roberts, 2009).
+  template <class Target>
+  void refresh(Density<Target>& density) {
+    if (!any_stale) return;
+    density.evaluate(points, stale, scratch.log_density);
+    for (Index pack = 0; pack < packs(); ++pack) {
+      log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
+    }
+    mark_fresh();
+  }
+
+  void mark_fresh() {
+    std::ranges::fill(stale, Mask(false));
+    any_stale = false;
+  }
+
+  States points;
+  std::vector<Real> log_density;
+  std::vector<Mask> active;  ///< The chains that the running kernel is to move.
+  std::vector<Mask> stale;
+  bool any_stale = true;
+  std::vector<Random> random;
+  Index count, first;
+
+  /// Belongs to whichever kernel is running.
+  struct Scratch {
+    States current, candidate;
+    std::vector<Real> log_factor, log_density;
+    std::vector<Mask> wanted;
+  } scratch;
+};
+
+/// Chains that start at the columns of `starts`.
+inline Chains<> chains_at(const MatrixView& starts, std::uint64_t seed, Index first = 0) {
+  Points points(starts.rows(), packs_for(starts.cols()));
+  for (Index j = 0; j < points.packs() * lanes; ++j) {  // Spare lanes get harmless values too.
+    write_lane(points[j / lanes], j % lanes, starts.col(std::min(j, starts.cols() - 1)).data());
+  }
+  return {std::move(points), starts.cols(), seed, first};
+}
+
+}  // namespace hastings

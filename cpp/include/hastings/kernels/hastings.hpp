@@ -1,0 +1,71 @@
+#pragma once
+#include "hastings/kernels/acceptance.hpp"
+#include "hastings/kernels/kernel.hpp"
+#include "hastings/kernels/section.hpp"
+
+namespace hastings {
+
+/// The Hastings (1970) update scheme: propose y from x, then go there if a uniform falls below
+/// the acceptance probability. The state is a vector, a block of one, or any copyable object.
+template <class P, class Acceptance = Metropolis>
+class Hastings : public Kernel {
+ public:
+  explicit Hastings(P proposal, Acceptance acceptance = {}, Block block = {})
+      : proposal(std::move(proposal)), acceptance(std::move(acceptance)), block(std::move(block)) {}
+
+  template <class States, class Target>
+  void step(Chains<States>& chains, Density<Target>& density) {
+    step(chains, density, [](auto, auto, Real, Mask) {});
+  }
+
+  /// Shows each pack's proposal to `observe(x, y, log_ratio, active)` before any chain moves.
+  template <class States, class Target, class Observe>
+  void step(Chains<States>& chains, Density<Target>& density, Observe&& observe) {
+    Section section(chains, density, block);
+    std::vector<Real>& log_factor = chains.scratch.log_factor;
+    for (Index pack = 0; pack < chains.packs(); ++pack) {
+      section.wanted(pack) = chains.active[pack];
+      if (none(chains.active[pack])) continue;
+      log_factor[pack] =
+          proposal.propose(section.current(pack), section.candidate(pack), chains.pack(pack));
+      section.wanted(pack) = chains.active[pack] & (log_factor[pack] > -infinity);
+    }
+    section.evaluate();
+    for (Index pack = 0; pack < chains.packs(); ++pack) {
+      const Mask active = chains.active[pack];
+      if (none(active)) continue;
+      const auto x = section.current(pack);
+      const decltype(x) y = section.candidate(pack);
+      const Real numerator = section.candidate_log_density(pack) + log_factor[pack];
+      const Real denominator = section.current_log_density(pack);
+      const Real alpha = probability(x, y, numerator, denominator, active);
+      observe(x, y, numerator - denominator, active);
+      accepted.add(alpha, active);
+      section.move(pack, chains.random[pack].uniform() < alpha);
+    }
+  }
+
+  /// The probability of going from x to y; zero in lanes that are not active.
+  template <class States>
+  Real probability(States x, States y, Real log_numerator, Real log_denominator, Mask active) {
+    return acceptance_probability(log_numerator, log_denominator, active, [&](Real ratio, Mask in) {
+      return apply_rule(acceptance, x, y, ratio, in);
+    });
+  }
+
+  void absorb(const Hastings& other) { accepted.absorb(other.accepted); }
+  void adapt(const Epoch& epoch) { accepted.close(epoch); }
+
+  void describe(Plan& plan) const {
+    PlanEntry& entry = plan.emplace_back(PlanEntry{"Hastings", block});
+    entry.set("acceptance", accepted.overall().mean());
+    describe_proposal(proposal, entry);
+  }
+
+  P proposal;
+  Acceptance acceptance;
+  Block block;
+  Tally accepted;
+};
+
+}  // namespace hastings

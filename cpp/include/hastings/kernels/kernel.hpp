@@ -1,0 +1,49 @@
+// What the driver asks of a kernel. Each batch of chains steps its own copy. Between epochs the
+// first copy absorbs the others in chain order, adapts, and replaces them.
+#pragma once
+#include "hastings/kernels/chains.hpp"
+#include "hastings/kernels/stages.hpp"
+
+namespace hastings {
+
+/// The base of every kernel. One with nothing to learn adds only `step(chains, density)`, which
+/// moves the active chains, and `describe(plan)`.
+struct Kernel {
+  Needs needs() const { return {}; }
+  void start(Setup&) {}
+  void absorb(const Kernel&) {}
+  void adapt(const Epoch&) {}
+};
+
+/// The mean of a quantity over chains and steps, pooled at the end of each epoch.
+class Tally {
+ public:
+  struct Total {
+    double sum = 0, count = 0;
+    double mean() const { return sum / count; }
+    void add(const Total& other) { sum += other.sum, count += other.count; }
+  };
+
+  void add(Real value, Mask where) {
+    sum_ += only(where, value);
+    count_ += only(where, 1.0);
+  }
+
+  void absorb(const Tally& other) { sum_ += other.sum_, count_ += other.count_; }
+
+  void close(const Epoch& epoch) {
+    latest_ = {reduce_add(std::exchange(sum_, 0.0)), reduce_add(std::exchange(count_, 0.0))};
+    if (std::exchange(warming_up_, epoch.warming_up)) overall_ = {};
+    overall_.add(latest_);
+  }
+
+  const Total& latest() const { return latest_; }    ///< Over the last epoch.
+  const Total& overall() const { return overall_; }  ///< Since warm-up ended.
+
+ private:
+  Real sum_{0.0}, count_{0.0};
+  Total latest_, overall_;
+  bool warming_up_ = true;
+};
+
+}  // namespace hastings

@@ -1,0 +1,47 @@
+// What a kernel is told about a run, and what it may ask of it.
+#pragma once
+
+#include "hastings/diagnostics/draws.hpp"
+#include "hastings/proposals/plan.hpp"
+#include "hastings/random/xoshiro.hpp"
+
+namespace hastings {
+
+/// The run before its first step.
+struct Setup {
+  const Space& space;
+  Matrix starts;       ///< One column per chain. A kernel may move them if `may_move`.
+  Vector log_density;  ///< At the starts.
+  std::function<Vector(const Matrix&)> evaluate;
+  ScalarRandom random;
+  bool warms_up;
+  bool may_move;  ///< There is a warm-up, and the kernel is not one part of a scan.
+  Index batches = 1;
+};
+
+/// The run at the end of an epoch.
+struct Epoch {
+  bool warming_up;   ///< During the epoch that has just ended.
+  bool more_warmup;  ///< During the next one.
+  Index steps;       ///< Per chain, since the start.
+  /// How far adaptation may move towards what it would choose: 1 in warm-up, then a fixed
+  /// sequence that tends to 0.
+  double gain;
+  const Draws& draws;  ///< Of every coordinate: the later half of warm-up, or all since then.
+  double ess;          ///< A rough effective size of `draws`.
+};
+
+struct Needs {
+  bool tunes = false;
+  bool keeps_adapting = false;  ///< After warm-up too.
+  double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
+  double updates = 1;           ///< Separate updates in one step, on average.
+
+  void include(const Needs& other) {
+    tunes |= other.tunes;
+    keeps_adapting |= other.keeps_adapting;
+    warmup_ess = std::max(warmup_ess, other.warmup_ess);
+  }
+};
+
+}  // namespace hastings

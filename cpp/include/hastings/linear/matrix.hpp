@@ -1,0 +1,33 @@
+// Dense algebra. Factorisations come from Eigen, each instantiated here and nowhere else.
+#pragma once
+#include <Eigen/Core>
+
+#include "hastings/basics.hpp"
+
+namespace hastings {
+
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;  ///< A set of points holds one in each column.
+using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using MatrixView = Eigen::Ref<const Matrix>;
+
+Matrix product(const MatrixView& a, const MatrixView& b);
+
+/// a a'
+Matrix gram(const MatrixView& a);
+
+Matrix cholesky(const Matrix& covariance);
+
+Matrix invert_lower(const Matrix& lower);
+
+/// The Cholesky factor of `axes axes'`, without squaring the condition number on the way.
+Matrix triangulate(const Matrix& axes);
+
+struct Spectrum {
+  Vector values;  ///< Ascending.
+  Matrix vectors;
+
+  explicit Spectrum(const Matrix& symmetric);
+};
+
+}  // namespace hastings

@@ -1,0 +1,58 @@
+#pragma once
+#include <memory>
+#include <utility>
+
+#include "hastings/linear/matrix.hpp"
+
+namespace hastings {
+
+/// A square root L of a covariance, diagonal or lower triangular. Immutable, so copies are cheap.
+class Shape {
+ public:
+  static Shape diagonal(Vector scales);
+  static Shape isotropic(Index dim, double scale);
+  static Shape triangular(const Matrix& lower);
+  static Shape of_covariance(const Matrix& covariance);
+
+  Index dim() const { return data_->diagonal.size(); }
+  bool is_diagonal() const { return data_->lower.size() == 0; }
+  const Vector& pivots() const { return data_->diagonal; }
+  const RowMatrix& lower() const { return data_->lower; }  ///< Empty if diagonal.
+  double log_determinant() const;
+  Matrix dense() const;
+
+  Vector standard_deviations() const;
+
+  Shape inverse() const;
+
+  /// The shape after coordinate i is multiplied by `factors[i]`, which may be negative.
+  Shape stretched(const Vector& factors) const;
+
+  Shape scaled(double factor) const;
+
+  Shape operator*(const Shape& inner) const;
+
+  Matrix operator*(const MatrixView& points) const;
+
+ private:
+  struct Data {
+    Vector diagonal;
+    RowMatrix lower;
+  };
+  explicit Shape(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}
+
+  std::shared_ptr<const Data> data_;
+};
+
+/// A centre and a spread: the image of the unit ball under z -> centre + shape z.
+struct Ellipsoid {
+  Vector centre;
+  Shape shape;
+
+  Matrix whiten(const MatrixView& points) const;
+
+  /// `inner`, which is given in this one's whitened coordinates.
+  Ellipsoid colour(const Ellipsoid& inner) const;
+};
+
+}  // namespace hastings

@@ -1,0 +1,25 @@
+#pragma once
+#include "hastings/proposals/proposal.hpp"
+#include "hastings/targets/mixture.hpp"
+
+namespace hastings {
+
+/// A local move that leaves a reference law invariant, so that only the target's departure from
+/// it can cause a rejection (Cotter, Roberts, Stuart and White, 2013). A small step is a random
+/// walk shaped like the nearest component; a step of 1 forgets x but for its distance.
+struct CrankNicolson {
+  targets::Mixture law;
+  double step = 1;  ///< In (0, 1].
+
+  Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
+    const Real at_x = law.autoregress(x, y, step, pack.random);
+    return at_x - law.log_density(y);
+  }
+
+  void describe(PlanEntry& entry) const {
+    entry.kernel = "CrankNicolson";
+    entry.set("step", step);
+  }
+};
+
+}  // namespace hastings

@@ -1,0 +1,71 @@
+#pragma once
+#include "hastings/linear/lane_products.hpp"
+#include "hastings/proposals/proposal.hpp"
+
+namespace hastings {
+
+/// The symmetric law of a random walk's steps. All but Student's t have unit variance.
+struct Increments {
+  enum Family { normal, uniform, student_t, bactrian };
+  Family family = normal;
+  double degrees = 5;  ///< Of the multivariate t.
+
+  /// Calls `use(next)`, where each `next()` gives one more coordinate of one step.
+  template <class Use>
+  void draw(Random& random, Use&& use) const {
+    // Two humps at +-0.95 waste no steps on staying close (Yang and Rodriguez, 2013).
+    constexpr double hump = 0.95, hump_width = 0.31224989991991997,
+                     root_twelve = 3.4641016151377544;
+    switch (family) {
+      case normal:
+        return use([&] { return random.normal(); });
+      case uniform:
+        return use([&] { return root_twelve * (random.uniform() - 0.5); });
+      case student_t: {
+        const Real spread = sqrt(0.5 * degrees / random.gamma(0.5 * degrees));
+        return use([&] { return spread * random.normal(); });
+      }
+      case bactrian:
+        return use([&] {
+          const Real size = hump + hump_width * random.normal();
+          return with_random_sign(size, random.bits());
+        });
+    }
+  }
+};
+
+/// y = x + scale * shape * increments.
+class RandomWalk {
+ public:
+  explicit RandomWalk(Shape shape, Increments increments = {})
+      : shape(std::move(shape)), increments(increments) {}
+
+  Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
+    const double size = scale;
+    increments.draw(pack.random, [&](auto next) {
+      if (shape.is_diagonal()) {
+        const double* scales = shape.pivots().data();
+        for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + next() * (size * scales[i]);
+      } else {
+        noise_.resize(x.size());
+        for (Real& z : noise_) z = next();
+        for_each_product(shape, noise_, [&](Index i, Real step) { y[i] = x[i] + size * step; });
+      }
+    });
+    return 0.0;
+  }
+
+  void describe(PlanEntry& entry) const {
+    entry.kernel = "RandomWalk";
+    entry.set("scale", scale * shape.standard_deviations());
+  }
+
+  Shape shape;
+  double scale = 1;
+  Increments increments;
+
+ private:
+  std::vector<Real> noise_;
+};
+
+}  // namespace hastings

@@ -1,0 +1,161 @@
+#pragma once
+#include <optional>
+
+#include "hastings/kernels/kernel.hpp"
+#include "hastings/run/ensemble.hpp"
+#include "hastings/run/parallel.hpp"
+#include "hastings/run/running_moments.hpp"
+
+namespace hastings {
+
+inline constexpr Index lane_batch = std::max<Index>(lanes, 4);
+
+/// Few chains keep warm-up short where each evaluation counts. Lanes are nearly free.
+inline Index default_chains(Evaluation evaluation) {
+  if (evaluation == Evaluation::lanes) return 4 * lane_batch;
+  return evaluation == Evaluation::serial ? 4 : evaluation == Evaluation::points ? 8 : 16;
+}
+
+/// Chains in batches that advance independently, each with its own copy of the target and of the
+/// kernel. How they are grouped never depends on the number of threads, so no result does.
+template <class Target, class K>
+class Batches final : public Ensemble {
+ public:
+  Batches(Target target, K kernel,
+          Evaluation evaluation = LaneTarget<Target> ? Evaluation::lanes : Evaluation::points)
+      : density_(std::move(target)), kernel_(std::move(kernel)), evaluation_(evaluation) {}
+
+  Evaluation evaluation() const override { return evaluation_; }
+
+  Index default_chains() const override { return hastings::default_chains(evaluation_); }
+
+  void confine(std::shared_ptr<const Space> space) override { density_.confine(std::move(space)); }
+  Vector evaluate(const Matrix& points) override { return density_.evaluate(points); }
+
+  void start(Setup& setup, std::uint64_t seed) override {
+    chains_ = setup.starts.cols();
+    const Index size = batch_size();
+    setup.batches = divide_up(chains_, size);
+    K kernel = kernel_;
+    kernel.start(setup);
+    for (Index first = 0; first < chains_; first += size) {
+      const Index count = std::min(size, chains_ - first);
+      Chains<> chains = chains_at(setup.starts.middleCols(first, count), seed, first);
+      for (Index j = 0; j < count; ++j) {
+        set_lane(chains.log_density[j / lanes], j % lanes, setup.log_density[first + j]);
+      }
+      chains.mark_fresh();
+      batches_.push_back(std::make_unique<Batch>(Batch{std::move(chains), density_, kernel}));
+      batches_.back()->density.evaluations = {};
+    }
+  }
+
+  void advance(Index steps, Recorder& recorder, bool watch_all, Index threads) override {
+    for (auto& batch : batches_) batch->taken = 0;
+    try {
+      parallel_for(std::ssize(batches_), threads,
+                   [&](Index b) { batches_[b]->advance(steps, recorder, watch_all); });
+    } catch (...) {
+      for (auto& batch : batches_) steps = std::min(steps, batch->taken);
+      recorder.advance(steps);
+      throw;
+    }
+    recorder.advance(steps);
+  }
+
+  void adapt(const Epoch& epoch) override {
+    K& lead = *batches_[0]->kernel;
+    for (size_t b = 1; b < batches_.size(); ++b) lead.absorb(*batches_[b]->kernel);
+    lead.adapt(epoch);
+    for (size_t b = 1; b < batches_.size(); ++b) batches_[b]->kernel.emplace(lead);
+  }
+
+  void begin_sampling() override {
+    for (auto& batch : batches_) {
+      batch->density.evaluations = {batch->density.evaluations.count};
+      batch->moments = {};
+      batch->stored = 0;
+    }
+  }
+
+  Needs needs() const override { return batches_[0]->kernel->needs(); }
+  void describe(Plan& plan) const override { batches_[0]->kernel->describe(plan); }
+
+  Evaluations evaluations() const override {
+    Evaluations total{density_.evaluations.count};
+    for (const auto& batch : batches_) total.absorb(batch->density.evaluations);
+    return total;
+  }
+
+  Matrix positions() const override {
+    Matrix positions(density_.space().dim, chains_);
+    for_each_chain([&](const Batch& batch, Index j, Index chain) {
+      read_lane(batch.chains.points[j / lanes], j % lanes, positions.col(chain).data());
+    });
+    return positions;
+  }
+
+  void read_moments(Index coordinate, ChainMoments& moments) const override {
+    moments.count = batches_.back()->moments.count();
+    if (moments.count == 0 || batches_[0]->moments.count() == 0) return;
+    moments.means.resize(chains_);
+    moments.variances.resize(chains_);
+    for_each_chain([&](const Batch& batch, Index j, Index chain) {
+      moments.means[chain] = batch.moments.mean(j, coordinate);
+      moments.variances[chain] = batch.moments.variance(j, coordinate);
+    });
+  }
+
+ private:
+  struct alignas(128) Batch {  // No two share a cache line.
+    Chains<> chains;
+    Density<Target> density;
+    std::optional<K> kernel;  ///< Optional so that a kernel need not be assignable.
+    RunningMoments moments;
+    Index taken = 0, stored = 0;
+
+    void advance(Index steps, Recorder& recorder, bool watch_all) {
+      Index row = recorder.draws.size();
+      for (Index due = recorder.steps_to_next(); taken < steps; ++taken) {
+        kernel->step(chains, density);
+        if (taken + 1 < due) continue;
+        chains.refresh(density);
+        store(recorder, row++);
+        // A sparse look is enough to compare chains, and costs a fraction of a sweep.
+        if (watch_all && (stored++ < 16 || stored % 8 == 0)) moments.add(chains.points);
+        due += recorder.thin();
+      }
+    }
+
+    void store(Recorder& recorder, Index row) const {
+      for (Index j = 0; j < chains.count; ++j) {
+        const ConstCoordinates x = chains.points[j / lanes];
+        double* out = recorder.draws.row(chains.first + j, row);
+        for (const Index i : recorder.columns()) *out++ = lane_of(x[i], j % lanes);
+        recorder.draws.log_density(chains.first + j, row) =
+            lane_of(chains.log_density[j / lanes], j % lanes);
+      }
+    }
+  };
+
+  Index batch_size() const {
+    if (evaluation_ == Evaluation::lanes) return lane_batch;
+    if (evaluation_ == Evaluation::points) return std::min(lane_batch, divide_up(chains_, 4));
+    return chains_;
+  }
+
+  template <class Visit>
+  void for_each_chain(Visit&& visit) const {
+    for (const auto& batch : batches_) {
+      for (Index j = 0; j < batch->chains.count; ++j) visit(*batch, j, batch->chains.first + j);
+    }
+  }
+
+  Density<Target> density_;  ///< For the set-up; batches have their own.
+  K kernel_;
+  Evaluation evaluation_;
+  Index chains_ = 0;
+  std::vector<std::unique_ptr<Batch>> batches_;
+};
+
+}  // namespace hastings

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "hastings/kernels/stages.hpp"
+#include "hastings/run/judge.hpp"
+#include "hastings/run/recorder.hpp"
+#include "hastings/targets/evaluations.hpp"
+
+namespace hastings {
+
+/// How a target is evaluated, which decides how chains are best grouped.
+enum class Evaluation {
+  lanes,      ///< In SIMD lanes, on any thread.
+  points,     ///< One point at a time, on any thread.
+  serial,     ///< One point at a time, on the calling thread.
+  vectorized  ///< All points in one call, on the calling thread.
+};
+
+/// All the chains of a run, as the driver sees them: without their target, kernel or lanes.
+class Ensemble {
+ public:
+  virtual ~Ensemble() = default;
+
+  virtual Evaluation evaluation() const = 0;
+  virtual Index default_chains() const = 0;
+  virtual void confine(std::shared_ptr<const Space> space) = 0;
+  virtual Vector evaluate(const Matrix& points) = 0;
+
+  /// Starts the kernel, and then a chain at each of the starts that it leaves.
+  virtual void start(Setup& setup, std::uint64_t seed) = 0;
+
+  /// If the target throws, the draws that every chain had reached by then are kept. `watch_all`
+  /// gathers the moments of every coordinate.
+  virtual void advance(Index steps, Recorder& recorder, bool watch_all, Index threads) = 0;
+  virtual void adapt(const Epoch& epoch) = 0;
+
+  /// Forgets the moments and the NaNs seen so far.
+  virtual void begin_sampling() = 0;
+
+  virtual Needs needs() const = 0;
+  virtual void describe(Plan& plan) const = 0;
+  virtual Evaluations evaluations() const = 0;
+  virtual Matrix positions() const = 0;  ///< One chain in each column.
+  virtual void read_moments(Index coordinate, ChainMoments& moments) const = 0;
+};
+
+}  // namespace hastings

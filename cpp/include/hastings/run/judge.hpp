@@ -1,0 +1,61 @@
+// The stopping rule.
+#pragma once
+#include "hastings/diagnostics/draws.hpp"
+#include "hastings/diagnostics/mixing.hpp"
+#include "hastings/targets/space.hpp"
+
+namespace hastings {
+
+struct Criteria {
+  double bulk, tail;  ///< Effective sample sizes.
+};
+
+/// What the draws of one quantity show.
+struct Finding {
+  enum Kind { fine, scarce, crowded, disagreeing, stuck, runaway };  // From best to worst.
+  Index coordinate = -1;                                             ///< Or -1 for the log density.
+  Kind kind = fine;
+  double shortfall = 0;  ///< About how many times more draws it needs. At most 1 if fine.
+  Mixing mixing;
+};
+
+/// The R-hat that `chains` stationary chains with this total effective size stay under, for all
+/// of `quantities` at once, 99 times in 100. R-hat^2 - 1 is about chains / ess times a mean
+/// square, so no fixed threshold suits every number of chains.
+double rhat_limit(Index chains, double ess, Index quantities);
+
+/// Judges the draws of one quantity. The log density and its like have only to agree.
+Finding examine(const Trace& trace, const NormalScores& scores, const Space& space,
+                Index coordinate, Criteria criteria, Index quantities);
+
+/// Each chain's running mean and variance of one coordinate.
+struct ChainMoments {
+  double count = 0;
+  Eigen::ArrayXd means, variances;
+};
+
+/// Judges a coordinate whose draws are not stored, by the agreement of its chains alone.
+Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess);
+
+/// Reviews growing draws. Until they pass, it looks first at the quantities that failed last
+/// time, so a review that fails costs little however many quantities there are.
+class Judge {
+ public:
+  /// At most `most_draws` evenly spaced draws are used, of at most `most_columns` columns.
+  struct Effort {
+    Index most_draws, most_columns, threads;
+    bool stop_at_a_failure;
+  };
+
+  /// The findings, worst first. `columns` gives the coordinate in each column of `draws`.
+  std::vector<Finding> review(const Draws& draws, const Block& columns, const Space& space,
+                              Criteria criteria, Effort effort);
+
+ private:
+  /// Both ends, where a model's top-level values usually are, and an even sample between.
+  static std::vector<Index> spread_over(Index count, Index most);
+
+  std::vector<Index> suspects_;
+};
+
+}  // namespace hastings

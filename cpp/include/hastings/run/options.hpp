@@ -1,0 +1,22 @@
+#pragma once
+#include <optional>
+#include <thread>
+
+#include "hastings/targets/space.hpp"
+
+namespace hastings {
+
+struct Options {
+  std::optional<Index> chains;
+  /// Without `draws`, the run ends at this bulk effective sample size, and 0.4 of it in the tails.
+  double ess = 1000;
+  std::optional<Index> draws;   ///< Kept per chain, after thinning.
+  std::optional<Index> warmup;  ///< Steps per chain.
+  std::optional<Index> thin;
+  Block keep;                  ///< The coordinates to store. Empty means all.
+  double max_time = infinity;  ///< In seconds.
+  std::uint64_t seed = 0;
+  Index threads = std::max(1u, std::thread::hardware_concurrency());
+};
+
+}  // namespace hastings

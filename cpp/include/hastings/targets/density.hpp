@@ -1,0 +1,111 @@
+#pragma once
+#include <memory>
+#include <stdexcept>
+
+#include "hastings/linear/matrix.hpp"
+#include "hastings/targets/evaluations.hpp"
+#include "hastings/targets/target.hpp"
+
+namespace hastings {
+
+/// A target as kernels see it. It is never called out of bounds, its calls are counted, NaN
+/// becomes -inf, and +inf is an error.
+template <class Target>
+class Density {
+ public:
+  explicit Density(Target target) : target(std::move(target)) {}
+
+  void confine(std::shared_ptr<const Space> space) { space_ = std::move(space); }
+  const Space& space() const { return *space_; }
+
+  /// Lanes that are not `wanted` get -inf.
+  template <class States>
+  void evaluate(const States& points, std::span<const Mask> wanted, std::span<Real> out) {
+    if constexpr (std::same_as<States, Points>) {
+      if (!space_->bounds.empty()) wanted = within_bounds(points, wanted);
+    }
+    hastings::evaluate(target, points, wanted, out);
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      out[pack] = screen(out[pack], wanted[pack], [&](Index lane) {
+        if constexpr (std::same_as<States, Points>) {
+          return point_in_lane(points[pack], lane);
+        } else {
+          return std::vector<double>();
+        }
+      });
+    }
+  }
+
+  /// The log density at each column.
+  Vector evaluate(const Matrix& columns) {
+    const Index most = std::clamp<Index>((1 << 16) / columns.rows(), lanes, 256);
+    Vector values(columns.cols());
+    for (Index first = 0; first < columns.cols(); first += most) {
+      const Index count = std::min(most, columns.cols() - first), packs = packs_for(count);
+      Points points(columns.rows(), packs);
+      std::vector<Mask> wanted(packs, Mask(false));
+      std::vector<Real> out(packs, Real(0.0));
+      for (Index j = 0; j < count; ++j) {
+        if (!columns.col(first + j).allFinite()) continue;
+        write_lane(points[j / lanes], j % lanes, columns.col(first + j).data());
+        wanted[j / lanes] =
+            wanted[j / lanes] | (first_lanes(j % lanes + 1) ^ first_lanes(j % lanes));
+      }
+      evaluate(points, wanted, out);
+      for (Index j = 0; j < count; ++j) values[first + j] = lane_of(out[j / lanes], j % lanes);
+    }
+    return values;
+  }
+
+  bool knows_changes() const { return hastings::knows_changes(target); }
+
+  /// See `LocalTarget`. Lanes that are not `wanted` get -inf.
+  Real change(ConstCoordinates x, Index i, Real value, Mask wanted) {
+    if constexpr (LocalTarget<Target>) {
+      if (!space_->bounds.empty()) {
+        const Bound bound = space_->bound(i);
+        wanted = wanted & (value >= bound.low) & (value <= bound.high);
+      }
+      if (none(wanted)) return -infinity;
+      return screen(target.change(x, i, select(wanted, value, x[i])), wanted, [&](Index lane) {
+        std::vector<double> point = point_in_lane(x, lane);
+        point[i] = lane_of(value, lane);
+        return point;
+      });
+    } else {
+      throw std::logic_error("This target cannot compute the change of one coordinate.");
+    }
+  }
+
+  Target target;
+  Evaluations evaluations;
+
+ private:
+  std::span<const Mask> within_bounds(const Points& points, std::span<const Mask> wanted) {
+    inside_.assign(wanted.begin(), wanted.end());
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      const ConstCoordinates x = points[pack];
+      for (const auto& [i, low, high] : space_->bounds) {
+        inside_[pack] = inside_[pack] & (x[i] >= low) & (x[i] <= high);
+      }
+    }
+    return inside_;
+  }
+
+  template <class PointIn>
+  Real screen(Real value, Mask evaluated, const PointIn& point_in) {
+    evaluations.count += count_lanes(evaluated);
+    const Mask usable = evaluated & (value < infinity);
+    if (any(usable ^ evaluated)) [[unlikely]] {
+      for_each_lane(usable ^ evaluated, [&](Index lane) {
+        evaluations.note_not_finite(lane_of(value, lane), point_in(lane));
+      });
+    }
+    return select(usable, value, Real(-infinity));
+  }
+
+  std::shared_ptr<const Space> space_ = std::make_shared<const Space>();
+  std::vector<Mask> inside_;
+};
+
+}  // namespace hastings

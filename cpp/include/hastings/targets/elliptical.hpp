@@ -1,0 +1,74 @@
+#pragma once
+#include <cmath>
+#include <numbers>
+
+#include "hastings/linear/lane_products.hpp"
+#include "hastings/random/random.hpp"
+#include "hastings/targets/student.hpp"
+
+namespace hastings::targets {
+
+/// The multivariate Student t law, or the Gaussian if the degrees of freedom are infinite.
+/// Normalised. With a diagonal shape everything costs O(dim).
+class Elliptical {
+ public:
+  explicit Elliptical(Ellipsoid ellipsoid, double degrees = infinity)
+      : degrees_(degrees), scratch_(ellipsoid.centre.size(), Real(0.0)) {
+    log_peak_ = student_log_peak(double(dim()), degrees) - ellipsoid.shape.log_determinant();
+    Shape inverse = ellipsoid.shape.inverse();
+    data_ = std::make_shared<const Data>(Data{std::move(ellipsoid), std::move(inverse)});
+  }
+
+  Index dim() const { return std::ssize(scratch_); }
+  double degrees() const { return degrees_; }
+  const Ellipsoid& ellipsoid() const { return data_->ellipsoid; }
+
+  /// The squared Mahalanobis distance from the centre.
+  Real distance_squared(ConstCoordinates x) {
+    const double* centre = ellipsoid().centre.data();
+    Real sum(0.0);
+    if (data_->inverse.is_diagonal()) {
+      const double* scales = data_->inverse.pivots().data();
+      for (size_t i = 0; i < x.size(); ++i) sum += square((x[i] - centre[i]) * scales[i]);
+    } else {
+      for (size_t i = 0; i < x.size(); ++i) scratch_[i] = x[i] - centre[i];
+      for_each_product(data_->inverse, scratch_, [&](Index, Real z) { sum += z * z; });
+    }
+    return sum;
+  }
+
+  Real log_density_at(Real distance_squared) const {
+    if (degrees_ == infinity) return log_peak_ - 0.5 * distance_squared;
+    return log_peak_ - 0.5 * (degrees_ + double(dim())) * log1p(distance_squared / degrees_);
+  }
+
+  Real log_density(ConstCoordinates x) { return log_density_at(distance_squared(x)); }
+
+  /// The law is N(centre, s^2 shape shape') with a random s. This draws s; given the distance of
+  /// a point in `observed` dimensions, it draws s conditionally on that point.
+  Real draw_spread(Random& random, Real distance_squared = 0.0, Index observed = 0) const {
+    if (degrees_ == infinity) return 1.0;
+    const Real chi_squared = 2.0 * random.gamma(0.5 * (degrees_ + double(observed)));
+    return sqrt((degrees_ + distance_squared) / chi_squared);
+  }
+
+  void draw(Coordinates y, Random& random) {
+    const Real spread = draw_spread(random);
+    const double* centre = ellipsoid().centre.data();
+    random.fill_normal(scratch_);
+    for_each_product(ellipsoid().shape, scratch_,
+                     [&](Index i, Real z) { y[i] = centre[i] + spread * z; });
+  }
+
+ private:
+  struct Data {
+    Ellipsoid ellipsoid;
+    Shape inverse;
+  };
+  std::shared_ptr<const Data> data_;
+  double degrees_;
+  double log_peak_;
+  std::vector<Real> scratch_;
+};
+
+}  // namespace hastings::targets

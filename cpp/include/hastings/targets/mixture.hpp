@@ -1,0 +1,88 @@
+#pragma once
+#include "hastings/targets/elliptical.hpp"
+
+namespace hastings::targets {
+
+/// A mixture of Gaussian laws, or of Student t laws with the same degrees of freedom. Normalised.
+class Mixture {
+ public:
+  explicit Mixture(const std::vector<Component>& components, double degrees = infinity)
+      : distances_(components.size(), Real(0.0)),
+        shares_(distances_),
+        noise_(components.front().ellipsoid.centre.size(), Real(0.0)) {
+    double total = 0;
+    for (const Component& component : components) total += component.weight;
+    for (const auto& [ellipsoid, weight] : components) {
+      components_.emplace_back(ellipsoid, degrees);
+      weights_.emplace_back(weight / total);
+      log_weights_.push_back(std::log(weight / total));
+    }
+  }
+
+  Index dim() const { return std::ssize(noise_); }
+  const std::vector<Elliptical>& components() const { return components_; }
+
+  Real log_density(ConstCoordinates x) {
+    Real largest(std::numeric_limits<double>::lowest());
+    for (size_t k = 0; k < components_.size(); ++k) {
+      distances_[k] = components_[k].distance_squared(x);
+      shares_[k] = log_weights_[k] + components_[k].log_density_at(distances_[k]);
+      largest = max(largest, shares_[k]);
+    }
+    if (components_.size() == 1) return shares_[0];
+    Real total(0.0);
+    for (Real& share : shares_) total += share = exp(share - largest);
+    return largest + log(total);
+  }
+
+  void draw(Coordinates y, Random& random) {
+    const Real chosen = choose(weights_, random);
+    const Real spread = components_.front().draw_spread(random);
+    for_chosen(chosen, random, [&](Index i, Mask lanes_here, double centre, Real noise) {
+      y[i] = select(lanes_here, centre + spread * noise, y[i]);
+    });
+  }
+
+  /// One step from x to y of an autoregression that is reversible for this law: draw the
+  /// component and its spread given x, then keep sqrt(1 - step^2) of the way from its centre.
+  /// Returns the log density at x.
+  Real autoregress(ConstCoordinates x, Coordinates y, double step, Random& random) {
+    const Real at_x = log_density(x);
+    const Real chosen = choose(shares_, random);
+    Real distance = distances_[0];
+    for (size_t k = 1; k < components_.size(); ++k) {
+      distance = select(chosen == double(k), distances_[k], distance);
+    }
+    const Real spread = step * components_.front().draw_spread(random, distance, dim());
+    const double pull = step * step / (1 + std::sqrt(1 - step * step));
+    for_chosen(chosen, random, [&](Index i, Mask lanes_here, double centre, Real noise) {
+      y[i] = select(lanes_here, x[i] + (spread * noise - pull * (x[i] - centre)), y[i]);
+    });
+    return at_x;
+  }
+
+ private:
+  static Real choose(ConstCoordinates weights, Random& random) {
+    return weights.size() == 1 ? Real(0.0) : random.categorical(weights);
+  }
+
+  /// Calls `place(i, lanes, centre[i], (shape z)[i])` for each component that some lane chose.
+  template <class Place>
+  void for_chosen(Real chosen, Random& random, Place&& place) {
+    random.fill_normal(noise_);
+    for (size_t k = 0; k < components_.size(); ++k) {
+      const Mask lanes_here = chosen == double(k);
+      if (none(lanes_here)) continue;
+      const Ellipsoid& component = components_[k].ellipsoid();
+      for_each_product(component.shape, noise_, [&](Index i, Real noise) {
+        place(i, lanes_here, component.centre[i], noise);
+      });
+    }
+  }
+
+  std::vector<Elliptical> components_;
+  std::vector<double> log_weights_;
+  std::vector<Real> weights_, distances_, shares_, noise_;
+};
+
+}  // namespace hastings::targets

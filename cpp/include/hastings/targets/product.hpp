@@ -1,0 +1,79 @@
+#pragma once
+#include <memory>
+#include <vector>
+
+#include "hastings/simd/lanes.hpp"
+
+namespace hastings::targets {
+
+/// A law on the line, with SciPy's parameters: (x - location) / scale has shapes `a` and `b`.
+struct Law {
+  enum Family {
+    normal,
+    student_t,
+    logistic,
+    laplace,
+    gumbel,
+    log_gamma,
+    gamma,
+    inverse_gamma,
+    log_normal,
+    beta
+  };
+  Family family = normal;
+  double location = 0, scale = 1, a = 1, b = 1;
+
+  /// Not normalised.
+  Real log_density(Real x) const {
+    const Real z = (x - location) * (1 / scale);
+    switch (family) {
+      case normal:
+        return -0.5 * z * z;
+      case student_t:
+        return -0.5 * (a + 1) * log1p(z * z / a);
+      case logistic:
+        return z - 2.0 * softplus(z);
+      case laplace:
+        return -abs(z);
+      case gumbel:
+        return -z - exp(-z);
+      case log_gamma:
+        return a * z - exp(z);
+      case gamma:
+        return inside(z > 0.0, log_power(z, a - 1) - z);
+      case inverse_gamma:
+        return inside(z > 0.0, log_power(z, -a - 1) - 1.0 / z);
+      case log_normal:
+        return inside(z > 0.0, -log(z) - 0.5 * square(log(z) / a));
+      case beta:
+        return inside((z > 0.0) & (z < 1.0), log_power(z, a - 1) + log_power(1.0 - z, b - 1));
+    }
+    return not_a_number;
+  }
+
+ private:
+  static Real inside(Mask support, Real value) { return select(support, value, Real(-infinity)); }
+  static Real log_power(Real z, double power) { return power == 0 ? Real(0.0) : power * log(z); }
+};
+
+/// Independent coordinates, each with its own law.
+class Product {
+ public:
+  explicit Product(std::vector<Law> laws)
+      : laws_(std::make_shared<const std::vector<Law>>(std::move(laws))) {}
+
+  Real log_density(ConstCoordinates x) const {
+    Real sum(0.0);
+    for (size_t i = 0; i < x.size(); ++i) sum += (*laws_)[i].log_density(x[i]);
+    return sum;
+  }
+
+  Real change(ConstCoordinates x, Index i, Real value) const {
+    return (*laws_)[i].log_density(value) - (*laws_)[i].log_density(x[i]);
+  }
+
+ private:
+  std::shared_ptr<const std::vector<Law>> laws_;
+};
+
+}  // namespace hastings::targets

@@ -1,0 +1,129 @@
+#include "hastings/adaptation/survey.hpp"
+
+#include <random>
+
+#include "adaptation/climb.hpp"
+
+namespace hastings {
+
+Warp usable_warp(const Space& space, const Block& block, const Matrix& points) {
+  Warp warp;
+  for (Index k = 0; k < std::ssize(block); ++k) {
+    Bound edge = space.bound(block[k]);
+    const double lowest = points.row(k).minCoeff(), highest = points.row(k).maxCoeff();
+    const double far = 1e6 * std::max({std::abs(lowest), std::abs(highest), 1.0});
+    if (edge.low == lowest || lowest - edge.low > far) edge.low = -infinity;
+    if (edge.high == highest || edge.high - highest > far) edge.high = infinity;
+    if (edge.low > -infinity || edge.high < infinity)
+      warp.edges.push_back({k, edge.low, edge.high});
+  }
+  return warp;
+}
+
+Survey::Survey(Setup& setup, const Block& block)
+    : setup_(setup), block_(setup.space.listed(block)) {
+  const bool real =
+      std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
+  if (setup.may_move && block.empty() && real) {
+    relocate(explore());
+  } else {
+    measure();
+  }
+}
+
+void Survey::measure() {
+  const Matrix starts = setup_.starts(block_, Eigen::all);
+  const auto evaluate = [&](const Matrix& values) {
+    Matrix points = setup_.starts.col(0).replicate(1, values.cols());
+    points(block_, Eigen::all) = values;
+    return setup_.evaluate(points);
+  };
+  Terrain terrain(evaluate, usable_warp(setup_.space, block_, starts));
+  const Matrix opened = terrain.warp.opened(starts);
+  const double height = setup_.log_density[0] + terrain.warp.log_jacobian(starts.data());
+  Stencil stencil = first_stencil(terrain, opened.col(0), height);
+  stencil.measure(terrain, opened.col(0), height);
+  stencil.rescale(stencil.bends().cwiseAbs().cwiseMax(0.1 * stencil.aim()));
+  peaks_.push_back({terrain.warp, {opened.rowwise().mean(), stencil.shape()}, 0.0});
+}
+
+double Survey::valley(const Vector& from, const Vector& to) const {
+  constexpr std::array places{1e-4, 0.004, 0.03, 0.15, 0.35, 0.55, 0.75, 0.93, 0.9999};
+  Matrix points(from.size(), places.size());
+  for (Index j = 0; j < points.cols(); ++j) points.col(j) = from + places[j] * (to - from);
+  const Vector path = setup_.evaluate(points);
+  double depth = 0;
+  for (Index j = 1; j + 1 < path.size(); ++j) {
+    const double rim = std::min(path.head(j).maxCoeff(), path.tail(path.size() - j - 1).maxCoeff());
+    if (rim > path[j]) depth = std::max(depth, rim - path[j] - 1e-9 * std::abs(rim));
+  }
+  return depth;
+}
+
+std::optional<Index> Survey::peak_above(const Vector& x) const {
+  for (Index k = 0; k < std::ssize(peaks_); ++k) {
+    if (valley(x, peaks_[k].point()) < 1) return k;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::optional<Index>> Survey::explore() {
+  const Terrain terrain(setup_.evaluate, usable_warp(setup_.space, block_, setup_.starts));
+  std::vector<std::optional<Index>> homes;
+  for (Index chain = 0, climbs = 0; chain < setup_.starts.cols(); ++chain) {
+    auto& home = homes.emplace_back(peak_above(setup_.starts.col(chain)));
+    if (home || climbs++ >= most_climbs) continue;
+    Climb climb(terrain, setup_.starts.col(chain));
+    while (climb.advance() && !(home = peak_above(climb.point()))) {
+    }
+    if (!home) home = peak_above(climb.peak().point());
+    if (home) {
+      if (climb.peak().log_mass > peaks_[*home].log_mass + 3) peaks_[*home] = climb.peak();
+    } else {
+      home = std::ssize(peaks_);
+      peaks_.push_back(climb.peak());
+    }
+  }
+  return homes;
+}
+
+void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
+  const std::vector<Peak> found = peaks_;
+  std::ranges::stable_sort(peaks_, std::greater{}, &Peak::log_mass);
+  const double threshold = peaks_[0].log_mass - negligible;
+  std::erase_if(peaks_, [&](const Peak& peak) { return peak.log_mass < threshold; });
+  for (Index chain = 0; chain < std::ssize(homes); ++chain) {
+    if (!homes[chain]) continue;
+    const Peak& home = found[*homes[chain]];
+    place(chain, home.log_mass < threshold ? peaks_[0] : home);
+  }
+  Matrix centres(setup_.space.dim, peaks_.size());
+  for (Index k = 0; k < centres.cols(); ++k) centres.col(k) = peaks_[k].point();
+  for (Index k = 1; k < centres.cols() && peaks_[0].summit; ++k) {
+    isolated_ += peaks_[k].summit && valley(centres.col(k), centres.col(0)) > impassable;
+  }
+  Matrix visited(centres.rows(), centres.cols() + setup_.starts.cols());
+  visited << centres, setup_.starts;
+  const Warp warp = usable_warp(setup_.space, block_, visited);
+  for (Peak& peak : peaks_) {
+    peak.ellipsoid = warp.translate(peak.ellipsoid, std::exchange(peak.warp, warp));
+  }
+}
+
+void Survey::place(Index chain, const Peak& peak) {
+  const double dim = double(setup_.space.dim);
+  const double floor = setup_.evaluate(peak.point())[0] - dim - 3 * std::sqrt(dim) - 3;
+  std::normal_distribution normal;
+  for (double spread = 1; spread > 1e-6; spread *= 0.7) {
+    const Vector noise =
+        Vector::NullaryExpr(setup_.space.dim, [&] { return spread * normal(setup_.random); });
+    const Vector x = peak.warp.closed(peak.ellipsoid.centre + peak.ellipsoid.shape * noise);
+    const double log_density = setup_.evaluate(x)[0];
+    if (!(log_density > floor)) continue;
+    setup_.starts.col(chain) = x;
+    setup_.log_density[chain] = log_density;
+    return;
+  }
+}
+
+}  // namespace hastings

@@ -1,0 +1,36 @@
+#include "hastings/diagnostics/draws.hpp"
+
+namespace hastings {
+
+Trace Draws::trace(Index column) const {
+  if (column == width_) return {log_densities_.get(), chains_, size_, capacity_, 1};
+  return {values_.get() + column, chains_, size_, capacity_ * width_, width_};
+}
+
+void Draws::rearrange(Index count, Index stride, Index room) {
+  Draws kept(chains_, width_);
+  kept.size_ = count;
+  kept.capacity_ = count + room;
+  kept.values_.reset(new double[chains_ * kept.capacity_ * width_]);
+  kept.log_densities_.reset(new double[chains_ * kept.capacity_]);
+  for (Index chain = 0; chain < chains_; ++chain) {
+    for (Index draw = 0; draw < count; ++draw) {
+      const Index source = size_ - 1 - (count - 1 - draw) * stride;
+      std::copy_n(row(chain, source), width_, kept.row(chain, draw));
+      kept.log_density(chain, draw) = log_density(chain, source);
+    }
+  }
+  *this = std::move(kept);
+}
+
+Matrix Draws::cloud(std::span<const Index> columns, Index most) const {
+  const Index stride = divide_up(chains_ * size_, most), count = divide_up(size_, stride);
+  Matrix points(std::ssize(columns), chains_ * count);
+  for (Index j = 0; j < points.cols(); ++j) {
+    const double* draw = row(j / count, size_ - 1 - (count - 1 - j % count) * stride);
+    for (Index i = 0; i < points.rows(); ++i) points(i, j) = draw[columns[i]];
+  }
+  return points;
+}
+
+}  // namespace hastings

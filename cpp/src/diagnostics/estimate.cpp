@@ -1,0 +1,64 @@
+#include "hastings/diagnostics/estimate.hpp"
+
+#include "diagnostics/ranks.hpp"
+#include "diagnostics/series.hpp"
+
+namespace hastings {
+namespace {
+
+Matrix gather(const Trace& trace) {
+  return Matrix::NullaryExpr(trace.draws, trace.chains,
+                             [&](Index draw, Index chain) { return trace(chain, draw); });
+}
+
+/// The shape k of a generalised Pareto law fitted to ascending excesses over a threshold
+/// (Zhang and Stephens, 2009).
+double pareto_shape(const Vector& excess) {
+  const Index count = excess.size(), grid = 30 + Index(std::sqrt(count));
+  const auto shape_at = [&](double b) { return (-b * excess.array()).log1p().mean(); };
+  Vector slopes(grid), profile(grid);
+  for (Index j = 0; j < grid; ++j) {
+    slopes[j] = 1 / excess[count - 1] +
+                (1 - std::sqrt(double(grid) / (double(j) + 0.5))) / (3 * excess[count / 4]);
+    const double k = shape_at(slopes[j]);
+    profile[j] = double(count) * (std::log(-slopes[j] / k) - k - 1);
+  }
+  const Vector weights = (profile.array() - profile.maxCoeff()).exp();
+  return shape_at(weights.dot(slopes) / weights.sum());
+}
+
+}  // namespace
+
+Estimate estimate_mean(const Trace& trace) {
+  Estimate estimate;
+  if (trace.draws == 0) return estimate;
+  const Matrix values = gather(trace);
+  estimate.value = values.mean();
+  estimate.standard_deviation =
+      std::sqrt((values.array() - estimate.value).square().sum() / double(values.size() - 1));
+  if (trace.draws >= fewest_draws) {
+    estimate.error =
+        estimate.standard_deviation / std::sqrt(Series(halves_of(trace)).effective_size());
+  }
+  return estimate;
+}
+
+double tail_shape(const Trace& trace) {
+  const Matrix values = gather(trace);
+  const Index count = values.size();
+  const Index length = std::min(count / 5, Index(6 * std::sqrt(count)));
+  if (length < 20 || !values.allFinite()) return 0;
+  const auto sorted = sort_with_positions({values.data(), size_t(count)});
+  const auto fit = [&](auto threshold) {
+    std::vector<double> excess;
+    Index distinct = 0;
+    for (auto at = threshold + 1; at <= threshold + length; ++at) {
+      distinct += at->value != (at - 1)->value;
+      if (distinct > 0) excess.push_back(std::abs(at->value - threshold->value));
+    }
+    return distinct < 15 ? 0.0 : pareto_shape(Vector::Map(excess.data(), std::ssize(excess)));
+  };
+  return std::max(fit(sorted.end() - length - 1), fit(sorted.rend() - length - 1));
+}
+
+}  // namespace hastings

@@ -1,0 +1,70 @@
+#include "hastings/diagnostics/mixing.hpp"
+
+#include "diagnostics/ranks.hpp"
+#include "diagnostics/series.hpp"
+#include "hastings/diagnostics/quantiles.hpp"
+
+namespace hastings {
+namespace {
+
+/// Each value's score, at its position in a matrix of `rows` rows.
+Matrix normalise(const std::vector<Ranked>& sorted, const NormalScores& table, Index rows) {
+  Matrix scores(rows, std::ssize(sorted) / rows);
+  for (size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;
+    const double score = table[first + end - 1];
+    for (size_t i = first; i < end; ++i) scores.data()[sorted[i].position] = score;
+  }
+  return scores;
+}
+
+}  // namespace
+
+NormalScores scores_for(Index chains, Index draws) {
+  const Index count = 2 * chains * (draws / 2);
+  NormalScores table(std::max<Index>(2 * count - 1, 0));
+  for (Index half_rank = 0; half_rank < count; ++half_rank) {
+    const double score =
+        normal_quantile((0.5 * double(half_rank) + 0.625) / (double(count) + 0.25));
+    table[table.size() - 1 - half_rank] = -score;
+    table[half_rank] = score;
+  }
+  return table;
+}
+
+Mixing diagnose(const Trace& trace, const NormalScores& scores) {
+  Mixing mixing;
+  if (trace.draws < fewest_draws) return mixing;
+  const Matrix halves = halves_of(trace);
+  if (!halves.allFinite()) return mixing;
+  for (Index chain = 0; chain < trace.chains; ++chain) {
+    mixing.frozen_chains += (halves.middleCols(2 * chain, 2).array() == trace(chain, 0)).all();
+  }
+  auto sorted = sort_with_positions({halves.data(), size_t(halves.size())});
+  mixing.lowest = sorted.front().value;
+  mixing.highest = sorted.back().value;
+
+  Series bulk(normalise(sorted, scores, halves.rows()));
+  mixing.ess_bulk = bulk.effective_size();
+  for (Index chain = 0; chain < trace.chains; ++chain) {
+    const double offset = std::abs(bulk.means().segment(2 * chain, 2).mean() - bulk.means().mean());
+    mixing.largest_offset = std::max(mixing.largest_offset, offset);
+  }
+  const auto ess_below = [&](double level) {
+    return Series((halves.array() <= quantile(sorted, level)).cast<double>()).effective_size();
+  };
+  mixing.ess_tail = std::min(ess_below(0.05), ess_below(0.95));
+  const auto distances = fold(std::move(sorted));
+  const bool spread_varies = distances.front().value < distances.back().value;
+  mixing.rhat = mixing.constant() ? 1.0 : bulk.rhat();
+  if (spread_varies) {
+    mixing.rhat = std::max(mixing.rhat, Series(normalise(distances, scores, halves.rows())).rhat());
+  }
+  return mixing;
+}
+
+Mixing diagnose(const Trace& trace) {
+  return diagnose(trace, scores_for(trace.chains, trace.draws));
+}
+
+}  // namespace hastings

@@ -1,0 +1,41 @@
+#include "hastings/linear/matrix.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
+#include <stdexcept>
+
+namespace hastings {
+
+Matrix product(const MatrixView& a, const MatrixView& b) { return a * b; }
+
+Matrix gram(const MatrixView& a) { return product(a, Matrix(a.transpose())); }
+
+Matrix cholesky(const Matrix& covariance) {
+  const Eigen::LLT<Matrix> factor(covariance);
+  if (factor.info() != Eigen::Success) {
+    throw std::invalid_argument("The covariance matrix is not positive definite.");
+  }
+  return factor.matrixL();
+}
+
+Matrix invert_lower(const Matrix& lower) {
+  return lower.triangularView<Eigen::Lower>().solve(Matrix::Identity(lower.rows(), lower.cols()));
+}
+
+Matrix triangulate(const Matrix& axes) {
+  const Eigen::HouseholderQR<Matrix> qr(Matrix(axes.transpose()));
+  Matrix lower = qr.matrixQR().transpose().triangularView<Eigen::Lower>();
+  for (Index j = 0; j < lower.cols(); ++j) {
+    if (lower(j, j) < 0) lower.col(j) *= -1;
+  }
+  return lower;
+}
+
+Spectrum::Spectrum(const Matrix& symmetric) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
+  values = solver.eigenvalues();
+  vectors = solver.eigenvectors();
+}
+
+}  // namespace hastings

@@ -1,0 +1,110 @@
+#include "hastings/run/judge.hpp"
+
+#include "hastings/diagnostics/quantiles.hpp"
+#include "hastings/run/parallel.hpp"
+
+namespace hastings {
+
+double rhat_limit(Index chains, double ess, Index quantities) {
+  const double mean_square = mean_square_limit(double(chains - 1), 0.005 / double(quantities));
+  return std::max(1.01, std::sqrt(1 + mean_square * double(chains) / ess));
+}
+
+Finding examine(const Trace& trace, const NormalScores& scores, const Space& space,
+                Index coordinate, Criteria criteria, Index quantities) {
+  Finding finding{coordinate, Finding::fine, 0, diagnose(trace, scores)};
+  const Mixing& mixing = finding.mixing;
+  const auto found = [&](Finding::Kind kind, double shortfall) {
+    finding.kind = kind;
+    finding.shortfall = shortfall;
+    return finding;
+  };
+  if (trace.draws < fewest_draws) return found(Finding::scarce, infinity);
+  if (coordinate >= 0) {
+    const bool real = !space.is_integer(coordinate);
+    if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
+      return found(Finding::runaway, infinity);
+    if (real && mixing.frozen_chains > 0) return found(Finding::stuck, 4);
+    if (mixing.constant()) return finding;
+    finding.shortfall = std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail);
+  } else if (mixing.highest - mixing.lowest <= 1e-9) {
+    return finding;  // Flat, but for rounding.
+  }
+  const double ess = std::max(std::min(mixing.ess_bulk, mixing.ess_tail), criteria.tail);
+  const double excess =
+      (square(mixing.rhat) - 1) / (square(rhat_limit(2 * trace.chains, ess, quantities)) - 1);
+  // Among many chains, one in a mode of its own hardly shows in R-hat.
+  const bool apart = mixing.largest_offset > 1.5;
+  if (apart || (excess > 1 && (finding.shortfall <= 1 || mixing.rhat > 1.1))) {
+    return found(Finding::disagreeing, std::max({finding.shortfall, std::sqrt(excess), 1.2}));
+  }
+  if (finding.shortfall > 1) return found(Finding::scarce, finding.shortfall);
+  if (coordinate >= 0 && !space.is_integer(coordinate)) {
+    const auto touches = [](double value, double edge) {
+      return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
+    };
+    const Bound bound = space.bound(coordinate);
+    if (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high))
+      finding.kind = Finding::crowded;
+  }
+  return finding;
+}
+
+Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess) {
+  const auto& [count, means, variances] = moments;
+  Finding finding{coordinate};
+  if (count < 8 || means.size() < 2) return finding;
+  const double between = (means - means.mean()).square().sum() / double(means.size() - 1);
+  Mixing& mixing = finding.mixing;
+  mixing.rhat = between == 0 ? 1 : std::sqrt(1 - 1 / count + between / variances.mean());
+  mixing.frozen_chains = space.is_integer(coordinate) ? 0 : (variances == 0).count();
+  const double limit =
+      rhat_limit(means.size(), std::min(ess, count * double(means.size())) / 2, space.dim);
+  if (mixing.frozen_chains == 0 && mixing.rhat <= limit) return finding;
+  return {coordinate, mixing.frozen_chains > 0 ? Finding::stuck : Finding::disagreeing, 2, mixing};
+}
+
+std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, const Space& space,
+                                   Criteria criteria, Effort effort) {
+  const Index stride = divide_up(std::max<Index>(draws.size(), 1),
+                                 std::max<Index>(effort.most_draws / draws.chains(), 200));
+  const Index length = draws.size() / stride;
+  const NormalScores scores = scores_for(draws.chains(), length);
+  const auto examine_all = [&](const std::vector<Index>& chosen) {
+    std::vector<std::pair<Finding, Index>> found(chosen.size());
+    const bool heavy = std::ssize(chosen) * length * draws.chains() > 8000;
+    parallel_for(std::ssize(chosen), heavy ? effort.threads : 1, [&](Index k) {
+      Trace trace = draws.trace(chosen[k]);
+      trace.draws = length;
+      trace.draw_stride *= stride;
+      const Index coordinate = chosen[k] < draws.width() ? columns[chosen[k]] : -1;
+      found[k] = {examine(trace, scores, space, coordinate, criteria, draws.width() + 1),
+                  chosen[k]};
+    });
+    std::ranges::stable_sort(found, std::greater{},
+                             [](const auto& f) { return f.first.shortfall; });
+    std::vector<Finding> findings;
+    suspects_.clear();
+    for (const auto& [finding, column] : found) {
+      findings.push_back(finding);
+      if (suspects_.size() < 2) suspects_.push_back(column);
+    }
+    return findings;
+  };
+  if (effort.stop_at_a_failure && !suspects_.empty()) {
+    auto findings = examine_all(std::vector(suspects_));
+    if (findings[0].shortfall > 1) return findings;
+  }
+  return examine_all(spread_over(draws.width() + 1, effort.most_columns));
+}
+
+std::vector<Index> Judge::spread_over(Index count, Index most) {
+  const Index stride = count <= most ? 1 : divide_up(2 * count, most);
+  std::vector<Index> chosen;
+  for (Index i = 0; i < count; ++i) {
+    if (i % stride == 0 || std::min(i, count - 1 - i) < most / 4) chosen.push_back(i);
+  }
+  return chosen;
+}
+
+}  // namespace hastings

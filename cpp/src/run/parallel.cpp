@@ -1,0 +1,36 @@
+#include "hastings/run/parallel.hpp"
+
+#include <atomic>
+#include <exception>
+#include <thread>
+
+namespace hastings {
+
+void parallel_for(Index count, Index threads, const std::function<void(Index)>& task) {
+  threads = std::min(threads, count);
+  if (threads <= 1) {
+    for (Index i = 0; i < count; ++i) task(i);
+    return;
+  }
+  std::atomic<Index> next = 0;
+  std::vector<std::exception_ptr> failures(count);
+  const auto work = [&] {
+    for (Index i; (i = next++) < count;) {
+      try {
+        task(i);
+      } catch (...) {
+        failures[i] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  std::vector<std::thread> helpers;
+  for (Index t = 1; t < threads; ++t) helpers.emplace_back(work);
+  work();
+  for (std::thread& helper : helpers) helper.join();
+  for (const auto& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace hastings

@@ -1,0 +1,277 @@
+#include "hastings/run/run.hpp"
+
+#include "hastings/run/parallel.hpp"
+#include "hastings/run/problems.hpp"
+#include "hastings/run/starts.hpp"
+
+namespace hastings {
+namespace {
+
+/// The steps per chain after which a run that has not converged stops. A step that makes many
+/// `updates`, such as a sweep, counts for that many.
+Index step_budget(double ess, bool cheap, Index dim, Index chains, double updates) {
+  const double patience = cheap ? std::clamp(500 * updates / double(dim), 1.0, 10.0) : 1;
+  const double per_effective_draw = patience * (800 + 200 * double(dim) / updates);
+  return Index(std::clamp(std::max(ess, 1000.0) * per_effective_draw / double(chains), 5e3, 1e18));
+}
+
+}  // namespace
+
+Run::Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool dispersed,
+         Options options)
+    : ensemble_(std::move(ensemble)),
+      space_(std::make_shared<const Space>(std::move(space))),
+      options_(std::move(options)),
+      init_(std::move(init)),
+      dispersed_(dispersed),
+      chains_(dispersed ? options_.chains.value_or(ensemble_->default_chains()) : init_.cols()),
+      recorder_(chains_, space_->listed(options_.keep), 1) {
+  ensemble_->confine(space_);
+}
+
+void Run::finish(const Observer& observer) {
+  const Stopwatch total;
+  double next_report = slice_seconds;
+  const auto pause = [&] {
+    if (total.seconds() > options_.max_time) throw OutOfTime();
+    if (total.seconds() < next_report) return;
+    if (observer) observer(progress());
+    next_report = total.seconds() + slice_seconds;
+  };
+  try {
+    if (phase_ == Phase::created) start(pause);
+    for (Index slice = 1; !finished();) {
+      pause();
+      advance(slice);
+      const double seconds = std::min(slice_seconds, options_.max_time - total.seconds());
+      slice =
+          Index(std::clamp(seconds / seconds_per_step_, 1.0, std::min(8.0 * double(slice), 1e12)));
+    }
+  } catch (const OutOfTime&) {
+    out_of_time_ = true;
+  }
+}
+
+void Run::advance(Index steps) {
+  if (phase_ == Phase::created) start([] {});
+  while (steps > 0 && !finished()) {
+    const Index count = std::min(steps, epoch_end_ - steps_);
+    const bool threaded = double(count) * seconds_per_step_ > worth_a_thread;
+    const Stopwatch watch;
+    ensemble_->advance(count, recorder_, watching_unstored(), threaded ? options_.threads : 1);
+    seconds_per_step_ = watch.seconds() / double(count) + 1e-10;
+    steps -= count;
+    if ((steps_ += count) == epoch_end_) end_epoch();
+  }
+}
+
+Progress Run::progress() const {
+  double fraction = shortfall_ > 1 ? double(steps_ - phase_start_) /
+                                         (double(reviewed_at_ - phase_start_) * shortfall_ + 1)
+                                   : 0;
+  if (warming_up() && options_.warmup) fraction = double(steps_) / double(*options_.warmup + 1);
+  if (!warming_up() && options_.draws)
+    fraction = double(recorder_.draws.size()) / double(*options_.draws);
+  return {warming_up(), std::min(fraction, 1.0), ensemble_->evaluations().count};
+}
+
+Result Run::result() {
+  Result result{recorder_.draws,
+                recorder_.columns(),
+                {},
+                progress().evaluations,
+                warming_up() ? steps_ : phase_start_,
+                recorder_.thin(),
+                {},
+                history_};
+  auto& problems = result.problems;
+  if (!finished()) {
+    problems.push_back(
+        text(out_of_time_ ? "The run reached max_time" : "The run was interrupted",
+             warming_up() ? " during warm-up, so any draws are of chains that were still settling. "
+                          : " before it was done. ",
+             "Give it more time."));
+  }
+  if (phase_ == Phase::created) return result;
+  if (!finished() || shortfall_ > 1 || options_.draws) review(false);
+  for (auto& sentence : explain(findings_, *space_, criteria())) problems.push_back(sentence);
+  if (over_budget_) {
+    problems.push_back(text("The run stopped at its budget, after ", steps_,
+                            " steps of each chain. To go on for longer, set draws and thin."));
+  }
+  const auto constant = [](const Finding& finding) { return finding.mixing.constant(); };
+  if (one_start_ && problems.empty() && options_.keep.empty() &&
+      std::ranges::all_of(findings_, constant) && space_->dim > 1) {
+    problems.push_back(
+        "Chains are stuck: they all started at one state and never left it. If the target has "
+        "others, start some chains there.");
+  }
+  if (const Evaluations seen = ensemble_->evaluations(); seen.undefined > 0 && !warming_up()) {
+    problems.push_back(explain(seen));
+  }
+  ensemble_->describe(result.plan);
+  for (const PlanEntry& entry : result.plan)
+    problems.insert(problems.end(), entry.problems.begin(), entry.problems.end());
+  return result;
+}
+
+void Run::start(const std::function<void()>& pause) {
+  const bool warms_up = options_.warmup != 0;
+  bool checked = false;  // Bad starts are reported however little time there is.
+  const auto evaluate = [&](const Matrix& points) {
+    if (std::exchange(checked, true)) pause();
+    return ensemble_->evaluate(points);
+  };
+  Setup setup{*space_, init_, {}, evaluate, ScalarRandom(~options_.seed), warms_up, warms_up};
+  dispersed_ ? disperse(setup, chains_) : check_starts(setup);
+  one_start_ = (setup.starts.colwise() - setup.starts.col(0)).isZero(0.0);
+  ensemble_->start(setup, options_.seed);
+  needs_ = ensemble_->needs();
+  init_ = {};
+  budget_ = step_budget(options_.ess, ensemble_->evaluation() == Evaluation::lanes, space_->dim,
+                        chains_, needs_.updates);
+  if (!warms_up) return begin_sampling(0);
+  phase_ = Phase::warmup;
+  recorder_ = Recorder(chains_, space_->listed(needs_.tunes ? Block() : options_.keep), 1);
+  plan_warmup();
+}
+
+Index Run::adaptive_epoch() const {
+  return std::max<Index>(std::max<Index>(8, 96 / chains_), steps_ / 3);
+}
+
+Index Run::storage_limit(double ess) const {
+  const double affordable = stored_bytes / (8 * double(recorder_.draws.width() + 1));
+  const double total = std::clamp(affordable, (warming_up() ? 0 : 3) * ess, 12 * ess);
+  return std::max<Index>(warming_up() ? 24 : 64, Index(total / double(chains_)));
+}
+
+void Run::plan_warmup() {
+  const Index steps = adaptive_epoch();
+  const double ess = std::max(criteria().bulk, needs_.tunes ? 300 + 8 * double(space_->dim) : 0);
+  epoch_end_ =
+      steps_ + recorder_.prepare(steps, std::max<Index>(0, (steps_ + steps) * 3 / 5 - steps),
+                                 storage_limit(ess));
+  if (options_.warmup) epoch_end_ = std::min(epoch_end_, *options_.warmup);
+}
+
+void Run::begin_sampling(double steps_per_effective_draw) {
+  phase_ = Phase::sampling;
+  phase_start_ = reviewed_at_ = steps_;
+  shortfall_ = 0;
+  judge_ = {};
+  ensemble_->begin_sampling();
+  const Index thin = options_.thin.value_or(1);
+  recorder_ =
+      Recorder(chains_, space_->listed(needs_.keeps_adapting ? Block() : options_.keep), thin);
+  if (options_.draws) recorder_.draws.rearrange(0, 1, *options_.draws);
+  expected_steps_ =
+      std::max(criteria().bulk * std::max(steps_per_effective_draw, 1 / double(chains_)),
+               50.0 * double(thin));
+  plan_sampling(std::max(0.8 * expected_steps_, 50.0 * double(thin)));
+}
+
+void Run::plan_sampling(double wanted) {
+  Index steps =
+      options_.draws
+          ? *options_.draws * recorder_.thin() - (steps_ - phase_start_)
+          : Index(std::clamp(wanted, 1.0, double(std::max(budget_ - steps_, budget_ / 2))));
+  if (needs_.keeps_adapting) steps = std::min(steps, adaptive_epoch());
+  if (!options_.draws)
+    steps = recorder_.prepare(steps, everything,
+                              options_.thin ? everything : storage_limit(criteria().bulk));
+  epoch_end_ = steps_ + steps;
+}
+
+Criteria Run::criteria() const {
+  const double chains = double(chains_);
+  if (warming_up()) {
+    const double ess = std::max({80.0, 6 * chains, needs_.warmup_ess});
+    return {ess, 0.4 * ess};
+  }
+  // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
+  const double ess =
+      options_.draws ? std::min(options_.ess, 400.0) : std::max(options_.ess, 20 * chains);
+  return {ess, 0.4 * ess};
+}
+
+void Run::review(bool stop_at_a_failure) {
+  const Index most_draws = options_.draws && !warming_up() ? 10000 : everything;
+  findings_ = judge_.review(
+      recorder_.draws, recorder_.columns(), *space_, criteria(),
+      {most_draws, warming_up() ? 128 : everything, options_.threads, stop_at_a_failure});
+  if (watching_unstored() && !(stop_at_a_failure && findings_[0].shortfall > 1)) {
+    std::vector<bool> stored(space_->dim);
+    for (const Index i : recorder_.columns()) stored[i] = true;
+    ChainMoments moments;
+    for (Index i = 0; i < space_->dim; ++i) {
+      if (stored[i]) continue;
+      ensemble_->read_moments(i, moments);
+      const Finding finding = examine(moments, *space_, i, criteria().tail);
+      if (finding.kind != Finding::fine) findings_.push_back(finding);
+    }
+    std::ranges::stable_sort(findings_, std::greater{}, &Finding::shortfall);
+  }
+  shortfall_ = findings_[0].shortfall;
+  reviewed_at_ = steps_;
+  ess_ = double(recorder_.draws.size() * chains_);
+  for (const Finding& finding : findings_) {
+    if (finding.coordinate >= 0) ess_ = std::min(ess_, finding.mixing.ess_bulk);
+  }
+}
+
+void Run::adapt(bool warmed_up, bool more_warmup) {
+  const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
+  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_});
+  needs_ = ensemble_->needs();
+  if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
+  Plan& plan = history_.emplace_back(steps_, Plan()).second;
+  ensemble_->describe(plan);
+  for (PlanEntry& entry : plan) entry.block = {};
+}
+
+void Run::end_epoch() {
+  if (warming_up() || !options_.draws || needs_.keeps_adapting) review(true);
+  const bool runaway =
+      !options_.draws && !findings_.empty() && findings_[0].kind == Finding::runaway;
+  if (warming_up()) {
+    Index longest = budget_ / 2;
+    if (options_.draws)
+      longest = std::min(longest, std::max<Index>(needs_.tunes ? budget_ / 10 : 1000,
+                                                  *options_.draws * options_.thin.value_or(1)));
+    const bool more = options_.warmup ? steps_ < *options_.warmup
+                                      : shortfall_ > 1 && steps_ < longest &&
+                                            findings_[0].kind != Finding::runaway;
+    const double pace = shortfall_ > 1 ? 0 : double(recorder_.steps_covered()) / ess_;
+    adapt(true, more);
+    return more ? plan_warmup() : begin_sampling(pace);
+  }
+  const Index sampled = steps_ - phase_start_;
+  if (worth_retuning(sampled)) {
+    phase_ = Phase::warmup;
+    adapt(true, true);
+    return plan_warmup();
+  }
+  adapt(false, false);
+  const double bytes = 8 * double(chains_ * recorder_.draws.size() * recorder_.draws.width());
+  over_budget_ =
+      !options_.draws && shortfall_ > 1 &&
+      ((steps_ >= budget_ && 2 * sampled >= budget_) || (options_.thin && bytes > most_bytes / 3));
+  const bool done = options_.draws ? recorder_.draws.size() == *options_.draws : shortfall_ <= 1;
+  if (done || runaway || over_budget_) {
+    phase_ = Phase::finished;
+  } else {
+    plan_sampling(double(sampled) * std::clamp(1.03 * shortfall_ - 1, 0.08, 1.0));
+  }
+}
+
+bool Run::worth_retuning(Index sampled) const {
+  const bool ours_to_choose =
+      !options_.draws && !options_.warmup && needs_.tunes && !needs_.keeps_adapting;
+  return ours_to_choose && !watching_unstored() && shortfall_ > 2.5 &&
+         findings_[0].kind != Finding::runaway &&
+         double(sampled) * shortfall_ > 5 * expected_steps_ && 2 * sampled > phase_start_ &&
+         steps_ < budget_ / 8;
+}
+
+}  // namespace hastings

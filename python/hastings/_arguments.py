@@ -1,0 +1,103 @@
+"""Checks on what users pass. Each error names the argument, what came, and what to do."""
+
+import numbers
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+def show(value: object) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist() if value.size <= 1000 else f"an array of shape {value.shape}"
+    return reprlib.repr(value)
+
+
+def real_array(name: str, value: object, ndim: Collection[int] | None = None) -> Floats:
+    """A float64 copy, which may hold infinities and NaN."""
+    try:
+        raw = np.asarray(value)
+        if value is None or raw.dtype.kind not in "biufO":
+            raise TypeError
+        array = np.array(raw, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise TypeError(
+            f"{name} must hold real numbers, in rows of equal length; got {show(value)}."
+        ) from None
+    if np.ma.is_masked(value):
+        array[np.ma.getmaskarray(value)] = np.nan  # type: ignore[arg-type]
+    if ndim is not None and array.ndim not in ndim:
+        kinds = " or ".join(("a number", "a vector", "a matrix", "a 3-d array")[n] for n in ndim)
+        raise ValueError(f"{name} must be {kinds}; got shape {array.shape}.")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty, with shape {array.shape}. Give at least one value.")
+    return array
+
+
+def require(name: str, array: Floats, holds: Any, what: str) -> None:
+    """Refuses the first element of `array` at which `holds` is false."""
+    if not np.all(holds):
+        index = tuple(np.argwhere(~np.broadcast_to(holds, array.shape))[0])
+        where = f"{name}[{', '.join(map(str, index))}]" if index else "it"
+        raise ValueError(f"{name} must be {what}, but {where} is {array[index]}.")
+
+
+def finite_array(name: str, value: object, ndim: Collection[int] | None = None) -> Floats:
+    array = real_array(name, value, ndim)
+    require(name, array, np.isfinite(array), "finite")
+    return array
+
+
+def positive_array(name: str, value: object, ndim: Collection[int] | None = None) -> Floats:
+    array = finite_array(name, value, ndim)
+    require(name, array, array > 0, "positive")
+    return array
+
+
+def finite(name: str, value: object) -> float:
+    return float(finite_array(name, value, [0]))
+
+
+def positive(name: str, value: object) -> float:
+    return float(positive_array(name, value, [0]))
+
+
+def count(name: str, value: object, least: int = 1, most: int = 10**15) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise TypeError(f"{name} must be a whole number; got {show(value)}.")
+    if not least <= (whole := int(float(value))) <= most:
+        raise ValueError(f"{name} must be from {least} to {most:,}; got {show(value)}.")
+    return whole
+
+
+def choice(name: str, value: object, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        listed = ", ".join(map(repr, options))
+        raise ValueError(f"{name} must be one of {listed}; got {show(value)}.")
+    return value
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {show(value)}.")
+    return bool(value)
+
+
+def function(name: str, value: Any) -> Any:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function; got {show(value)}.")
+    return value
+
+
+def generator(rng: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"rng must be a seed of 0 or more, a NumPy Generator or None; got {show(rng)}."
+        ) from None

@@ -1,0 +1,58 @@
+"""What `sample` needs from any kind of target."""
+
+import abc
+import enum
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hastings._arguments import Floats
+from hastings._layout import Layout
+
+
+class Evaluation(enum.IntEnum):
+    """As in the core."""
+
+    LANES = 0
+    POINTS = 1
+    SERIAL = 2
+    VECTORIZED = 3
+
+    @property
+    def in_python(self) -> bool:
+        return self >= Evaluation.SERIAL
+
+
+@dataclass
+class Prepared:
+    """A target made ready for one run."""
+
+    native: Any
+    evaluation: Evaluation
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        yield
+
+    def tend(self, run: Any) -> None:
+        """Called several times a second during the run."""
+
+    def extras(self, draws: Floats, log_density: Floats) -> Any:
+        """What the function returned besides the log density, at each draw."""
+        return None
+
+
+class Sampleable(abc.ABC):
+    @abc.abstractmethod
+    def _layout(self, dim: int | None) -> Layout:
+        """`dim` is the length of the user's start, if there is one."""
+
+    @abc.abstractmethod
+    def _prepare(self, layout: Layout) -> Prepared: ...
+
+    @abc.abstractmethod
+    def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
+        """A start for each chain, when the user gives none."""

@@ -1,0 +1,143 @@
+"""Log densities in machine code: Numba functions, ctypes pointers and LowLevelCallables."""
+
+import ctypes
+import functools
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from hastings._arguments import Floats
+from hastings._base import Evaluation, Prepared
+from hastings._native import core
+
+_PLAIN = "double (int, double *, void *)"
+_WITH_STATUS = "int (int, double *, double *, void *)"
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing the module: if nobody has, `value` cannot be of its class."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def is_pointer(function: object) -> bool:
+    return (
+        isinstance(function, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+        or _is_instance(function, "scipy._lib._ccallback", "LowLevelCallable")
+        or _is_instance(function, "numba.core.ccallback", "CFunc")
+    )
+
+
+def is_jitted(function: object) -> bool:
+    return _is_instance(function, "numba.core.dispatcher", "Dispatcher")
+
+
+@dataclass
+class Compiled(Prepared):
+    """A Numba cfunc or ctypes callback that raises returns 0 and tells only
+    `sys.unraisablehook`, so the run listens there."""
+
+    owner: object = None  # Keeps the machine code alive.
+    raised: list[BaseException] = field(default_factory=list)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        previous, listening = sys.unraisablehook, True
+
+        def listen(report: Any) -> None:
+            origin = f"{report.err_msg} {report.object if isinstance(report.object, str) else ''}"
+            if not (listening and re.search("Numba C callback|ctypes callback", origin)):
+                previous(report)
+            elif not self.raised:
+                self.raised.append(report.exc_value)
+
+        sys.unraisablehook = listen
+        try:
+            yield
+            self.tend(None)
+        finally:
+            listening = False
+            if sys.unraisablehook is listen:
+                sys.unraisablehook = previous
+
+    def tend(self, run: Any) -> None:
+        if self.raised:
+            raise self.raised[0]
+
+
+def from_pointer(function: Any) -> Compiled:
+    from scipy import LowLevelCallable
+
+    low_level = function
+    if not isinstance(function, LowLevelCallable):
+        pointer = getattr(function, "ctypes", function)
+        if pointer.argtypes is None:
+            raise TypeError(
+                f"Set argtypes and restype on log_density, to {_PLAIN} or {_WITH_STATUS}."
+            )
+        low_level = LowLevelCallable(pointer)
+    signature = re.sub(
+        r"\b(const |int32\b)", lambda m: "int" * (m[1] == "int32"), low_level.signature
+    )
+    if signature not in (_PLAIN, _WITH_STATUS):
+        raise TypeError(
+            f"log_density has the signature {low_level.signature}. It must be {_PLAIN}, "
+            f"or {_WITH_STATUS} to return a status that is 0 on success."
+        )
+
+    def fail(status: int, x: Floats) -> NoReturn:
+        error = RuntimeError(f"log_density returned status {status} at {x}.")
+        error.point = x  # type: ignore[attr-defined]
+        raise error
+
+    address, data = core.capsule_pointers(tuple.__getitem__(low_level, 0))
+    native = core.compiled_callback(address, data, signature == _WITH_STATUS, fail)
+    return Compiled(native, Evaluation.POINTS, (function, low_level))
+
+
+def from_jitted(
+    function: Any, args: tuple[Any, ...], integer: bool, call: Callable[[Floats], float]
+) -> Prepared | None:
+    """None if Numba cannot call it from C, for instance because it returns extra values.
+
+    Where it raises, `call` repeats the point from Python to get the exception itself.
+    """
+    wrapper = _wrap(function, args, integer) if args else _wrap_cached(function, (), integer)
+    if wrapper is None:
+        return None
+
+    def fail(_: int, x: Floats, owner: object = wrapper) -> float:
+        try:
+            return call(x)
+        except Exception as error:
+            error.point = x  # type: ignore[attr-defined]
+            raise
+
+    return Prepared(core.compiled_callback(wrapper.address, 0, True, fail), Evaluation.POINTS)
+
+
+def _wrap(function: Any, args: tuple[Any, ...], integer: bool) -> Any:
+    import numba
+    from numba import types
+
+    prepare = numba.njit(
+        (lambda x: x.astype(numba.int64)) if integer else (lambda x: x), inline="always"
+    )
+
+    def guarded(size: int, x: Any, out: Any, _: Any) -> int:
+        try:
+            out[0] = function(prepare(numba.carray(x, size)), *args)
+        except Exception:
+            return 1
+        return 0
+
+    pointer = types.CPointer(types.double)
+    try:
+        return numba.cfunc(types.intc(types.intc, pointer, pointer, types.voidptr))(guarded)
+    except (numba.core.errors.NumbaError, NotImplementedError):
+        return None
+
+
+_wrap_cached = functools.lru_cache(maxsize=32)(_wrap)

@@ -1,0 +1,34 @@
+"""What kernels are given when they are built for one run."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hastings._arguments import Indices
+from hastings._base import Sampleable
+from hastings._layout import Layout
+
+
+@dataclass
+class Context:
+    target: Sampleable
+    layout: Layout
+    chains: int
+    seed: int
+    calls_python: bool = False
+    """Set by any part that calls back into Python, which keeps the run on one thread."""
+    _streams: dict[int, np.random.Generator] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.moved = np.zeros(self.layout.dim, bool)
+
+    def moves(self, indices: Indices) -> list[int]:
+        """Records that a kernel moves these coordinates, and returns them as a block."""
+        self.moved[indices] = True
+        return self.layout.block(indices)
+
+    def stream(self, chain: int) -> np.random.Generator:
+        """The generator that a chain's Python functions draw from."""
+        if chain not in self._streams:
+            self._streams[chain] = np.random.default_rng([self.seed, chain])
+        return self._streams[chain]

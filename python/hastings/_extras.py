@@ -1,0 +1,47 @@
+"""Values that a log density returns besides its own, which emcee calls blobs."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from hastings._arguments import Floats
+
+
+class Extras:
+    """Remembers the extra values of the points that are, or may yet become, draws."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, dict[float, Any]] = {}
+        self._limit = 1000
+
+    def add(self, x: Floats, log_density: float, values: Any) -> None:
+        # A function may reuse its output buffer, and a noisy one gives one point several values.
+        kept = [copy.copy(v) if isinstance(v, np.ndarray | list | dict) else v for v in values]
+        self._known.setdefault(x.tobytes(), {})[log_density] = (
+            kept[0] if len(kept) == 1 else tuple(kept)
+        )
+
+    def prune(self, run: Any) -> None:
+        if len(self._known) < self._limit:
+            return
+        draws, _ = run.draws()
+        rows = [*draws.reshape(-1, draws.shape[-1]), *run.positions().T]
+        self._known = {
+            key: self._known[key] for row in rows if (key := row.tobytes()) in self._known
+        }
+        self._limit = 2 * len(self._known) + len(rows)
+
+    def at(self, draws: Floats, log_density: Floats) -> Any:
+        """An array (chain, draw, ...) of numbers where they fit one, and of objects otherwise."""
+        if not self._known:
+            return None
+        rows = zip(draws.reshape(-1, draws.shape[-1]), log_density.flat, strict=True)
+        values = [self._known.get(row.tobytes(), {}).get(value) for row, value in rows]
+        try:
+            array = np.array(values)
+        except ValueError:
+            array = np.array(None)
+        if array.dtype.kind not in "biufc":
+            array = np.fromiter(values, dtype=object, count=len(values))
+        return array.reshape(log_density.shape + array.shape[1:])

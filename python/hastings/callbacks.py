@@ -1,0 +1,215 @@
+"""Targets given as a function."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hastings import _arguments as check
+from hastings import _compiled
+from hastings._arguments import Floats
+from hastings._base import Evaluation, Prepared, Sampleable
+from hastings._extras import Extras
+from hastings._layout import Layout, Variable
+from hastings._native import core
+
+
+class Target(Sampleable):
+    """A log density, known up to a constant, with what the sampler should know about it.
+
+    Parameters
+    ----------
+    log_density
+        Takes a vector and returns a number, or -inf outside the support. It may return a tuple
+        that starts with that number; the rest is kept in `Result.extras`. A Numba function, a
+        ctypes pointer or a `scipy.LowLevelCallable` runs on several threads, without the GIL.
+    args, kwargs
+        Passed on after the vector.
+    names
+        One for each coordinate.
+    bounds
+        A `(low, high)` pair for each coordinate, with None or an infinity for no limit. The
+        function is never called outside them.
+    integer
+        A flag, or one for each coordinate. If all are integers, the function gets an int64 array.
+    vectorized
+        The function takes an array `(n, dim)` and returns `n` values.
+    trace
+        Allows the function to be traced. No function is traced at present.
+    """
+
+    def __init__(
+        self,
+        log_density: Any,
+        *,
+        args: Iterable[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        names: Iterable[str] | None = None,
+        bounds: Any = None,
+        integer: bool | ArrayLike = False,
+        vectorized: bool = False,
+        trace: bool = True,
+    ) -> None:
+        if not isinstance(args, tuple | list):
+            raise TypeError(
+                f"args must be a tuple; got {check.show(args)}. For one, write (value,)."
+            )
+        if not isinstance(kwargs, Mapping | None):
+            raise TypeError(f"kwargs must be a dict; got {check.show(kwargs)}.")
+        self.log_density = log_density
+        self.args, self.kwargs = tuple(args), dict(kwargs or {})
+        self.names = None if names is None else _names(names)
+        self.bounds = None if bounds is None else _bounds(bounds)
+        self.integer = np.asarray(integer)
+        if self.integer.dtype != bool or self.integer.ndim > 1:
+            raise TypeError(
+                f"integer must be True, False, or one of them for each coordinate; got {check.show(integer)}."
+            )
+        self.vectorized = check.flag("vectorized", vectorized)
+        self.trace = check.flag("trace", trace)
+        if not _compiled.is_pointer(log_density):
+            check.function("log_density", log_density)
+        elif self.args or self.kwargs or self.vectorized:
+            raise ValueError(
+                "args, kwargs and vectorized do not apply to a C function. Pass data through the "
+                "user_data of a scipy.LowLevelCallable."
+            )
+
+    def _layout(self, dim: int | None) -> Layout:
+        if dim is None:
+            raise TypeError("init is missing. Give a point where the log density is finite.")
+        flags = self.integer if self.integer.ndim else None
+        for name, given in ("names", self.names), ("bounds", self.bounds), ("integer", flags):
+            if given is not None and len(given) != dim:
+                raise ValueError(
+                    f"{name} has {len(given)} entries, but init has {dim} coordinates. Give one for each."
+                )
+        low, high = (-np.inf, np.inf) if self.bounds is None else self.bounds.T
+        variables = {name: Variable(i) for i, name in enumerate(self.names or [])}
+        return Layout.of(dim, low, high, self.integer, variables)
+
+    def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
+        raise TypeError("init is missing.")
+
+    def _prepare(self, layout: Layout) -> Prepared:
+        if _compiled.is_pointer(self.log_density):
+            return _compiled.from_pointer(self.log_density)
+        integer = bool(layout.integer.all())
+        call = self._with_arguments(integer)
+        if self.vectorized:
+            return _Callback.vectorized(call)
+        if _compiled.is_jitted(self.log_density) and not self.kwargs:
+            compiled = _compiled.from_jitted(self.log_density, self.args, integer, call)
+            if compiled is not None:
+                return compiled
+        return _Callback.plain(call)
+
+    def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
+        function, args, kwargs = self.log_density, self.args, self.kwargs
+        if integer:
+            return lambda x: function(x.astype(np.int64), *args, **kwargs)
+        if kwargs:
+            return lambda x: function(x, *args, **kwargs)
+        return (lambda x: function(x, *args)) if args else function
+
+
+@dataclass
+class _Callback(Prepared):
+    store: Extras = field(default_factory=Extras)
+
+    @classmethod
+    def plain(cls, call: Callable[[Floats], Any]) -> Prepared:
+        store = Extras()
+
+        def convert(returned: Any, x: Floats) -> float:
+            value, *extras = (
+                returned if isinstance(returned, tuple | list) and returned else [returned]
+            )
+            number = value if isinstance(value, float) else _numbers(value, 1, x).item()
+            if extras and number > -np.inf:
+                store.add(x, number, extras)
+            return float(number)
+
+        return cls(core.plain_callback(call, convert), Evaluation.SERIAL, store)
+
+    @classmethod
+    def vectorized(cls, call: Callable[[Floats], Any]) -> Prepared:
+        store = Extras()
+
+        def evaluate(points: Floats) -> Floats:
+            try:
+                returned = call(points.copy())
+                if isinstance(returned, list) and returned and isinstance(returned[0], tuple):
+                    returned = tuple(zip(*returned, strict=True))
+                values, *extras = (
+                    returned if isinstance(returned, tuple) and returned else [returned]
+                )
+                numbers = _numbers(values, len(points), points)
+                if extras:
+                    for x, number, *rest in zip(points, numbers, *extras, strict=True):
+                        store.add(x, number, rest)
+            except BaseException as error:
+                error.point = points  # type: ignore[attr-defined]
+                raise
+            return numbers
+
+        return cls(core.vectorized_callback(evaluate), Evaluation.VECTORIZED, store)
+
+    def tend(self, run: Any) -> None:
+        self.store.prune(run)
+
+    def extras(self, draws: Floats, log_density: Floats) -> Any:
+        return self.store.at(draws, log_density)
+
+
+def _numbers(returned: object, count: int, x: Floats) -> Floats:
+    values = np.asarray(returned)
+    if values.dtype.kind == "O" and hasattr(returned, "__float__"):
+        values = values.astype(float)
+    if values.dtype.kind not in "iuf":
+        raise TypeError(
+            f"log_density must return a real number, but returned {check.show(returned)} at {check.show(x)}."
+        )
+    if values.size != count:
+        advice = "Return one value for each row." if x.ndim == 2 else "Sum its terms to one number."
+        raise ValueError(
+            f"log_density returned shape {values.shape} for an argument of shape {x.shape}. {advice}"
+        )
+    return values.reshape(count).astype(np.float64, copy=False)
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    listed = [] if isinstance(names, str) or not np.iterable(names) else list(names)
+    if not listed or not all(isinstance(name, str) for name in listed):
+        raise TypeError(
+            f"names must be a list of strings, one for each coordinate; got {check.show(names)}."
+        )
+    if len(set(listed)) < len(listed):
+        repeated = next(name for name in listed if listed.count(name) > 1)
+        raise ValueError(f"names holds {repeated!r} more than once. Give each coordinate its own.")
+    return [str(name) for name in listed]
+
+
+def _bounds(bounds: Any) -> Floats:
+    if hasattr(bounds, "lb"):  # scipy.optimize.Bounds
+        bounds = np.column_stack([bounds.lb, bounds.ub])
+    rows = np.asarray(bounds) if hasattr(bounds, "__array__") else bounds
+    try:
+        pairs = [(None, None) if row is None else row for row in rows]
+        filled = [
+            (-np.inf if low is None else low, np.inf if high is None else high)
+            for low, high in pairs
+        ]
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"bounds must hold a (low, high) pair for each coordinate, such as "
+            f"[(0, None), (-1, 1)]; got {check.show(bounds)}."
+        ) from None
+    array = check.real_array("bounds", filled, [2])
+    if (empty := np.flatnonzero(~(array[:, 0] < array[:, 1]))).size:
+        raise ValueError(
+            f"bounds[{empty[0]}] is {tuple(array[empty[0]].tolist())}, but low must be less than high."
+        )
+    return array

@@ -1,0 +1,87 @@
+"""Error bars and convergence statistics for any array of draws, shaped (chain, draw, ...)."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hastings import _arguments as check
+from hastings._native import core, processors
+
+
+class ConvergenceWarning(UserWarning):
+    """The draws, or an error bar computed from them, should not be trusted."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its Monte Carlo standard error: numbers, or arrays of one shape."""
+
+    value: Any
+    error: Any
+
+    def __str__(self) -> str:
+        if np.ndim(self.value):
+            return f"{self.value} ± {self.error}"
+        return f"{to_precision(self.value, self.error)} ± {self.error:.2g}"
+
+
+class Mixing(NamedTuple):
+    """Rank-normalised split statistics, as defined by Vehtari et al. (2021)."""
+
+    ess_bulk: Any
+    ess_tail: Any
+    r_hat: Any
+
+
+def mixing(draws: ArrayLike) -> Mixing:
+    return Mixing(*tabulate(core.mixing, _checked(draws)))
+
+
+def mean(draws: ArrayLike) -> Estimate:
+    """The mean over chains and draws. Warns if the tails are too heavy for its error to hold."""
+    values = _checked(draws)
+    value, error, _ = tabulate(core.means, values)
+    heaviest = np.max(tabulate(core.tail_shapes, values))
+    if not np.isfinite(values).all():
+        warnings.warn(
+            "Some values are infinite or NaN, so their mean means nothing.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    elif heaviest > 0.5:
+        warnings.warn(
+            f"The values have tails so heavy (Pareto shape {heaviest:.2f}) that their variance may "
+            "be infinite, and the error cannot be trusted. Use quantiles, or a bounded function.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return Estimate(value, error)
+
+
+def tabulate(statistics: Any, draws: Any) -> list[Any]:
+    """Each of the core's statistics, in the shape of one draw."""
+    columns = draws.reshape(*draws.shape[:2], int(np.prod(draws.shape[2:])))
+    table = statistics(columns, processors if columns.size > 20_000 else 1)
+    return [column.reshape(draws.shape[2:])[()] for column in table.T]
+
+
+def to_precision(value: float, error: float) -> str:
+    """`value`, with the digits that a two-digit `error` supports."""
+    if not (np.isfinite(value) and value != 0 and 0 < error < np.inf):
+        return f"{value:.6g}"
+    last = int(np.floor(np.log10(error))) - 1
+    if last >= -7 and abs(value) < 1e9:
+        return f"{value:.{max(0, -last)}f}"
+    return f"{value:.{np.clip(int(np.floor(np.log10(abs(value)))) - last, 0, 16)}e}"
+
+
+def _checked(draws: ArrayLike) -> Any:
+    values = check.real_array("draws", draws)
+    if values.ndim < 2:
+        raise ValueError(
+            f"draws must have shape (chain, draw, ...); got {values.shape}. For one chain, pass [draws]."
+        )
+    return values

@@ -1,0 +1,71 @@
+"""Kernels: the transitions that move a chain and leave its target unchanged."""
+
+import abc
+from typing import Any
+
+from hastings import _arguments as check
+from hastings._acceptance import Acceptance, AcceptanceRule
+from hastings._context import Context
+from hastings._layout import Selection
+from hastings._native import core
+from hastings.proposals import BaseProposal
+
+
+class Kernel(abc.ABC):
+    """The base of all kernels. A kernel is a description, and any number of runs can share it."""
+
+    @abc.abstractmethod
+    def _build(self, context: Context) -> Any: ...
+
+
+class Hastings(Kernel):
+    """Proposes a move, then accepts it or stays.
+
+    Parameters
+    ----------
+    proposal
+        A `RandomWalk`, an `Independence` or a `Proposal`.
+    acceptance
+        "metropolis", "barker", a function `g(r)` of the Hastings ratio with g(r) = r g(1/r) and
+        g ≤ 1, or a function `alpha(x, y)` of the block's values, whose balance is up to you.
+    on
+        The block to move: an index or a variable's name, or a list of them. By default, everything.
+    """
+
+    def __init__(
+        self,
+        proposal: BaseProposal,
+        acceptance: Acceptance = "metropolis",
+        on: Selection | None = None,
+    ) -> None:
+        if not isinstance(proposal, BaseProposal):
+            raise TypeError(
+                f"proposal must be a proposal such as RandomWalk() or Proposal(draw, ...); got {check.show(proposal)}."
+            )
+        self.proposal, self.acceptance, self.on = proposal, acceptance, on
+        self._rule = AcceptanceRule(acceptance)
+
+    def _build(self, context: Context) -> Any:
+        indices = context.layout.select("on", self.on)
+        scheme = core.Scheme(self._rule.native(context, indices), context.moves(indices))
+        return self.proposal._build(scheme, indices, context)
+
+
+class Automatic(Kernel):
+    """The kernel that `sample` chooses when given none, for the block `on`."""
+
+    def __init__(self, on: Selection | None = None) -> None:
+        self.on = on
+
+    def _build(self, context: Context) -> Any:
+        return core.automatic(context.moves(context.layout.select("on", self.on)))
+
+
+def as_kernel(argument: str, kernel: object) -> Kernel:
+    if isinstance(kernel, BaseProposal):
+        return Hastings(kernel)
+    if not isinstance(kernel, Kernel):
+        raise TypeError(
+            f"{argument} must be a kernel or a proposal, such as RandomWalk(); got {check.show(kernel)}."
+        )
+    return kernel

@@ -1,0 +1,240 @@
+"""Ways to propose a move. `Hastings` turns one into a kernel."""
+
+import abc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hastings import _arguments as check
+from hastings._arguments import Floats, Indices
+from hastings._context import Context
+from hastings._layout import Layout
+from hastings._native import core
+from hastings._spread import Spread
+from hastings.targets.elliptical import EllipticalMixture
+
+_INCREMENTS = ("normal", "uniform", "student_t", "bactrian")
+
+
+class BaseProposal(abc.ABC):
+    @abc.abstractmethod
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        """The core's Hastings kernel with this proposal."""
+
+
+class RandomWalk(BaseProposal):
+    """Proposes the current point plus a symmetric step.
+
+    Parameters
+    ----------
+    scale, cov
+        The step's standard deviation (a number or a vector), or its covariance. Either stays
+        fixed, and is in your coordinates. With neither, the step is learned.
+    increments
+        "normal", "uniform", "bactrian" (two humps, best on one coordinate), or "student_t" with
+        `df` degrees of freedom.
+    adapt
+        What is learned: "covariance" (adaptive Metropolis), "robust" (Vihola's rule, which needs
+        no moments) or "scale" (one factor on the coordinates' initial scales).
+    keep_adapting
+        Go on learning after warm-up, in ever smaller steps and within fixed limits.
+    """
+
+    def __init__(
+        self,
+        scale: ArrayLike | None = None,
+        *,
+        cov: ArrayLike | None = None,
+        increments: str = "normal",
+        df: float = 5.0,
+        adapt: str | None = None,
+        keep_adapting: bool = False,
+    ) -> None:
+        self.increments = check.choice("increments", increments, _INCREMENTS)
+        self.df = check.positive("df", df)
+        self.adapt = (
+            None
+            if adapt is None
+            else check.choice("adapt", adapt, ("covariance", "robust", "scale"))
+        )
+        self.keep_adapting = check.flag("keep_adapting", keep_adapting)
+        if (scale is not None) + (cov is not None) + bool(adapt or keep_adapting) > 1:
+            raise ValueError(
+                "Give one of scale, cov, or adapt and keep_adapting: a given step stays fixed."
+            )
+        self._spread = None if cov is None else Spread.of_covariance("cov", cov)
+        if scale is not None:
+            self._spread = Spread("scale", check.positive_array("scale", scale, [0, 1]))
+
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
+        if self._spread is not None:
+            return core.random_walk(scheme, self._spread.native(len(indices)), increments)
+        rule = self.adapt or ("covariance" if len(indices) > 1 else "scale")
+        return core.learned_walk(scheme, increments, rule, self.keep_adapting)
+
+
+class Independence(BaseProposal):
+    """Proposes a fresh draw from `dist`, whose tails should be no lighter than the target's.
+
+    `dist` is a `targets.Gaussian`, `StudentT` or `GaussianMixture`, or a frozen SciPy law; a law
+    on the line applies to each coordinate. With none, a t law is fitted during warm-up.
+    """
+
+    def __init__(self, dist: Any = None) -> None:
+        scipy_like = hasattr(dist, "rvs") and (hasattr(dist, "logpdf") or hasattr(dist, "logpmf"))
+        if not (dist is None or scipy_like or isinstance(dist, EllipticalMixture)):
+            raise TypeError(
+                f"dist must be a frozen SciPy law, or a Gaussian, StudentT or GaussianMixture from "
+                f"hastings.targets; got {check.show(dist)}."
+            )
+        self.dist = dist
+
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        if self.dist is None or isinstance(self.dist, EllipticalMixture):
+            require_real("Independence with a continuous law", indices, context.layout)
+        if self.dist is None:
+            return core.learned_independence(scheme)
+        if isinstance(self.dist, EllipticalMixture):
+            if self.dist.dim != len(indices):
+                raise ValueError(
+                    f"dist has {self.dist.dim} dimensions, but must propose {len(indices)} coordinates."
+                )
+            return core.independence(scheme, self.dist._components(), self.dist._df)
+        context.calls_python = True
+        return core.python_proposal(scheme, _Stock(self.dist, indices, context), "Independence")
+
+
+class _Stock:
+    """Draws from a SciPy law many at a time, since each call to one costs tens of microseconds."""
+
+    def __init__(self, dist: Any, indices: Indices, context: Context) -> None:
+        self._dist, self._indices, self._layout = dist, indices, context.layout
+        self._rng = context.stream(0).spawn(1)[0]
+        self._shelf = np.empty((0, len(indices)))
+        self._known: dict[bytes, float] = {}
+
+    def __call__(self, x: Floats, chains: list[int]) -> tuple[Floats, Floats]:
+        if len(self._shelf) < len(x):
+            self._restock()
+        y, self._shelf = self._shelf[: len(x)], self._shelf[len(x) :]
+        if any(row.tobytes() not in self._known for row in x):
+            self._learn(x)
+        return y, np.array(
+            [self._known[a.tobytes()] - self._known[b.tobytes()] for a, b in zip(x, y, strict=True)]
+        )
+
+    def _restock(self) -> None:
+        count, dim = 512, len(self._indices)
+        size = (count, dim) if hasattr(self._dist, "ppf") else count
+        drawn = np.asarray(self._dist.rvs(size=size, random_state=self._rng), float)
+        if drawn.size != count * dim:
+            raise ValueError(
+                f"dist has {drawn.size // count} dimensions, but must propose {dim} coordinates."
+            )
+        self._shelf = drawn.reshape(count, dim)
+        check_drawn("dist", self._shelf, self._indices, self._layout)
+        self._known.clear()
+        self._learn(self._shelf)
+
+    def _learn(self, points: Floats) -> None:
+        discrete = hasattr(self._dist, "logpmf") and not hasattr(
+            getattr(self._dist, "dist", None), "logpdf"
+        )
+        values = (self._dist.logpmf if discrete else self._dist.logpdf)(points)
+        totals = np.reshape(values, (len(points), -1)).sum(axis=1).tolist()
+        self._known.update(zip((row.tobytes() for row in points), totals, strict=True))
+
+
+class Proposal(BaseProposal):
+    """Your own proposal.
+
+    `draw(x, rng)` gets one chain's block and a NumPy Generator, and returns the proposed block.
+    `log_density(y, x)` is log q(y given x), up to a constant. Give it, or say that the proposal
+    is `symmetric`.
+    """
+
+    def __init__(
+        self,
+        draw: Callable[[Any, np.random.Generator], ArrayLike],
+        log_density: Callable[[Any, Any], float] | None = None,
+        symmetric: bool = False,
+    ) -> None:
+        self.draw = check.function("draw", draw)
+        self.symmetric = check.flag("symmetric", symmetric)
+        self.log_density = (
+            None if log_density is None else check.function("log_density", log_density)
+        )
+        if log_density is None and not symmetric:
+            raise ValueError(
+                "Proposal needs log_density(y, x), or symmetric=True if q(y given x) equals "
+                "q(x given y). Without one of them the draws would be wrong."
+            )
+
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        context.calls_python = True
+        layout = context.layout
+
+        def propose(current: Floats, chains: list[int]) -> tuple[Floats, Any]:
+            x = layout.as_user_sees(current, indices)
+            y = draw_rows(self.draw, x, chains, indices, context)
+            if self.log_density is None:
+                return y, np.zeros(len(y))
+            return y, list(map(self._log_factor, x, layout.as_user_sees(y, indices)))
+
+        return core.python_proposal(scheme, propose, "Proposal")
+
+    def _log_factor(self, x: Any, y: Any) -> float:
+        assert self.log_density is not None
+        values = [self.log_density(y.copy(), x.copy()), self.log_density(x.copy(), y.copy())]
+        try:
+            forward, backward = (float(np.asarray(value).item()) for value in values)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"The proposal's log_density must return one number; got {check.show(values[0])}. Sum its terms."
+            ) from None
+        if not (np.isfinite(forward) and backward < np.inf):
+            raise ValueError(
+                f"The proposal's log_density is {forward} for the move from {x} to {y}, which draw "
+                f"made, and {backward} for the way back. Make the two functions agree."
+            )
+        return backward - forward
+
+
+def draw_rows(
+    draw: Callable[..., Any], x: Any, chains: list[int], indices: Indices, context: Context
+) -> Floats:
+    """Calls a user's `draw` for each chain, and checks what it gives for the block."""
+    drawn = np.empty((len(x), len(indices)))
+    for row, chain in enumerate(chains):
+        value = np.asarray(draw(x[row].copy(), context.stream(chain)))
+        if value.size != len(indices) or value.dtype.kind not in "biuf":
+            raise ValueError(
+                f"draw must return {len(indices)} real values, one for each coordinate that it "
+                f"moves; got {check.show(value)}, of shape {value.shape}."
+            )
+        drawn[row] = value.reshape(-1)
+    check_drawn("draw", drawn, indices, context.layout)
+    return drawn
+
+
+def check_drawn(source: str, drawn: Floats, indices: Indices, layout: Layout) -> None:
+    integer = layout.integer[indices]
+    good = np.isfinite(drawn)
+    if integer.any():
+        good &= ~integer | (drawn == np.round(drawn))
+    if not good.all():
+        row, column = np.argwhere(~good)[0]
+        kind = "a whole number" if integer[column] else "finite"
+        raise ValueError(
+            f"{source} gave {drawn[row, column]} for {layout.label(indices[column])}, which must be {kind}."
+        )
+
+
+def require_real(what: str, indices: Indices, layout: Layout) -> None:
+    if (whole := indices[layout.integer[indices]]).size:
+        raise ValueError(
+            f"{what} cannot move {layout.label(whole[0])}, which is an integer. Leave it out of on=."
+        )

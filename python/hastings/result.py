@@ -1,0 +1,115 @@
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hastings import _arguments as check
+from hastings import diagnostics
+from hastings._arguments import Floats, Indices
+from hastings._layout import Layout, Variable
+from hastings.diagnostics import Estimate
+from hastings.plan import Plan
+from hastings.summary import Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The draws of a run. `result[name]` is an array (chain, draw, ...); the whole state is "x".
+
+    Attributes
+    ----------
+    log_density
+        Your function's own value at each draw, (chain, draw).
+    problems
+        A sentence for each check that failed: what is wrong, where, and what to try.
+    evaluations
+        The points at which the target was evaluated, warm-up included.
+    plan
+        Which kernel moved what, and its tuned values.
+    extras
+        Whatever else the function returned at each draw, (chain, draw, ...), or None.
+    """
+
+    _draws: Floats
+    _columns: Indices  # The coordinate in each column of the draws, ascending.
+    _layout: Layout
+    log_density: Floats
+    problems: list[str]
+    evaluations: int
+    plan: Plan
+    extras: Any = field(default=None)
+
+    @property
+    def converged(self) -> bool:
+        """Whether every check passed. A mode that no chain visits cannot be detected."""
+        return not self.problems
+
+    def keys(self) -> list[str]:
+        """The names of the variables that were kept."""
+        return [name for name, variable in self._layout.variables.items() if self._find(variable)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._find(self._layout.variable(name)) is not None
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        variable = self._layout.variable(name) if isinstance(name, str) else None
+        if variable is None or (columns := self._find(variable)) is None:
+            raise KeyError(
+                f"There are no draws of {name!r}. The variables kept are {check.show(self.keys())}."
+            )
+        values = self._draws[..., columns].reshape(self._draws.shape[:2] + variable.shape)
+        return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
+
+    def summary(self) -> Summary:
+        """Means with their Monte Carlo errors, quantiles and convergence statistics."""
+        labels = [
+            variable.label(name, offset)
+            for name in self
+            for variable in [self._layout.variables[name]]
+            for offset in range(variable.stop - variable.start)
+        ]
+        return Summary(labels, self._draws, self.problems)
+
+    def expectation(self, g: Callable[[Any], ArrayLike] | str) -> Estimate:
+        """The mean of `g` under the target, with its Monte Carlo standard error.
+
+        `g` gets all the draws at once, an array (chain, draw, dim) that can also be indexed by a
+        variable's name, and returns an array (chain, draw, ...). A name stands for that variable.
+        """
+        if not self._draws.shape[1]:
+            raise ValueError("There are no draws to average: the run stopped before it made any.")
+        if isinstance(g, str):
+            return diagnostics.mean(self[g])
+        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
+        draws.result = self
+        values = check.real_array("the value of g", check.function("g", g)(draws))
+        if values.shape[:2] != draws.shape[:2]:
+            raise ValueError(
+                f"g returned shape {values.shape} for draws of shape {draws.shape}. It must keep "
+                "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
+            )
+        return diagnostics.mean(values)
+
+    def __repr__(self) -> str:
+        chains, draws, _ = self._draws.shape
+        state = "converged" if self.converged else "not converged"
+        return f"<Result: {chains} chains of {draws:,} draws of {check.show(self.keys())}, {state}>"
+
+    def _find(self, variable: Variable | None) -> slice | None:
+        """The columns that hold a variable, if it was kept."""
+        if variable is None:
+            return None
+        first, end = np.searchsorted(self._columns, [variable.start, variable.stop])
+        return slice(first, end) if end - first == variable.stop - variable.start else None
+
+
+class _Named(np.ndarray[Any, Any]):
+    result: Result
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.result[key].copy() if isinstance(key, str) else np.asarray(self)[key]

@@ -1,0 +1,77 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hastings import _arguments as check
+from hastings._arguments import Floats
+from hastings._layout import Layout
+from hastings._native import core
+from hastings._spread import Spread
+from hastings.targets.builtin import Builtin
+
+
+class EllipticalMixture(Builtin):
+    """The base of the Gaussian and t laws and their mixtures, which are all normalised."""
+
+    def __init__(self, means: Floats, spreads: list[Spread], weights: Floats, df: float) -> None:
+        super().__init__(Layout.of(means.shape[1]))
+        for spread in spreads:
+            spread.sized(self.dim)
+        self._means, self._spreads, self._weights, self._df = means, spreads, weights, df
+
+    def _components(self) -> list[Any]:
+        parts = zip(self._means, self._spreads, self._weights, strict=True)
+        return [
+            core.Component(mean, spread.native(self.dim), weight) for mean, spread, weight in parts
+        ]
+
+    def _native(self) -> Any:
+        return core.mixture(self._components(), self._df)
+
+    def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
+        starts = np.empty((chains, self.dim))
+        for k, (mean, spread) in enumerate(zip(self._means, self._spreads, strict=True)):
+            share = starts[k :: len(self._means)]
+            share[:] = mean + spread.noise(len(share), self.dim, rng)
+        return starts
+
+
+def _single(mean: ArrayLike, name: str, cov: ArrayLike) -> tuple[Floats, list[Spread], Floats]:
+    centre, spread = check.finite_array("mean", mean, [0, 1]), Spread.of_covariance(name, cov)
+    dim = centre.size if centre.ndim else len(np.atleast_1d(spread.root))
+    return np.broadcast_to(centre, (1, dim)), [spread], np.ones(1)
+
+
+class Gaussian(EllipticalMixture):
+    """`cov` is a matrix, a vector of variances, or one variance. A diagonal one costs O(dim)."""
+
+    def __init__(self, mean: ArrayLike, cov: ArrayLike = 1.0) -> None:
+        super().__init__(*_single(mean, "cov", cov), np.inf)
+
+
+class StudentT(EllipticalMixture):
+    """The multivariate t law. `shape` is given like a covariance, as in SciPy."""
+
+    def __init__(self, mean: ArrayLike, shape: ArrayLike = 1.0, *, df: float) -> None:
+        super().__init__(*_single(mean, "shape", shape), check.positive("df", df))
+
+
+class GaussianMixture(EllipticalMixture):
+    """`means` and `covs` have an entry for each component; `covs` may also be one variance."""
+
+    def __init__(self, means: ArrayLike, covs: Any = 1.0, weights: ArrayLike | None = None) -> None:
+        centres = check.finite_array("means", means, [1, 2])
+        count = len(centres)
+        listed = np.asarray(covs) if hasattr(covs, "__array__") else covs
+        listed = list(listed) if np.iterable(listed) else [listed] * count
+        shares = (
+            np.ones(count) if weights is None else check.positive_array("weights", weights, [1])
+        )
+        for name, given in ("covs", listed), ("weights", shares):
+            if len(given) != count:
+                raise ValueError(
+                    f"{name} has {len(given)} entries, but means has {count}. Give one for each component."
+                )
+        spreads = [Spread.of_covariance(f"covs[{k}]", cov) for k, cov in enumerate(listed)]
+        super().__init__(centres.reshape(count, -1), spreads, shares, np.inf)
