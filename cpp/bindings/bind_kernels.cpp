@@ -72,10 +72,10 @@ void bind_kernels(py::module_& module) {
   });
   module.def("independence",
              [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
-               return scheme.fixed(WarpedIndependence({targets::Mixture(components, degrees)}));
+               return scheme.fixed(FittedIndependence(targets::Mixture(components, degrees)));
              });
   module.def("learned_independence", [](const Scheme& scheme) {
-    return scheme.tuned(WarpedIndependence({placeholder_law()}), FitIndependence());
+    return scheme.tuned(FittedIndependence(), FitIndependence());
   });
   module.def("python_proposal", [](const Scheme& scheme, py::object function, std::string name) {
     return scheme.fixed(PythonProposal{Callable(function), std::move(name)});

@@ -1,8 +1,36 @@
 #include "hastings/adaptation/surrogate.hpp"
 
+#include "adaptation/bend_fit.hpp"
 #include "adaptation/mixture_fit.hpp"
 
 namespace hastings {
+namespace {
+
+constexpr double cover = 0.15;  // The single law stays in a mixture, to cover what the parts miss.
+constexpr Index most_parts = 16, most_bends = 4, most_dimensions = 64;
+constexpr double part_gain = 0.02, bend_gain = 0.03;  // In nats, to earn a place.
+
+Ellipsoid unit_ball(Index dim) { return {Vector::Zero(dim), Shape::isotropic(dim, 1)}; }
+
+double part_degrees(const StudentFit& whole) { return std::max(whole.degrees, 5.0); }
+
+}  // namespace
+
+/// The draws' division into those to learn from and those to be judged on.
+struct Surrogate::Trial {
+  std::vector<Index> older, newer;
+  double ess;
+  std::optional<MixtureFit::Assignment> assignment;  ///< To the parts, before they are refitted.
+
+  /// How well one t law, with independent axes or not, predicts points that are near a unit ball.
+  double score(const Matrix& white, double degrees) const {
+    MixtureFit single({{unit_ball(white.rows())}}, degrees);
+    const Matrix testing = white(Eigen::all, newer);
+    const double as_it_is = single.score(testing);
+    single.improve(white(Eigen::all, older), ess, 2);
+    return std::max(as_it_is, single.score(testing));
+  }
+};
 
 Surrogate::Surrogate(const Space& space, const Block& block, const std::vector<Peak>& peaks)
     : geometry_(space, block, peaks[0]) {
@@ -12,59 +40,101 @@ Surrogate::Surrogate(const Space& space, const Block& block, const std::vector<P
   }
 }
 
+double Surrogate::degrees() const { return parts_.empty() ? whole().degrees : part_degrees(whole()); }
+
 std::vector<Component> Surrogate::components() const {
-  std::vector<Component> components{{geometry_.ellipsoid, cover}};
+  std::vector<Component> components{{whole().ellipsoid, cover}};
   for (const auto& [ellipsoid, weight] : parts_) {
     components.push_back({ellipsoid, weight + cover / double(parts_.size())});
   }
   return components;
 }
 
-void Surrogate::refit(const Epoch& epoch, bool lacking) {
-  const Warp before = geometry_.warp;
-  const auto points = geometry_.refit(epoch);
-  if (!points) return;
-  for (auto& part : parts_) part.ellipsoid = geometry_.warp.translate(part.ellipsoid, before);
-  std::erase_if(parts_, [](const auto& part) { return !part.ellipsoid.centre.allFinite(); });
-  const bool grow =
-      lacking && geometry_.dim() <= most_dimensions && epoch.ess > double(4 * geometry_.dim());
-  if (grow || !parts_.empty()) fit_parts(*points, epoch, grow);
+void Surrogate::refit(const Epoch& epoch, Effort effort) {
+  const auto cloud = geometry_.cloud(epoch);
+  if (!cloud) return;
+  const Index dim = geometry_.dim(), length = cloud->cols() / epoch.draws.chains();
+  Trial trial{{}, {}, std::max(1.5 * epoch.ess, double(cloud->cols()) / 20)};
+  for (Index j = 0; j < cloud->cols(); ++j) {
+    const bool older = length < 3 ? j % 3 != 0 : j % length < 2 * length / 3;
+    (older ? trial.older : trial.newer).push_back(j);
+  }
+  if (!parts_.empty()) trial.assignment = MixtureFit(parts_, degrees()).assign(straightened(*cloud));
+  if (effort.find_edges) geometry_.discover_edges(*cloud, epoch);
+  geometry_.refit(*cloud, true);
+  const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
+  if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
+  if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
 }
 
-void Surrogate::fit_parts(const Matrix& points, const Epoch& epoch, bool grow) {
-  const Ellipsoid& whole = geometry_.ellipsoid;
-  const Matrix white = whole.whiten(points);
-  const Index length = white.cols() / epoch.draws.chains();
-  if (length < 3) return;
-  std::vector<Index> older, newer;
-  for (Index j = 0; j < white.cols(); ++j)
-    (j % length < 2 * length / 3 ? older : newer).push_back(j);
-  const Matrix training = white(Eigen::all, older), testing = white(Eigen::all, newer);
-  const double ess = std::max(2 * epoch.ess, double(white.cols()) / 20);
+Matrix Surrogate::straightened(const Matrix& cloud) const {
+  Matrix points = geometry_.warp.opened(cloud);
+  for (const Bend& bend : *bends_.layers) straighten(bend, points);
+  return points;
+}
 
-  MixtureFit best({{{Vector::Zero(white.rows()), Shape::isotropic(white.rows(), 1)}, 1}},
-                  part_degrees());
-  best.improve(training, ess, 1);
-  double highest = best.score(testing);
+void Surrogate::fit_bends(const Matrix& cloud, const Trial& trial, bool refine) {
+  Matrix points = geometry_.warp.opened(cloud);
+  const Ellipsoid& plain = geometry_.law.ellipsoid;
+  const double degrees = std::max(8.0, geometry_.law.degrees);
+  double highest = trial.score(plain.whiten(points), degrees) - plain.shape.log_determinant();
+  double log_jacobian = 0;
+  std::vector<Bend> layers;
+  const size_t most = std::min<size_t>(most_bends, bends_.layers->size() + 2 * refine);
+  for (Matrix rehearsal = points; layers.size() < most && points.allFinite();) {
+    std::vector<Index> drivers = likely_drivers(points, 2);
+    if (layers.size() < bends_.layers->size()) {
+      const Index before = (*bends_.layers)[layers.size()].driver;
+      if (std::ranges::count(drivers, before) == 0) drivers.push_back(before);
+    }
+    std::optional<std::tuple<Index, Matrix, double>> best;
+    double to_beat = highest + bend_gain;
+    for (const Index driver : drivers) {
+      const Bend bend = fit_bend(rehearsal(Eigen::all, trial.older), driver, 2 * trial.ess / 3);
+      Matrix moved = rehearsal, judged = rehearsal(Eigen::all, trial.newer);
+      straighten(bend, moved);
+      const double total = log_jacobian + straighten(bend, judged);
+      const double score = moved.allFinite() ? trial.score(moved, degrees) + total : -infinity;
+      if (!(score > to_beat)) continue;
+      highest = to_beat = score;
+      best.emplace(driver, std::move(moved), total);
+    }
+    if (!best) break;
+    Index driver;
+    std::tie(driver, rehearsal, log_jacobian) = *best;
+    straighten(layers.emplace_back(fit_bend(points, driver, trial.ess)), points);
+  }
+  if (!points.allFinite()) layers.clear();
+  bends_.layers = std::make_shared<const std::vector<Bend>>(std::move(layers));
+  straightened_.reset();
+  if (bends_.empty()) return;
+  straightened_.emplace(unit_ball(points.rows()));
+  for (int pass = 0; pass < 2; ++pass) straightened_->update(points);
+}
+
+void Surrogate::fit_parts(const Matrix& cloud, const Trial& trial, bool refine) {
+  const Ellipsoid& frame = whole().ellipsoid;
+  const Matrix white = frame.whiten(straightened(cloud));
+  const Matrix training = white(Eigen::all, trial.older), testing = white(Eigen::all, trial.newer);
+  MixtureFit best({{unit_ball(white.rows())}}, part_degrees(whole()));
+  double highest = trial.score(white, part_degrees(whole()));
   const auto consider = [&](MixtureFit candidate, int iterations) {
-    candidate.improve(training, ess, iterations);
+    candidate.improve(training, trial.ess, iterations);
     const double score = candidate.score(testing);
-    if (!(score > highest + 0.02)) return;
+    if (!(score > highest + part_gain)) return;
     highest = score;
     best = std::move(candidate);
   };
-  if (!parts_.empty()) {
-    const Shape whitening = whole.shape.inverse();
-    MixtureFit present(parts_, part_degrees());
-    for (auto& [part, weight] : present.components)
-      part = {whole.whiten(part.centre), whitening * part.shape};
+  if (trial.assignment) {
+    MixtureFit present = best;
+    present.maximise(white, *trial.assignment, trial.ess);
     consider(present, 3);
   }
-  if (grow && 2 * best.size() <= most_parts) consider(best.split(training, splits_++ % 3), 10);
+  if (refine && 2 * best.size() <= most_parts) consider(best.split(training, splits_++ % 3), 10);
   parts_.clear();
   if (best.size() == 1) return;
-  best.improve(white, ess, 2);
-  for (const auto& [part, weight] : best.components) parts_.push_back({whole.colour(part), weight});
+  best.improve(white, trial.ess, 2);
+  for (const auto& [part, weight] : best.components) parts_.push_back({frame.colour(part), weight});
 }
 
 }  // namespace hastings

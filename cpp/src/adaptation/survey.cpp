@@ -6,20 +6,6 @@
 
 namespace hastings {
 
-Warp usable_warp(const Space& space, const Block& block, const Matrix& points) {
-  Warp warp;
-  for (Index k = 0; k < std::ssize(block); ++k) {
-    Bound edge = space.bound(block[k]);
-    const double lowest = points.row(k).minCoeff(), highest = points.row(k).maxCoeff();
-    const double far = 1e6 * std::max({std::abs(lowest), std::abs(highest), 1.0});
-    if (edge.low == lowest || lowest - edge.low > far) edge.low = -infinity;
-    if (edge.high == highest || edge.high - highest > far) edge.high = infinity;
-    if (edge.low > -infinity || edge.high < infinity)
-      warp.edges.push_back({k, edge.low, edge.high});
-  }
-  return warp;
-}
-
 Survey::Survey(Setup& setup, const Block& block)
     : setup_(setup), block_(setup.space.listed(block)) {
   const bool real =
@@ -67,24 +53,43 @@ std::optional<Index> Survey::peak_above(const Vector& x) const {
   return std::nullopt;
 }
 
+Index Survey::record(const Peak& peak) {
+  const std::optional<Index> known = peak_above(peak.point());
+  if (!known) peaks_.push_back(peak);
+  if (known && peak.log_mass > peaks_[*known].log_mass + 3) peaks_[*known] = peak;
+  return known.value_or(std::ssize(peaks_) - 1);
+}
+
 std::vector<std::optional<Index>> Survey::explore() {
   const Terrain terrain(setup_.evaluate, usable_warp(setup_.space, block_, setup_.starts));
   std::vector<std::optional<Index>> homes;
-  for (Index chain = 0, climbs = 0; chain < setup_.starts.cols(); ++chain) {
+  Index climbs = 0;
+  for (Index chain = 0; chain < setup_.starts.cols(); ++chain) {
     auto& home = homes.emplace_back(peak_above(setup_.starts.col(chain)));
     if (home || climbs++ >= most_climbs) continue;
     Climb climb(terrain, setup_.starts.col(chain));
     while (climb.advance() && !(home = peak_above(climb.point()))) {
     }
-    if (!home) home = peak_above(climb.peak().point());
-    if (home) {
-      if (climb.peak().log_mass > peaks_[*home].log_mass + 3) peaks_[*home] = climb.peak();
-    } else {
-      home = std::ssize(peaks_);
-      peaks_.push_back(climb.peak());
-    }
+    if (!home) home = record(climb.peak());
   }
+  // A valley on the way shows rugged ground, where the nearest peak is often not the highest.
+  const bool rugged = climbs > 1 || valley(setup_.starts.col(0), peaks_[0].point()) > 1;
+  if (rugged && setup_.space.dim <= most_dimensions_to_scout) scout(terrain);
   return homes;
+}
+
+void Survey::scout(const Terrain& terrain) {
+  std::normal_distribution normal;
+  for (Index tries = 0, sent = 0; tries < 8 * scouts && sent < scouts; ++tries) {
+    Vector x = setup_.starts.col(tries % setup_.starts.cols());
+    for (double& coordinate : x) coordinate *= std::exp(0.5 * normal(setup_.random));
+    if (!(setup_.evaluate(x)[0] > -infinity) || !terrain.warp.opened(x).allFinite()) continue;
+    ++sent;
+    Climb climb(terrain, x);
+    while (climb.advance()) {
+    }
+    if (climb.peak().summit) record(climb.peak());
+  }
 }
 
 void Survey::relocate(const std::vector<std::optional<Index>>& homes) {

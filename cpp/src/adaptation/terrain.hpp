@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "hastings/kernels/stages.hpp"
 #include "hastings/proposals/warp.hpp"
 
 namespace hastings {
@@ -9,8 +10,6 @@ namespace hastings {
 /// edges of a support that nobody declared, and warp those away too.
 class Terrain {
  public:
-  using Evaluate = std::function<Vector(const Matrix&)>;
-
   Terrain(Evaluate evaluate, Warp warp) : warp(std::move(warp)), evaluate_(std::move(evaluate)) {}
 
   /// The heights at `count` points, where `place(j, column)` moves the j-th away from `origin`.
@@ -74,6 +73,22 @@ class Terrain {
     return released;
   }
 
+  /// An edge of coordinate i within `reach` of the furthest of these points in that direction, if
+  /// it is in the same place for others of them.
+  std::optional<double> wall(const Matrix& points, Index i, double reach) {
+    constexpr Index witnesses = 5;
+    Index furthest;
+    (reach * points.row(i)).maxCoeff(&furthest);
+    const double inside = points(i, furthest);
+    if (allows(points.col(furthest), i, inside + reach)) return std::nullopt;
+    const double edge = bisect(points.col(furthest), i, inside + reach);
+    for (Index k = 0; k < witnesses; ++k) {
+      const Vector witness = points.col((2 * k + 1) * points.cols() / (2 * witnesses));
+      if (!allows(witness, i, inside) || allows(witness, i, edge + 1e-3 * (edge - inside))) return std::nullopt;
+    }
+    return edge;
+  }
+
   Warp warp;
   std::optional<Vector> outside;  ///< The latest point found to have no density, unwarped.
 
@@ -91,7 +106,7 @@ class Terrain {
       const double middle = 0.51 * in + 0.49 * out;
       (allows(x, i, middle) ? in : out) = middle;
     }
-    return in == x[i] ? out : in;
+    return out;
   }
 
   Evaluate evaluate_;

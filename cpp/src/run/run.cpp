@@ -136,8 +136,22 @@ void Run::start(const std::function<void()>& pause) {
   plan_warmup();
 }
 
+void Run::restart() {
+  const Draws& draws = recorder_.draws;
+  const std::uint64_t seed = options_.seed + steps_;
+  const auto evaluate = [&](const Matrix& points) { return ensemble_->evaluate(points); };
+  Setup setup{*space_, Matrix(space_->dim, chains_), Vector(chains_), evaluate, ScalarRandom(~seed), true, true};
+  for (Index chain = 0; chain < chains_; ++chain) {
+    setup.starts.col(chain) = Vector::Map(draws.row(chain, draws.size() - 1), space_->dim);
+    setup.log_density[chain] = draws.log_density(chain, draws.size() - 1);
+  }
+  ensemble_->start(setup, seed);
+  needs_ = ensemble_->needs();
+  restarted_at_ = steps_;
+}
+
 Index Run::adaptive_epoch() const {
-  return std::max<Index>(std::max<Index>(8, 96 / chains_), steps_ / 3);
+  return std::max<Index>(std::max<Index>(8, 96 / chains_), (steps_ - restarted_at_) / 3);
 }
 
 Index Run::storage_limit(double ess) const {
@@ -150,7 +164,7 @@ void Run::plan_warmup() {
   const Index steps = adaptive_epoch();
   const double ess = std::max(criteria().bulk, needs_.tunes ? 300 + 8 * double(space_->dim) : 0);
   epoch_end_ =
-      steps_ + recorder_.prepare(steps, std::max<Index>(0, (steps_ + steps) * 3 / 5 - steps),
+      steps_ + recorder_.prepare(steps, std::max<Index>(0, (steps_ - restarted_at_ + steps) * 3 / 5 - steps),
                                  storage_limit(ess));
   if (options_.warmup) epoch_end_ = std::min(epoch_end_, *options_.warmup);
 }
@@ -222,7 +236,7 @@ void Run::review(bool stop_at_a_failure) {
 
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
-  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_});
+  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_, [&](const Matrix& points) { return ensemble_->evaluate(points); }});
   needs_ = ensemble_->needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;
@@ -244,6 +258,7 @@ void Run::end_epoch() {
                                             findings_[0].kind != Finding::runaway;
     const double pace = shortfall_ > 1 ? 0 : double(recorder_.steps_covered()) / ess_;
     adapt(true, more);
+    if (needs_.restart) restart();
     return more ? plan_warmup() : begin_sampling(pace);
   }
   const Index sampled = steps_ - phase_start_;

@@ -1,25 +1,32 @@
 #pragma once
-#include "hastings/adaptation/survey.hpp"
+#include <optional>
+
+#include "hastings/adaptation/peak.hpp"
+#include "hastings/kernels/stages.hpp"
 
 namespace hastings {
 
-/// The warp, centre, spread and tail weight of a block, refitted to pooled draws.
+/// The warp of a block and a t law in its coordinates, refitted to pooled draws.
 class Geometry {
  public:
   Geometry(const Space& space, const Block& block, const Peak& peak);
 
   Index dim() const { return std::ssize(block_); }
 
-  /// Returns the draws it used, in warped coordinates, or nothing if they were too few.
-  std::optional<Matrix> refit(const Epoch& epoch);
+  /// The draws of the block to learn from, or nothing if too few of them differ.
+  std::optional<Matrix> cloud(const Epoch& epoch) const;
+
+  /// Looks for edges of the support that the draws come close to but nobody declared, and lets
+  /// the warp use them. The block must be the whole state. The search is not a proof, so a kernel
+  /// that uses it must also make moves that are not warped.
+  void discover_edges(const Matrix& cloud, const Epoch& epoch);
+
+  void refit(const Matrix& cloud, bool may_rewarp);
 
   Warp warp;
-  Ellipsoid ellipsoid;
-  double degrees;
+  StudentFit law;
 
  private:
-  /// Transforms only the coordinates that it makes more Gaussian. Far from its bounds a
-  /// coordinate gains nothing, and a transformation would bend the ridges that it is part of.
   void choose_warp(const Matrix& points);
 
   Block block_;

@@ -1,43 +1,54 @@
 #pragma once
 #include "hastings/adaptation/adaptive.hpp"
 #include "hastings/adaptation/surrogate.hpp"
+#include "hastings/adaptation/survey.hpp"
 #include "hastings/proposals/independence.hpp"
 #include "hastings/proposals/warped.hpp"
 #include "hastings/targets/mixture.hpp"
 
 namespace hastings {
 
-using WarpedIndependence = Warped<Independence<targets::Mixture>>;
+/// A proposal built on a mixture `law`, run in the coordinates of a surrogate.
+template <class Inner>
+struct OnSurrogate : Warped<Warped<Inner, Bends>> {
+  /// The default law only stands in until one is installed.
+  explicit OnSurrogate(targets::Mixture law = targets::Mixture({Component{{Vector::Zero(1), Shape::isotropic(1, 1)}}}))
+      : Warped<Warped<Inner, Bends>>(Warped<Inner, Bends>(Inner{std::move(law)})) {}
 
-/// Stands in until a surrogate is fitted.
-inline targets::Mixture placeholder_law() {
-  return targets::Mixture({Component{{Vector::Zero(1), Shape::isotropic(1, 1)}}});
+  Inner& innermost() { return this->inner.inner; }
+
+  void install(const Surrogate& surrogate, const targets::Mixture& law) {
+    this->warp = surrogate.geometry().warp;
+    this->inner.warp = surrogate.bends();
+    innermost().law = law;
+  }
+};
+
+using FittedIndependence = OnSurrogate<Independence<targets::Mixture>>;
+
+inline targets::Mixture law_of(const Surrogate& surrogate) {
+  return targets::Mixture(surrogate.components(), surrogate.degrees());
 }
 
 /// Fits the law of an independence proposal to the pooled draws, during warm-up only.
 class FitIndependence : public Rule {
  public:
-  double warmup_ess(const WarpedIndependence& proposal) const {
-    return 100 + 10 * double(proposal.inner.law.dim());
+  double warmup_ess(const FittedIndependence& proposal) const {
+    return 100 + 10 * double(proposal.inner.inner.law.dim());
   }
 
-  void start(WarpedIndependence& proposal, const Block& block, Setup& setup) {
+  void start(FittedIndependence& proposal, const Block& block, Setup& setup) {
     surrogate_.emplace(setup.space, block, Survey(setup, block).peaks());
-    install(proposal);
+    proposal.install(*surrogate_, law_of(*surrogate_));
   }
 
-  void adapt(WarpedIndependence& proposal, const Epoch& epoch) {
+  void adapt(FittedIndependence& proposal, const Epoch& epoch) {
     if (!epoch.warming_up) return;
-    surrogate_->refit(epoch, false);
-    install(proposal);
+    surrogate_->refit(epoch, {});
+    proposal.install(*surrogate_, law_of(*surrogate_));
   }
 
  private:
-  void install(WarpedIndependence& proposal) const {
-    proposal.inner.law = targets::Mixture(surrogate_->components(), surrogate_->degrees());
-    proposal.warp = surrogate_->geometry().warp;
-  }
-
   std::optional<Surrogate> surrogate_;
 };
 

@@ -1,11 +1,9 @@
 #pragma once
 
+#include "hastings/adaptation/student_fit.hpp"
 #include "hastings/proposals/warp.hpp"
 
 namespace hastings {
-
-/// Above this many coordinates only their scales are learned, not their correlations.
-inline constexpr Index dense_limit = 256;
 
 /// A Gaussian approximation to the target near one point.
 struct Peak {

@@ -4,6 +4,8 @@
 #include "hastings/adaptation/adaptive.hpp"
 #include "hastings/adaptation/geometry.hpp"
 #include "hastings/adaptation/scale_tuner.hpp"
+#include "hastings/adaptation/survey.hpp"
+#include "hastings/proposals/random_walk.hpp"
 #include "hastings/proposals/warped.hpp"
 
 namespace hastings {
@@ -11,8 +13,6 @@ namespace hastings {
 using WarpedWalk = Warped<RandomWalk>;
 
 enum class Begin { from_survey, as_given };
-
-inline double optimal_scale(Index dim) { return 2.38 / std::sqrt(double(dim)); }
 
 inline Peak begin_walk(WarpedWalk& walk, const Block& block, Setup& setup, Begin begin) {
   if (begin == Begin::as_given) {
@@ -41,7 +41,7 @@ class TuneScale : public Rule {
   void absorb(const TuneScale& other) { tuner_.absorb(other.tuner_); }
 
   void adapt(WarpedWalk& walk, const Epoch& epoch) {
-    const double rate = optimal_rate(walk.inner.shape.dim(), walk.inner.increments.family);
+    const double rate = optimal_rate(walk.inner.shape.dim(), walk.inner.increments.family == Increments::bactrian ? 0.30 : 0.44);
     tuner_.adapt(walk.inner.scale, rate, epoch);
   }
 
@@ -66,9 +66,11 @@ class AdaptiveMetropolis : public TuneScale {
 
   void adapt(WarpedWalk& walk, const Epoch& epoch) {
     TuneScale::adapt(walk, epoch);
-    if (!geometry_->refit(epoch)) return;
+    const auto cloud = geometry_->cloud(epoch);
+ if (!cloud) return;
+ geometry_->refit(*cloud, epoch.warming_up);
     Shape& shape = walk.inner.shape;
-    const Shape& fitted = geometry_->ellipsoid.shape;
+    const Shape& fitted = geometry_->law.ellipsoid.shape;
     if (!epoch.warming_up) {
       if (!anchor_) anchor_ = shape;
       shape = guarded_shape(shape, fitted, *anchor_, epoch.gain);
@@ -126,7 +128,8 @@ class RobustAdaptiveMetropolis : public Rule {
     const Shape pooled = mean_shape(shapes_);
     shape = anchor_ ? guarded_shape(shape, pooled, *anchor_, epoch.gain) : pooled;
     shapes_ = {shape};
-    if (!anchor_ && !epoch.more_warmup) anchor_ = shape;
+    if (epoch.more_warmup) anchor_.reset();
+ if (!anchor_ && !epoch.more_warmup) anchor_ = shape;
   }
 
  private:

@@ -1,25 +1,9 @@
 #pragma once
+#include "hastings/adaptation/optimal_rates.hpp"
 #include "hastings/adaptation/shape_updates.hpp"
-#include "hastings/diagnostics/quantiles.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/proposals/random_walk.hpp"
 
 namespace hastings {
-
-/// The Metropolis acceptance rate at which a random walk travels furthest. It falls from its
-/// one-dimensional value to 0.234 (Roberts, Gelman and Gilks, 1997).
-inline double optimal_rate(Index dim, Increments::Family family = Increments::normal) {
-  const double on_the_line = family == Increments::bactrian ? 0.30 : 0.44;
-  return 0.234 + (on_the_line - 0.234) / double(dim);
-}
-
-/// What to multiply a random walk's scale by to turn `rate` into `target`. The rate is about
-/// 2 Phi(-c scale), so one step goes most of the way.
-inline double scale_correction(double rate, double target) {
-  const double factor =
-      normal_quantile(target / 2) / normal_quantile(std::clamp(rate, 1e-6, 0.97) / 2);
-  return std::clamp(std::min(factor, 4 * rate / target), 0.05, 10.0);
-}
 
 /// A positive parameter under adaptation. After warm-up it moves by the epoch's diminishing gain,
 /// and stays within a fixed factor of its value at the end of warm-up.
@@ -58,7 +42,7 @@ class ScaleTuner {
 
  private:
   Tally tally_;
-  Tally::Total pending_;
+  Total pending_;
   Guarded guard_;
 };
 

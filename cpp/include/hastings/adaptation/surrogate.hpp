@@ -1,34 +1,41 @@
 #pragma once
 #include "hastings/adaptation/geometry.hpp"
+#include "hastings/proposals/bends.hpp"
 #include "hastings/targets/student.hpp"
 
 namespace hastings {
 
-/// A law that imitates the target: one t law, joined by a mixture where skew, curvature or
-/// several modes make the mixture predict new draws better.
+/// A law that imitates the target. It is a t law in warped coordinates; bends and a mixture join
+/// it where they predict each chain's newest draws better from its older ones.
 class Surrogate {
  public:
+  struct Effort {
+    bool refine = false;      ///< Try more bends and components, which cost time at every step.
+    bool find_edges = false;  ///< See `Geometry::discover_edges`.
+  };
+
   Surrogate(const Space& space, const Block& block, const std::vector<Peak>& peaks);
 
   const Geometry& geometry() const { return geometry_; }
+  const Bends& bends() const { return bends_; }
+  bool plain() const { return bends_.empty() && parts_.empty(); }
 
-  double degrees() const { return parts_.empty() ? geometry_.degrees : part_degrees(); }
-
+  /// The mixture, in the coordinates that the warp and then the bends lead to.
   std::vector<Component> components() const;
+  double degrees() const;
 
-  /// More components are tried only if `lacking`, since they cost time at every step.
-  void refit(const Epoch& epoch, bool lacking);
+  void refit(const Epoch& epoch, Effort effort);
 
  private:
-  static constexpr double cover = 0.15;  // The single law stays in, to cover what the parts miss.
-  static constexpr Index most_parts = 16, most_dimensions = 32;
-
-  double part_degrees() const { return std::max(geometry_.degrees, 5.0); }
-
-  /// Candidates are fitted to the older draws of each chain and judged on the newest.
-  void fit_parts(const Matrix& points, const Epoch& epoch, bool grow);
+  struct Trial;
+  const StudentFit& whole() const { return straightened_ ? *straightened_ : geometry_.law; }
+  Matrix straightened(const Matrix& cloud) const;
+  void fit_bends(const Matrix& cloud, const Trial& trial, bool refine);
+  void fit_parts(const Matrix& cloud, const Trial& trial, bool refine);
 
   Geometry geometry_;
+  Bends bends_;
+  std::optional<StudentFit> straightened_;  ///< The single law, if there are bends.
   std::vector<Component> parts_;
   Index splits_ = 0;
 };

@@ -6,9 +6,7 @@
 
 namespace hastings {
 
-/// The declared bounds of a block that are worth a transformation at these points, one in each
-/// column. One that a point touches has no finite image; a very distant one would cost precision.
-Warp usable_warp(const Space& space, const Block& block, const Matrix& points);
+class Terrain;
 
 /// What can be learned of a block before sampling. If the kernel may move the chains, they climb,
 /// and start again in the bulk of the peak that each one leads to. Only a chain whose peak has a
@@ -24,7 +22,7 @@ class Survey {
   Index isolated() const { return isolated_; }
 
  private:
-  static constexpr Index most_climbs = 24;
+  static constexpr Index most_climbs = 24, scouts = 4, most_dimensions_to_scout = 16;
   static constexpr double negligible = 20, impassable = 40;  // In nats.
 
   void measure();
@@ -37,6 +35,12 @@ class Survey {
 
   /// The peak of each chain, if it has one.
   std::vector<std::optional<Index>> explore();
+
+  /// Climbs from a few points that are further out than the starts.
+  void scout(const Terrain& terrain);
+
+  /// Adds a peak unless it is known, and returns its number.
+  Index record(const Peak& peak);
 
   void relocate(const std::vector<std::optional<Index>>& homes);
 

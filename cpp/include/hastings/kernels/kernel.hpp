@@ -15,15 +15,17 @@ struct Kernel {
   void adapt(const Epoch&) {}
 };
 
+/// Describes kernels as parts of the one that was described last.
+template <class... Kernels>
+void describe_inside(Plan& plan, const Kernels&... kernels) {
+  const size_t first = plan.size();
+  (kernels.describe(plan), ...);
+  for (size_t k = first; k < plan.size(); ++k) ++plan[k].depth;
+}
+
 /// The mean of a quantity over chains and steps, pooled at the end of each epoch.
 class Tally {
  public:
-  struct Total {
-    double sum = 0, count = 0;
-    double mean() const { return sum / count; }
-    void add(const Total& other) { sum += other.sum, count += other.count; }
-  };
-
   void add(Real value, Mask where) {
     sum_ += only(where, value);
     count_ += only(where, 1.0);

@@ -7,12 +7,15 @@
 
 namespace hastings {
 
+/// The log density at each column.
+using Evaluate = std::function<Vector(const Matrix&)>;
+
 /// The run before its first step.
 struct Setup {
   const Space& space;
   Matrix starts;       ///< One column per chain. A kernel may move them if `may_move`.
   Vector log_density;  ///< At the starts.
-  std::function<Vector(const Matrix&)> evaluate;
+  Evaluate evaluate;
   ScalarRandom random;
   bool warms_up;
   bool may_move;  ///< There is a warm-up, and the kernel is not one part of a scan.
@@ -29,11 +32,19 @@ struct Epoch {
   double gain;
   const Draws& draws;  ///< Of every coordinate: the later half of warm-up, or all since then.
   double ess;          ///< A rough effective size of `draws`.
+  Evaluate evaluate;
 };
+
+  struct Total {
+    double sum = 0, count = 0;
+    double mean() const { return sum / count; }
+    void add(const Total& other) { sum += other.sum, count += other.count; }
+  };
 
 struct Needs {
   bool tunes = false;
   bool keeps_adapting = false;  ///< After warm-up too.
+  bool restart = false;  ///< Start again from where the chains are now.
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
 

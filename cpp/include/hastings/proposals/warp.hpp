@@ -1,6 +1,6 @@
 #pragma once
 #include "hastings/linear/shape.hpp"
-#include "hastings/targets/space.hpp"
+#include "hastings/proposals/plan.hpp"
 
 namespace hastings {
 
@@ -42,14 +42,24 @@ struct Warp {
     return sum;
   }
 
+  /// Both directions work in place, and return log |dx/du|.
   template <class T>
-  void open(T* x) const {
+  T open(T* x) const {
+    const T at_x = log_jacobian(x);
     for (const Bound& edge : edges) x[edge.index] = open(edge, x[edge.index]);
+    return at_x;
   }
 
   template <class T>
-  void close(T* u) const {
+  T close(T* u) const {
     for (const Bound& edge : edges) u[edge.index] = close(edge, u[edge.index]);
+    return log_jacobian(u);
+  }
+
+  bool empty() const { return edges.empty(); }
+
+  void describe(PlanEntry& entry) const {
+    if (!empty()) entry.set("transformed", double(edges.size()));
   }
 
   Matrix opened(Matrix points) const;
@@ -62,5 +72,9 @@ struct Warp {
   /// To first order, the ellipsoid that `other` calls `theirs`. Its centre must be inside.
   Ellipsoid translate(const Ellipsoid& theirs, const Warp& other) const;
 };
+
+/// The declared bounds of a block that are worth a transformation at these points, one in each
+/// column. One that a point touches has no finite image; a very distant one would cost precision.
+Warp usable_warp(const Space& space, const Block& block, const Matrix& points);
 
 }  // namespace hastings

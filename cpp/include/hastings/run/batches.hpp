@@ -38,6 +38,8 @@ class Batches final : public Ensemble {
     setup.batches = divide_up(chains_, size);
     K kernel = kernel_;
     kernel.start(setup);
+    density_.evaluations = evaluations();
+    batches_.clear();
     for (Index first = 0; first < chains_; first += size) {
       const Index count = std::min(size, chains_ - first);
       Chains<> chains = chains_at(setup.starts.middleCols(first, count), seed, first);

@@ -50,6 +50,7 @@ class Run {
   bool watching_unstored() const { return !warming_up() && recorder_.draws.width() < space_->dim; }
 
   void start(const std::function<void()>& pause);
+  void restart();
 
   /// Epochs lengthen, so adaptation becomes rare (Chimisov, Latuszynski and Roberts, 2018).
   Index adaptive_epoch() const;
@@ -88,7 +89,7 @@ class Run {
   Needs needs_;
   Phase phase_ = Phase::created;
   Index steps_ = 0, phase_start_ = 0, epoch_end_ = 0, reviewed_at_ = 0, budget_ = 0,
-        late_adaptations_ = 0;
+        late_adaptations_ = 0, restarted_at_ = 0;
   double expected_steps_ = 0, shortfall_ = 0, ess_ = 0, seconds_per_step_ = 0;
   bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
   std::vector<Finding> findings_;

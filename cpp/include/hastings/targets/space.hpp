@@ -17,6 +17,8 @@ struct Bound {
   Index index;
   double low = -infinity;
   double high = infinity;
+
+  bool operator==(const Bound&) const = default;
 };
 
 /// What is known of a target's states besides its density.

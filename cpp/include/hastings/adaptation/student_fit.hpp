@@ -1,0 +1,20 @@
+#pragma once
+#include "hastings/linear/shape.hpp"
+
+namespace hastings {
+
+/// Above this many coordinates only their scales are learned, not their correlations.
+inline constexpr Index dense_limit = 256;
+
+/// A t law, improved step by step as draws come in.
+struct StudentFit {
+  Ellipsoid ellipsoid;
+  double degrees;
+
+  explicit StudentFit(Ellipsoid first);
+
+  /// Moves towards the points as far as they can be trusted. They come chain after chain.
+  void update(const Matrix& points);
+};
+
+}  // namespace hastings
