@@ -57,7 +57,7 @@ if(HASTINGS_PYTHON)
 endif()
 if(HASTINGS_DEVELOP)
   enable_testing()
-  add_subdirectory(tests/cpp EXCLUDE_FROM_ALL)
+  add_subdirectory(tests/cpp)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 

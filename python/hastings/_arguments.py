@@ -29,8 +29,8 @@ def real_array(name: str, value: object, ndim: Collection[int] | None = None) ->
         raise TypeError(
             f"{name} must hold real numbers, in rows of equal length; got {show(value)}."
         ) from None
-    if np.ma.is_masked(value):
-        array[np.ma.getmaskarray(value)] = np.nan  # type: ignore[arg-type]
+    if isinstance(value, np.ndarray) and hasattr(value, "mask"):  # Without importing numpy.ma.
+        array[value.mask] = np.nan
     if ndim is not None and array.ndim not in ndim:
         kinds = " or ".join(("a number", "a vector", "a matrix", "a 3-d array")[n] for n in ndim)
         raise ValueError(f"{name} must be {kinds}; got shape {array.shape}.")

@@ -74,7 +74,7 @@ class Layout:
         items = (
             [selection] if isinstance(selection, str) or not np.iterable(selection) else selection
         )
-        parts = [self._select_one(argument, item) for item in items]  # type: ignore[union-attr]
+        parts = [self._select_one(argument, item) for item in items]
         if not parts:
             raise ValueError(f"{argument} is empty. Give at least one index or name.")
         indices = np.concatenate(parts)

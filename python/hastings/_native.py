@@ -13,7 +13,8 @@ supported_sets: tuple[str, ...] = INSTRUCTION_SETS[: _processor.level + 1]
 _ceiling = os.environ.get("HASTINGS_SIMD", "").lower() or INSTRUCTION_SETS[-1]
 if _ceiling not in INSTRUCTION_SETS:
     raise ImportError(
-        f"HASTINGS_SIMD is {_ceiling!r}. Set it to one of {', '.join(INSTRUCTION_SETS)}, or unset it."
+        f"HASTINGS_SIMD is {_ceiling!r}. Set it to one of {', '.join(INSTRUCTION_SETS)}, or unset "
+        "it."
     )
 
 instruction_set: str = _ceiling if _ceiling in supported_sets else supported_sets[-1]

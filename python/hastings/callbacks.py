@@ -65,7 +65,8 @@ class Target(Sampleable):
         self.integer = np.asarray(integer)
         if self.integer.dtype != bool or self.integer.ndim > 1:
             raise TypeError(
-                f"integer must be True, False, or one of them for each coordinate; got {check.show(integer)}."
+                "integer must be True, False, or one of them for each coordinate; got "
+                f"{check.show(integer)}."
             )
         self.vectorized = check.flag("vectorized", vectorized)
         self.trace = check.flag("trace", trace)
@@ -84,7 +85,8 @@ class Target(Sampleable):
         for name, given in ("names", self.names), ("bounds", self.bounds), ("integer", flags):
             if given is not None and len(given) != dim:
                 raise ValueError(
-                    f"{name} has {len(given)} entries, but init has {dim} coordinates. Give one for each."
+                    f"{name} has {len(given)} entries, but init has {dim} coordinates. Give one "
+                    "for each."
                 )
         low, high = (-np.inf, np.inf) if self.bounds is None else self.bounds.T
         variables = {name: Variable(i) for i, name in enumerate(self.names or [])}
@@ -170,12 +172,14 @@ def _numbers(returned: object, count: int, x: Floats) -> Floats:
         values = values.astype(float)
     if values.dtype.kind not in "iuf":
         raise TypeError(
-            f"log_density must return a real number, but returned {check.show(returned)} at {check.show(x)}."
+            f"log_density must return a real number, but returned {check.show(returned)} at "
+            f"{check.show(x)}."
         )
     if values.size != count:
         advice = "Return one value for each row." if x.ndim == 2 else "Sum its terms to one number."
         raise ValueError(
-            f"log_density returned shape {values.shape} for an argument of shape {x.shape}. {advice}"
+            f"log_density returned shape {values.shape} for an argument of shape {x.shape}. "
+            f"{advice}"
         )
     return values.reshape(count).astype(np.float64, copy=False)
 
@@ -210,6 +214,7 @@ def _bounds(bounds: Any) -> Floats:
     array = check.real_array("bounds", filled, [2])
     if (empty := np.flatnonzero(~(array[:, 0] < array[:, 1]))).size:
         raise ValueError(
-            f"bounds[{empty[0]}] is {tuple(array[empty[0]].tolist())}, but low must be less than high."
+            f"bounds[{empty[0]}] is {tuple(array[empty[0]].tolist())}, but low must be less than "
+            "high."
         )
     return array

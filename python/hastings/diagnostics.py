@@ -82,6 +82,7 @@ def _checked(draws: ArrayLike) -> Any:
     values = check.real_array("draws", draws)
     if values.ndim < 2:
         raise ValueError(
-            f"draws must have shape (chain, draw, ...); got {values.shape}. For one chain, pass [draws]."
+            f"draws must have shape (chain, draw, ...); got {values.shape}. For one chain, pass "
+            "[draws]."
         )
     return values

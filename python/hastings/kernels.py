@@ -40,7 +40,8 @@ class Hastings(Kernel):
     ) -> None:
         if not isinstance(proposal, BaseProposal):
             raise TypeError(
-                f"proposal must be a proposal such as RandomWalk() or Proposal(draw, ...); got {check.show(proposal)}."
+                "proposal must be a proposal such as RandomWalk() or Proposal(draw, ...); got "
+                f"{check.show(proposal)}."
             )
         self.proposal, self.acceptance, self.on = proposal, acceptance, on
         self._rule = AcceptanceRule(acceptance)
@@ -66,6 +67,7 @@ def as_kernel(argument: str, kernel: object) -> Kernel:
         return Hastings(kernel)
     if not isinstance(kernel, Kernel):
         raise TypeError(
-            f"{argument} must be a kernel or a proposal, such as RandomWalk(); got {check.show(kernel)}."
+            f"{argument} must be a kernel or a proposal, such as RandomWalk(); got "
+            f"{check.show(kernel)}."
         )
     return kernel

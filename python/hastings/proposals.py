@@ -100,7 +100,8 @@ class Independence(BaseProposal):
         if isinstance(self.dist, EllipticalMixture):
             if self.dist.dim != len(indices):
                 raise ValueError(
-                    f"dist has {self.dist.dim} dimensions, but must propose {len(indices)} coordinates."
+                    f"dist has {self.dist.dim} dimensions, but must propose {len(indices)} "
+                    "coordinates."
                 )
             return core.independence(scheme, self.dist._components(), self.dist._df)
         context.calls_python = True
@@ -193,7 +194,8 @@ class Proposal(BaseProposal):
             forward, backward = (float(np.asarray(value).item()) for value in values)
         except (TypeError, ValueError):
             raise ValueError(
-                f"The proposal's log_density must return one number; got {check.show(values[0])}. Sum its terms."
+                f"The proposal's log_density must return one number; got {check.show(values[0])}. "
+                "Sum its terms."
             ) from None
         if not (np.isfinite(forward) and backward < np.inf):
             raise ValueError(
@@ -229,12 +231,14 @@ def check_drawn(source: str, drawn: Floats, indices: Indices, layout: Layout) ->
         row, column = np.argwhere(~good)[0]
         kind = "a whole number" if integer[column] else "finite"
         raise ValueError(
-            f"{source} gave {drawn[row, column]} for {layout.label(indices[column])}, which must be {kind}."
+            f"{source} gave {drawn[row, column]} for {layout.label(indices[column])}, which must "
+            f"be {kind}."
         )
 
 
 def require_real(what: str, indices: Indices, layout: Layout) -> None:
     if (whole := indices[layout.integer[indices]]).size:
         raise ValueError(
-            f"{what} cannot move {layout.label(whole[0])}, which is an integer. Leave it out of on=."
+            f"{what} cannot move {layout.label(whole[0])}, which is an integer. Leave it out of "
+            "on=."
         )

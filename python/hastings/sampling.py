@@ -117,7 +117,8 @@ def sample(
     native_kernel = kernel._build(context)
     if not context.moved.all():
         raise ValueError(
-            f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, or give it a kernel of its own in a scan."
+            f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, or "
+            "give it a kernel of its own in a scan."
         )
 
     evaluation = prepared.evaluation
@@ -161,7 +162,8 @@ def _as_target(target: Any) -> Sampleable:
         return target
     if isinstance(target, type) or not (callable(target) or _compiled.is_pointer(target)):
         raise TypeError(
-            f"target must be a log density function, a Target or a builtin target; got {check.show(target)}."
+            "target must be a log density function, a Target or a builtin target; got "
+            f"{check.show(target)}."
         )
     return Target(target)
 
@@ -177,7 +179,8 @@ def _read_init(init: Any, target: Sampleable) -> Floats:
         init = np.transpose([init[name] for name in names])
     elif isinstance(init, Mapping):
         raise ValueError(
-            f"init has the keys {check.show(list(init))}, but the target's names are {check.show(names)}. Give those, or an array."
+            f"init has the keys {check.show(list(init))}, but the target's names are "
+            f"{check.show(names)}. Give those, or an array."
         )
     return np.atleast_1d(check.finite_array("init", init, [0, 1, 2]))
 
@@ -201,7 +204,8 @@ def _count_chains(chains: int | None, init: Floats | None, evaluation: Evaluatio
         return chains or int(core.default_chains(evaluation))
     if chains not in (None, len(init)):
         raise ValueError(
-            f"chains is {chains}, but init has {len(init)} rows. Give one row for each chain, or one point."
+            f"chains is {chains}, but init has {len(init)} rows. Give one row for each chain, or "
+            "one point."
         )
     return len(init)
 
@@ -224,8 +228,10 @@ def _check_size(
     available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > available:
         raise MemoryError(
-            f"The draws would take {needed / 1e9:,.0f} GB, and this machine has {available / 1e9:,.0f}. "
-            "Ask for fewer chains, draws or ess; use thin to run longer, and keep to store fewer variables."
+            f"The draws would take {needed / 1e9:,.0f} GB, and this machine has "
+            f"{available / 1e9:,.0f}. "
+            "Ask for fewer chains, draws or ess; use thin to run longer, and keep to store fewer "
+            "variables."
         )
     if (draws or 1000) * thin > 1e17:
         raise ValueError(

@@ -30,7 +30,8 @@ class Summary:
     def __getitem__(self, column: str) -> Floats:
         if column not in self.columns:
             raise KeyError(
-                f"There is no column {column!r}; they are {', '.join(_COLUMNS)}. For a quantity, use row()."
+                f"There is no column {column!r}; they are {', '.join(_COLUMNS)}. For a quantity, "
+                "use row()."
             )
         return self.columns[column]
 
@@ -61,7 +62,8 @@ class Summary:
         notes = "".join(
             f"<p><b>Warning:</b> {html.escape(problem)}</p>" for problem in self._problems
         )
-        return f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead><tbody>{rows}</tbody></table>{notes}"
+        header = f"<tr><th>{'</th><th>'.join(head)}</th></tr>"
+        return f"<table><thead>{header}</thead><tbody>{rows}</tbody></table>{notes}"
 
     def _row(self, index: int) -> dict[str, float]:
         return {name: float(column[index]) for name, column in self.columns.items()}

@@ -25,13 +25,17 @@ Vector regress(const Matrix& features, const ArrayXd& weights, const ArrayXd& va
 }
 
 ArrayXd predict(const Matrix& features, const Vector& coefficients) {
-  return (coefficients[0] * features.row(0) + coefficients[1] * features.row(1) + coefficients[2] * features.row(2)).transpose();
+  return (coefficients[0] * features.row(0) + coefficients[1] * features.row(1) +
+          coefficients[2] * features.row(2))
+      .transpose();
 }
 
 /// Shrinks estimates with this much noise towards their mean, which itself shrinks towards zero.
 /// One that stands well clear of the rest is nearly left alone.
 ArrayXd shrink(const ArrayXd& estimates, double variance) {
-  const auto kept = [](double signal, double noise) { return std::max(0.0, 1 - noise / (signal + 1e-300)); };
+  const auto kept = [](double signal, double noise) {
+    return std::max(0.0, 1 - noise / (signal + 1e-300));
+  };
   const double count = double(estimates.size()), mean = estimates.mean();
   const double common = mean * kept(square(mean), 2 * variance / count);
   const double all = kept((estimates - common).square().mean(), 1.5 * variance);
@@ -50,8 +54,10 @@ std::vector<Index> likely_drivers(const Matrix& points, Index count) {
   for (Index j = 0; j < dim; ++j) {
     const Vector direction = factor.row(j).normalized();
     const Vector t = centred.row(j) / factor.row(j).norm();
-    const Matrix rest = (white - product(direction, t.transpose().eval())).cwiseMax(-3.0).cwiseMin(3.0);
-    const ArrayXd held = t.cwiseMax(-3.0).cwiseMin(3.0), squares = held.square() - held.square().mean();
+    const Matrix rest =
+        (white - product(direction, t.transpose().eval())).cwiseMax(-3.0).cwiseMin(3.0);
+    const ArrayXd held = t.cwiseMax(-3.0).cwiseMin(3.0),
+                  squares = held.square() - held.square().mean();
     const Vector curves = product(rest, squares.matrix());
     const Vector stretches = product(rest.cwiseAbs2(), (held - held.mean()).matrix());
     scores.emplace_back(curves.squaredNorm() + stretches.squaredNorm(), j);
@@ -77,7 +83,8 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
   Matrix residuals = centred;
   for (Index i = 0; i < dim; ++i) {
     if (i == driver) continue;
-    residuals.row(i) -= predict(for_mean, regress(for_mean, ones, centred.row(i))).matrix().transpose();
+    residuals.row(i) -=
+        predict(for_mean, regress(for_mean, ones, centred.row(i))).matrix().transpose();
   }
   Matrix factor = factor_of(residuals);
   factor.row(driver).setZero();
@@ -90,15 +97,16 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
   // Fisher scoring for the mean and log scale of each axis, first freely, then shrunk.
   const Matrix scoring = inverse_moments(for_scale, ones);
   Matrix means = Matrix::Zero(3, dim - 1), scales = means;
-  ArrayXd curve_noise(dim - 1);
   const auto improve = [&](Index k, bool level_only) {
     const ArrayXd z = white.row(k + (k >= driver));
     const ArrayXd precision = (-2 * predict(for_scale, scales.col(k)).max(-30.0).min(30.0)).exp();
-    const auto excess = [&]() -> ArrayXd { return (z - predict(for_mean, means.col(k))).square() * precision; };
+    const auto excess = [&]() -> ArrayXd {
+      return (z - predict(for_mean, means.col(k))).square() * precision;
+    };
     const ArrayXd weights = precision * (tail_degrees + 1) / (tail_degrees + excess());
     means.col(k) = regress(for_mean, weights, z);
-    curve_noise[k] = inverse_moments(for_mean, weights)(2, 2) / ess;
-    const ArrayXd squares = excess(), pull = 0.7 * ((tail_degrees + 1) * squares / (tail_degrees + squares) - 1);
+    const ArrayXd squares = excess(),
+                  pull = 0.7 * ((tail_degrees + 1) * squares / (tail_degrees + squares) - 1);
     if (level_only) {
       scales(0, k) += pull.mean();
     } else {
@@ -113,14 +121,26 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
       if ((scales.col(k) - before).norm() < 0.1) break;
     }
   }
-  for (const Index row : {1, 2}) scales.row(row) = shrink(scales.row(row), 0.7 * scoring(row, row) / ess);
+  // The slope takes over what the kink loses.
+  scales.row(1) -= scales.row(2) * (scoring(1, 2) / scoring(2, 2));
+  for (const Index row : {1, 2})
+    scales.row(row) = shrink(scales.row(row), (row == 1 ? 1 : 3) * scoring(row, row) / ess);
+  scales.row(1) += scales.row(2) * (scoring(1, 2) / scoring(2, 2));
   bend.responses.resize(dim);
   for (Index k = 0; k + 1 < dim; ++k) {
     const ArrayXd weights = improve(k, true);
-    // The part of the curve that is dropped is replaced by the straight line closest to it.
-    const double dropped = means(2, k) * std::min(1.0, 2 * curve_noise[k] / (square(means(2, k)) + 1e-300));
-    const Vector line = regress(for_mean.topRows(2), weights, dropped * t.square());
-    bend.responses[k + (k >= driver)] = {means(0, k) + line[0], means(1, k) + line[1], means(2, k) - dropped,
+    // A term that is not clearly there is dropped: in the neck of a funnel, the slightest error
+    // in the mean would miss the target altogether.
+    const ArrayXd z = white.row(k + (k >= driver));
+    Vector mean = Vector::Zero(3);
+    for (Index terms = 3; terms > 0; --terms) {
+      mean.head(terms) = regress(for_mean.topRows(terms), weights, z);
+      const double noise =
+          inverse_moments(for_mean.topRows(terms), weights)(terms - 1, terms - 1) / ess;
+      if (terms == 1 || square(mean[terms - 1]) > 9 * noise) break;
+      mean[terms - 1] = 0;
+    }
+    bend.responses[k + (k >= driver)] = {mean[0],      mean[1],      mean[2],
                                          scales(0, k), scales(1, k), scales(2, k)};
   }
   return bend;

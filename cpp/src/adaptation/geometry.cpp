@@ -9,6 +9,39 @@ double spread_of(const Eigen::ArrayXd& values) {
   return std::sqrt((values - values.mean()).square().mean());
 }
 
+/// Which candidates to transform: the set with the best Gaussian likelihood, found by flipping one
+/// at a time. With many coordinates, each is judged alone.
+std::vector<bool> best_subset(Matrix rows, const Warp& all, const Vector& gains,
+                              std::vector<bool> used) {
+  const Index count = gains.size(), dim = rows.rows() - count;
+  std::vector<bool> alone(count);
+  for (Index k = 0; k < count; ++k) alone[k] = gains[k] > 0;
+  if (dim > 40 || count == 0) return alone;
+  rows.colwise() -= rows.rowwise().mean().eval();
+  for (auto row : rows.rowwise()) row.normalize();
+  const Matrix correlations = gram(rows) + 1e-13 * Matrix::Identity(rows.rows(), rows.rows());
+  const auto likelihood = [&](const std::vector<bool>& subset) {
+    Block chosen = Space{dim}.listed({});
+    double sum = 0;
+    for (Index k = 0; k < count; ++k) {
+      if (subset[k]) chosen[all.edges[k].index] = dim + k, sum += gains[k];
+    }
+    return sum - cholesky(correlations(chosen, chosen)).diagonal().array().log().sum();
+  };
+  double highest = likelihood(used);
+  const auto consider = [&](const std::vector<bool>& subset) {
+    if (const double value = likelihood(subset); value > highest) highest = value, used = subset;
+  };
+  for (const auto& subset : {alone, std::vector(count, false), std::vector(count, true)})
+    consider(subset);
+  for (Index k = 0; k < count; ++k) {
+    std::vector<bool> flipped = used;
+    flipped[k].flip();
+    consider(flipped);
+  }
+  return used;
+}
+
 }  // namespace
 
 Geometry::Geometry(const Space& space, const Block& block, const Peak& peak)
@@ -34,34 +67,59 @@ void Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
   std::vector<Bound> bounds;
   for (Index i = 0; i < dim(); ++i) {
     Bound bound = own_space_.bound(i);
-    const double reach = 1.5 * spread_of(cloud.row(i));
-    if (cloud.row(i).minCoeff() - reach > bound.low) bound.low = terrain.wall(cloud, i, -reach).value_or(bound.low);
-    if (cloud.row(i).maxCoeff() + reach < bound.high) bound.high = terrain.wall(cloud, i, reach).value_or(bound.high);
+    const double reach = 2.1 * spread_of(cloud.row(i));
+    if (cloud.row(i).minCoeff() - reach > bound.low)
+      bound.low = terrain.wall(cloud, i, -reach).value_or(bound.low);
+    if (cloud.row(i).maxCoeff() + reach < bound.high)
+      bound.high = terrain.wall(cloud, i, reach).value_or(bound.high);
     if (bound.low > -infinity || bound.high < infinity) bounds.push_back(bound);
   }
   own_space_.bounds = bounds;
 }
 
-void Geometry::refit(const Matrix& cloud, bool may_rewarp) {
-  if (may_rewarp && !own_space_.bounds.empty()) choose_warp(cloud);
+void Geometry::refit(const Matrix& cloud, Rewarp rewarp) {
+  if (rewarp != Rewarp::never) choose_warp(cloud, rewarp == Rewarp::freely);
   law.update(warp.opened(cloud));
 }
 
-// Transforms only the coordinates that it makes more Gaussian. Far from its bounds a coordinate
-// gains nothing, and a transformation would bend the ridges that it is part of.
-void Geometry::choose_warp(const Matrix& points) {
-  Warp chosen;
+// Transforms only the coordinates that make the draws more Gaussian. Far from its bounds a
+// coordinate gains nothing by itself, and a transformation may bend or straighten a ridge.
+void Geometry::choose_warp(const Matrix& points, bool guess_signs) {
+  Space space{dim()};
+  for (Index i = 0; i < dim(); ++i) {
+    Bound bound = own_space_.bound(i);
+    const bool positive = guess_signs && points.row(i).minCoeff() > 2 * spread_of(points.row(i));
+    if (positive && bound == Bound{i}) bound.low = 0;
+    if (bound != Bound{i}) space.bounds.push_back(bound);
+  }
+  const Warp all = usable_warp(space, space.listed({}), points);
+  const Index count = std::ssize(all.edges);
+  if (count == 0 && warp.empty()) return;
+
+  // The rows are the coordinates, then the transformed candidates.
+  Matrix rows(dim() + count, points.cols());
+  rows.topRows(dim()) = points;
+  Vector gains(count);  // Each by itself, in nats.
+  std::vector<bool> in_use(count);
   bool fresh = false;
-  for (const Bound& edge : usable_warp(own_space_, own_space_.listed({}), points).edges) {
+  for (Index k = 0; k < count; ++k) {
+    const Bound& edge = all.edges[k];
     const Eigen::ArrayXd x = points.row(edge.index);
-    const Eigen::ArrayXd u = x.unaryExpr([&](double at) { return Warp::open(edge, at); });
-    const double gain = std::log(spread_of(x) / spread_of(u)) -
-                        x.unaryExpr([&](double at) { return Warp::log_slope(edge, at); }).mean();
-    const bool in_use = std::ranges::count(warp.edges, edge.index, &Bound::index);
+    rows.row(dim() + k) = x.unaryExpr([&](double at) { return Warp::open(edge, at); });
+    in_use[k] = std::ranges::count(warp.edges, edge.index, &Bound::index);
     const bool close = std::min(x.mean() - edge.low, edge.high - x.mean()) < 2 * spread_of(x);
-    if (!(gain > (close ? -0.1 : in_use ? 0.005 : 0.015))) continue;
-    chosen.edges.push_back(edge);
-    fresh |= close && !in_use;
+    gains[k] = std::log(spread_of(x) / spread_of(rows.row(dim() + k))) -
+               x.unaryExpr([&](double at) { return Warp::log_slope(edge, at); }).mean() +
+               (close       ? 0.1
+                : in_use[k] ? 0.002
+                            : -0.008);
+    if (!std::isfinite(gains[k])) gains[k] = -1e9;
+    fresh |= close && !in_use[k];
+  }
+  const std::vector<bool> used = best_subset(std::move(rows), all, gains, in_use);
+  Warp chosen;
+  for (Index k = 0; k < count; ++k) {
+    if (used[k]) chosen.edges.push_back(all.edges[k]);
   }
   if (chosen.edges == warp.edges) return;
   const Ellipsoid translated = chosen.translate(law.ellipsoid, warp);

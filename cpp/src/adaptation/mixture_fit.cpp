@@ -27,7 +27,8 @@ void MixtureFit::maximise(const Matrix& points, const Assignment& assignment, do
     const Vector pull = assignment.shares.col(k) / (degrees_ + assignment.distances.col(k));
     if (!(weight > 0.002 && pull.sum() > 0)) continue;
     const Vector centre = product(points, pull) / pull.sum();
-    scatters.push_back(gram((points.colwise() - centre) * (pull / pull.sum()).cwiseSqrt().asDiagonal()));
+    scatters.push_back(
+        gram((points.colwise() - centre) * (pull / pull.sum()).cwiseSqrt().asDiagonal()));
     pooled += weight * scatters.back();
     next.push_back({{centre, Shape::isotropic(dim, 1)}, weight});
   }
@@ -37,7 +38,8 @@ void MixtureFit::maximise(const Matrix& points, const Assignment& assignment, do
   for (size_t k = 0; k < next.size(); ++k) {
     const double own = ess * next[k].weight, borrowed = double(dim * (dim + 2)) / 3;
     const double extent = precision.cwiseProduct(scatters[k]).sum() / double(dim) + 1e-6;
-    next[k].ellipsoid.shape = Shape::of_covariance((own * scatters[k] + borrowed * extent * pooled) / (own + borrowed));
+    next[k].ellipsoid.shape =
+        Shape::of_covariance((own * scatters[k] + borrowed * extent * pooled) / (own + borrowed));
   }
   components = std::move(next);
 }

@@ -7,7 +7,8 @@ namespace hastings {
 namespace {
 
 constexpr double creep_share = 0.15, plain_share = 0.02;
-constexpr double good_rate = 0.6;  // Of jumps. Above it, a better surrogate would gain little.
+constexpr double longest_step = 0.6;  // Any longer, and a walk would fail just where jumps do.
+constexpr double good_rate = 0.6;     // Of jumps. Above it, a better surrogate would gain little.
 
 }  // namespace
 
@@ -20,7 +21,7 @@ Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
       may_move_(whole_ && setup.may_move),
       log_mass_(survey.peaks()[0].log_mass),
       summit_(may_move_ ? setup.evaluate(survey.peaks()[0].point())[0] : infinity),
-      step_(std::min(1.0, 3 / std::sqrt(double(surrogate_.geometry().dim())))) {}
+      step_(std::min(longest_step, 3 / std::sqrt(double(surrogate_.geometry().dim())))) {}
 
 Vector Pilot::probabilities() const {
   const double local = 1 - plain_share - jump_share_;
@@ -29,39 +30,51 @@ Vector Pilot::probabilities() const {
 
 Shape Pilot::plain_shape() const {
   const Geometry& geometry = surrogate_.geometry();
-  return Warp().translate(geometry.law.ellipsoid, geometry.warp).shape.scaled(optimal_scale(geometry.dim()) / 2);
+  return Warp()
+      .translate(geometry.law.ellipsoid, geometry.warp)
+      .shape.scaled(optimal_scale(geometry.dim()) / 2);
 }
 
-// A surrogate that already works needs no more draws; a poor one is worth improving.
+// A surrogate that already works needs no more draws, and a poor one is worth improving. Bends
+// reach a little further into the tails at each refit, and must be left to finish.
 Needs Pilot::needs() const {
-  const bool good = recent_[jump].mean() > good_rate && surrogate_.plain();
-  return {.tunes = true, .restart = restart_, .warmup_ess = good ? 0 : 150 + 10 * double(surrogate_.geometry().dim())};
+  const double dim = double(surrogate_.geometry().dim());
+  double ess = recent_[jump].mean() > good_rate && surrogate_.plain() ? 0 : 150 + 10 * dim;
+  if (!surrogate_.bends().empty()) ess += (improving_ ? 100 : 15) * dim;
+  return {.tunes = true, .restart = restart_, .warmup_ess = ess};
 }
 
 void Pilot::adapt(const Epoch& epoch, const Rates& accepted, const Total& outside) {
+  improving_ = accepted[jump].mean() > recent_[jump].mean() + 0.04;
   for (const Move move : {jump, walk, creep}) {
     if (accepted[move].count == 0) continue;
     const double memory = move == walk ? 0 : 0.3;
     recent_[move] = {memory * recent_[move].sum, memory * recent_[move].count};
     recent_[move].add(accepted[move]);
   }
-  tune(accepted[walk].count > 0);
+  tune(accepted[walk].count > 0, epoch);
   restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
-  const bool find_edges = whole_ && outside.mean() > 0.02 && epoch.steps >= next_edge_search_ && epoch.ess > 12;
+  const bool find_edges =
+      whole_ && outside.sum > 0 && epoch.steps >= next_edge_search_ && epoch.ess > 12;
   if (find_edges) next_edge_search_ = 5 * epoch.steps;
-  surrogate_.refit(epoch, {recent_[jump].mean() < good_rate || !surrogate_.plain(), find_edges});
+  surrogate_.refit(
+      epoch, {recent_[jump].mean() < good_rate || !surrogate_.plain(), Rewarp::freely, find_edges});
 }
 
-void Pilot::tune(bool walked) {
+void Pilot::tune(bool walked, const Epoch& epoch) {
   const double travel = recent_[walk].mean() * square(step_) / (1 + std::sqrt(1 - square(step_)));
   const double odds = square(recent_[jump].mean() / (0.5 * travel + 1e-12));
-  jump_share_ = std::clamp(odds / (1 + odds), 0.05, 0.85);
+  // Jumps that are accepted, while the chains still mix slowly, reach only part of the target.
+  const double promised = 0.2 * recent_[jump].mean() * double(epoch.steps * epoch.draws.chains());
+  jump_share_ =
+      std::clamp(odds / (1 + odds), 0.05, std::clamp(3 * epoch.ess / promised, 0.3, 0.85));
   if (!walked) return;
   // A noisy density rejects even the shortest move, so the walk is judged against the creep.
   const double ceiling = std::clamp(recent_[creep].mean() / 0.85, 0.2, 1.0);
-  const double correction = scale_correction(recent_[walk].mean() / ceiling, optimal_rate(surrogate_.geometry().dim()));
+  const double correction =
+      scale_correction(recent_[walk].mean() / ceiling, optimal_rate(surrogate_.geometry().dim()));
   const double trust = recent_[walk].count / (recent_[walk].count + 10);
-  step_ = std::clamp(step_ * std::pow(correction, trust), 1e-100, 1.0);
+  step_ = std::clamp(step_ * std::pow(correction, trust), 1e-100, longest_step);
 }
 
 // A chain far above the known summit may have stumbled into a mode that the survey missed.
@@ -73,7 +86,8 @@ bool Pilot::found_better_mode(const Epoch& epoch) {
   if (!(height(best) > summit_ + 5)) return false;
   --climbs_left_;
   summit_ = height(best);
-  Climb climb(Terrain(epoch.evaluate, {}), Vector::Map(draws.row(best, draws.size() - 1), draws.width()));
+  Climb climb(Terrain(epoch.evaluate, {}),
+              Vector::Map(draws.row(best, draws.size() - 1), draws.width()));
   while (climb.advance()) {
   }
   return climb.peak().summit && climb.peak().log_mass > log_mass_ + 5;
@@ -91,11 +105,11 @@ void Pilot::describe(PlanEntry& entry) const {
         "improper. Check that the data or a prior identifies every parameter.");
   }
   if (isolated_modes_ > 0) {
-    entry.problems.push_back(text(
-        "The chains found ", isolated_modes_ + 1,
-        " modes with almost no probability between them, and there may be others. Start more "
-        "chains from widely spread points, or rule out symmetric copies of a mode with a "
-        "constraint."));
+    entry.problems.push_back(
+        text("The chains found ", isolated_modes_ + 1,
+             " modes with almost no probability between them, and there may be others. Start more "
+             "chains from widely spread points, or rule out symmetric copies of a mode with a "
+             "constraint."));
   }
 }
 

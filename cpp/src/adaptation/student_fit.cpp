@@ -46,7 +46,8 @@ Ellipsoid cross_validated_fit(const Matrix& points, const Vector& weights) {
   const Index dim = points.rows();
   const bool dense = dim <= dense_limit;
   const Vector mean = product(points, weights) / weights.sum();
-  const Matrix centred = (points.colwise() - mean) * (weights / weights.sum()).cwiseSqrt().asDiagonal();
+  const Matrix centred =
+      (points.colwise() - mean) * (weights / weights.sum()).cwiseSqrt().asDiagonal();
   std::array<Matrix, folds> scatters, axes;
   Matrix scatter = Matrix::Zero(dim, dense ? dim : 0), covariance = scatter;
   Eigen::ArrayXXd variances(dim, folds);
@@ -64,19 +65,22 @@ Ellipsoid cross_validated_fit(const Matrix& points, const Vector& weights) {
   const double floor = 1e-12 * (1 + centred.squaredNorm());
   const double widening = 1 + noise / (centred.squaredNorm() + 1e-300);
   if (!dense) {
-    return {centre, Shape::diagonal((widening * denoise(variances.rowwise().sum(), variances) + floor).sqrt())};
+    return {centre, Shape::diagonal(
+                        (widening * denoise(variances.rowwise().sum(), variances) + floor).sqrt())};
   }
   for (Index f = 0; f < folds; ++f) {
     axes[f] = Spectrum(scatter - scatters[f]).vectors;
-    variances.col(f) = axes[f].cwiseProduct(product(scatters[f], axes[f])).colwise().sum().cwiseMax(0.0);
+    variances.col(f) =
+        axes[f].cwiseProduct(product(scatters[f], axes[f])).colwise().sum().cwiseMax(0.0);
   }
-  const Vector scales = (denoise(ascending(variances.rowwise().sum()), variances) * widening / folds).sqrt();
+  const Vector scales =
+      (denoise(ascending(variances.rowwise().sum()), variances) * widening / folds).sqrt();
   for (const Matrix& frame : axes) covariance += gram(frame * scales.asDiagonal());
   covariance.diagonal().array() += floor;
   return {centre, Shape::of_covariance(covariance)};
 }
 
-double lightest_degrees(Index dim) { return std::max(10.0, 1.5 * double(dim)); }
+double lightest_degrees(Index dim) { return 5 + 1.1 * double(dim); }
 
 /// The degrees of freedom that suit points at these squared distances. It errs towards heavy
 /// tails, since a proposal with light ones makes chains stick.
@@ -90,8 +94,9 @@ double fit_degrees(const Vector& all_distances, Index dimension) {
       const ArrayXd weights = 1 / (degrees * scale + distances);
       scale = (weights * distances).sum() / (dim * weights.sum());
     }
-    const double likelihood = student_log_peak(dim, degrees) - 0.5 * dim * std::log(scale) -
-                              0.5 * (degrees + dim) * (1 + distances / (degrees * scale)).log().mean();
+    const double likelihood =
+        student_log_peak(dim, degrees) - 0.5 * dim * std::log(scale) -
+        0.5 * (degrees + dim) * (1 + distances / (degrees * scale)).log().mean();
     if (!(likelihood > highest)) break;
     highest = likelihood;
     best = degrees;

@@ -40,7 +40,9 @@ Surrogate::Surrogate(const Space& space, const Block& block, const std::vector<P
   }
 }
 
-double Surrogate::degrees() const { return parts_.empty() ? whole().degrees : part_degrees(whole()); }
+double Surrogate::degrees() const {
+  return parts_.empty() ? whole().degrees : part_degrees(whole());
+}
 
 std::vector<Component> Surrogate::components() const {
   std::vector<Component> components{{whole().ellipsoid, cover}};
@@ -59,9 +61,10 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
     const bool older = length < 3 ? j % 3 != 0 : j % length < 2 * length / 3;
     (older ? trial.older : trial.newer).push_back(j);
   }
-  if (!parts_.empty()) trial.assignment = MixtureFit(parts_, degrees()).assign(straightened(*cloud));
+  if (!parts_.empty())
+    trial.assignment = MixtureFit(parts_, degrees()).assign(straightened(*cloud));
   if (effort.find_edges) geometry_.discover_edges(*cloud, epoch);
-  geometry_.refit(*cloud, true);
+  geometry_.refit(*cloud, effort.rewarp);
   const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);

@@ -33,12 +33,13 @@ void Survey::measure() {
   peaks_.push_back({terrain.warp, {opened.rowwise().mean(), stencil.shape()}, 0.0});
 }
 
-double Survey::valley(const Vector& from, const Vector& to) const {
+double Survey::valley(const Vector& from, const Vector& to, bool uphill) {
   constexpr std::array places{1e-4, 0.004, 0.03, 0.15, 0.35, 0.55, 0.75, 0.93, 0.9999};
   Matrix points(from.size(), places.size());
   for (Index j = 0; j < points.cols(); ++j) points.col(j) = from + places[j] * (to - from);
-  const Vector path = setup_.evaluate(points);
+  const Vector path = evaluate(points);
   double depth = 0;
+  if (uphill) depth = std::max(0.0, path[0] - path[path.size() - 1] - 5);
   for (Index j = 1; j + 1 < path.size(); ++j) {
     const double rim = std::min(path.head(j).maxCoeff(), path.tail(path.size() - j - 1).maxCoeff());
     if (rim > path[j]) depth = std::max(depth, rim - path[j] - 1e-9 * std::abs(rim));
@@ -46,9 +47,9 @@ double Survey::valley(const Vector& from, const Vector& to) const {
   return depth;
 }
 
-std::optional<Index> Survey::peak_above(const Vector& x) const {
+std::optional<Index> Survey::peak_above(const Vector& x) {
   for (Index k = 0; k < std::ssize(peaks_); ++k) {
-    if (valley(x, peaks_[k].point()) < 1) return k;
+    if (valley(x, peaks_[k].point(), peaks_[k].summit) < 1) return k;
   }
   return std::nullopt;
 }
@@ -60,36 +61,64 @@ Index Survey::record(const Peak& peak) {
   return known.value_or(std::ssize(peaks_) - 1);
 }
 
+Index Survey::climb_from(const Terrain& terrain, const Vector& start) {
+  Climb climb(terrain, start);
+  while (climb.advance()) {
+    if (const auto known = peak_above(climb.point())) return *known;
+  }
+  return record(climb.peak());
+}
+
 std::vector<std::optional<Index>> Survey::explore() {
-  const Terrain terrain(setup_.evaluate, usable_warp(setup_.space, block_, setup_.starts));
+  const Terrain terrain([this](const Matrix& points) { return evaluate(points); },
+                        usable_warp(setup_.space, block_, setup_.starts));
   std::vector<std::optional<Index>> homes;
-  Index climbs = 0;
+  Index climbs = 0, cost = 0;
   for (Index chain = 0; chain < setup_.starts.cols(); ++chain) {
     auto& home = homes.emplace_back(peak_above(setup_.starts.col(chain)));
-    if (home || climbs++ >= most_climbs) continue;
-    Climb climb(terrain, setup_.starts.col(chain));
-    while (climb.advance() && !(home = peak_above(climb.point()))) {
-    }
-    if (!home) home = record(climb.peak());
+    if (!home && climbs++ < most_climbs) home = climb_from(terrain, setup_.starts.col(chain));
+    if (cost == 0) cost = evaluations_;
   }
-  // A valley on the way shows rugged ground, where the nearest peak is often not the highest.
-  const bool rugged = climbs > 1 || valley(setup_.starts.col(0), peaks_[0].point()) > 1;
-  if (rugged && setup_.space.dim <= most_dimensions_to_scout) scout(terrain);
+  // On rugged ground, or against a wall, the nearest peak is often not the highest.
+  const Peak& first = peaks_[0];
+  const Vector top = first.point(), spread = first.ellipsoid.shape.standard_deviations();
+  const bool walled = std::ranges::any_of(first.warp.edges, [&](const Bound& edge) {
+    const double wall =
+        top[edge.index] - edge.low < edge.high - top[edge.index] ? edge.low : edge.high;
+    return wall != 0 && spread[edge.index] > 0.5;
+  });
+  const bool rugged = walled || climbs > 1 || valley(setup_.starts.col(0), top) > 1;
+  scout(terrain, evaluations_ + (rugged ? 2500 : 300) - cost / 2);
   return homes;
 }
 
-void Survey::scout(const Terrain& terrain) {
+void Survey::scout(const Terrain& terrain, Index deadline) {
   std::normal_distribution normal;
-  for (Index tries = 0, sent = 0; tries < 8 * scouts && sent < scouts; ++tries) {
+  const Vector peak = peaks_[0].point();
+  const Eigen::ArrayXd middle = setup_.starts.rowwise().mean();
+  const Eigen::ArrayXd range =
+      setup_.starts.rowwise().maxCoeff() - setup_.starts.rowwise().minCoeff();
+  const Eigen::ArrayXd reach = (peak.array() - middle).abs() + 2 * range;
+  // A coordinate that keeps clear of zero may be a scale, whose mirror image is of no interest.
+  const Eigen::ArrayX<bool> signed_alike = middle * peak.array() > 0 && middle.abs() > range;
+  for (Index tries = 0; tries < most_scouts && evaluations_ < deadline; ++tries) {
     Vector x = setup_.starts.col(tries % setup_.starts.cols());
-    for (double& coordinate : x) coordinate *= std::exp(0.5 * normal(setup_.random));
-    if (!(setup_.evaluate(x)[0] > -infinity) || !terrain.warp.opened(x).allFinite()) continue;
-    ++sent;
-    Climb climb(terrain, x);
-    while (climb.advance()) {
+    for (Index i = 0; i < x.size(); ++i) {
+      const double noise =
+          std::clamp(0.5 * double(1 + tries % 3) * normal(setup_.random), -2.0, 2.0);
+      x[i] += signed_alike[i] ? x[i] * std::expm1(noise) : reach[i] * noise;
     }
-    if (climb.peak().summit) record(climb.peak());
+    if (!terrain.warp.opened(x).allFinite() || !(evaluate(x)[0] > -infinity) || peak_above(x))
+      continue;
+    const size_t known = peaks_.size();
+    climb_from(terrain, x);
+    if (peaks_.size() > known && !peaks_.back().summit) peaks_.pop_back();
   }
+}
+
+Vector Survey::evaluate(const Matrix& points) {
+  evaluations_ += points.cols();
+  return setup_.evaluate(points);
 }
 
 void Survey::relocate(const std::vector<std::optional<Index>>& homes) {

@@ -84,7 +84,8 @@ class Terrain {
     const double edge = bisect(points.col(furthest), i, inside + reach);
     for (Index k = 0; k < witnesses; ++k) {
       const Vector witness = points.col((2 * k + 1) * points.cols() / (2 * witnesses));
-      if (!allows(witness, i, inside) || allows(witness, i, edge + 1e-3 * (edge - inside))) return std::nullopt;
+      if (!allows(witness, i, inside) || allows(witness, i, edge + 1e-3 * (edge - inside)))
+        return std::nullopt;
     }
     return edge;
   }

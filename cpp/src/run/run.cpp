@@ -140,7 +140,9 @@ void Run::restart() {
   const Draws& draws = recorder_.draws;
   const std::uint64_t seed = options_.seed + steps_;
   const auto evaluate = [&](const Matrix& points) { return ensemble_->evaluate(points); };
-  Setup setup{*space_, Matrix(space_->dim, chains_), Vector(chains_), evaluate, ScalarRandom(~seed), true, true};
+  Setup setup{*space_,  Matrix(space_->dim, chains_), Vector(chains_),
+              evaluate, ScalarRandom(~seed),          true,
+              true};
   for (Index chain = 0; chain < chains_; ++chain) {
     setup.starts.col(chain) = Vector::Map(draws.row(chain, draws.size() - 1), space_->dim);
     setup.log_density[chain] = draws.log_density(chain, draws.size() - 1);
@@ -164,8 +166,9 @@ void Run::plan_warmup() {
   const Index steps = adaptive_epoch();
   const double ess = std::max(criteria().bulk, needs_.tunes ? 300 + 8 * double(space_->dim) : 0);
   epoch_end_ =
-      steps_ + recorder_.prepare(steps, std::max<Index>(0, (steps_ - restarted_at_ + steps) * 3 / 5 - steps),
-                                 storage_limit(ess));
+      steps_ +
+      recorder_.prepare(steps, std::max<Index>(0, (steps_ - restarted_at_ + steps) * 3 / 5 - steps),
+                        storage_limit(ess));
   if (options_.warmup) epoch_end_ = std::min(epoch_end_, *options_.warmup);
 }
 
@@ -236,7 +239,8 @@ void Run::review(bool stop_at_a_failure) {
 
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
-  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_, [&](const Matrix& points) { return ensemble_->evaluate(points); }});
+  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_,
+                    [&](const Matrix& points) { return ensemble_->evaluate(points); }});
   needs_ = ensemble_->needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;

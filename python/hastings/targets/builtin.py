@@ -38,7 +38,8 @@ class Builtin(Sampleable):
     def _layout(self, dim: int | None) -> Layout:
         if dim not in (None, self.dim):
             raise ValueError(
-                f"init has {dim} coordinates, but the target has {self.dim}. Give that many, or no init."
+                f"init has {dim} coordinates, but the target has {self.dim}. Give that many, or no "
+                "init."
             )
         return self._own_layout
 

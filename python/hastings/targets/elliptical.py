@@ -71,7 +71,8 @@ class GaussianMixture(EllipticalMixture):
         for name, given in ("covs", listed), ("weights", shares):
             if len(given) != count:
                 raise ValueError(
-                    f"{name} has {len(given)} entries, but means has {count}. Give one for each component."
+                    f"{name} has {len(given)} entries, but means has {count}. Give one for each "
+                    "component."
                 )
         spreads = [Spread.of_covariance(f"covs[{k}]", cov) for k, cov in enumerate(listed)]
         super().__init__(centres.reshape(count, -1), spreads, shares, np.inf)

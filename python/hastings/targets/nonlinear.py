@@ -55,7 +55,8 @@ class LogisticRegression(Builtin):
         check.require("y", self._y, (self._y == 0) | (self._y == 1), "0 or 1")
         if len(self._y) != len(self._design):
             raise ValueError(
-                f"y has {len(self._y)} values, but design has {len(self._design)} rows. Give one for each."
+                f"y has {len(self._y)} values, but design has {len(self._design)} rows. Give one "
+                "for each."
             )
         self._prior_sd = check.positive("prior_sd", prior_sd)
         super().__init__(Layout.of(self._design.shape[1]))

@@ -37,7 +37,8 @@ class Product(Builtin):
         self._repeats = check.count("dim", dim, most=10**7)
         if not self._laws or (len(self._laws) > 1 and self._repeats > 1):
             raise ValueError(
-                f"laws has {len(self._laws)} entries and dim is {dim}. Give a list of laws, or one law and dim."
+                f"laws has {len(self._laws)} entries and dim is {dim}. Give a list of laws, or one "
+                "law and dim."
             )
         rows = [_row(f"laws[{i}]", law) for i, law in enumerate(self._laws)]
         self._rows = np.repeat(rows, self._repeats, axis=0)

@@ -25,7 +25,11 @@ class Adaptive : public Kernel {
     });
   }
 
-  Needs needs() const { return {.tunes = true, .keeps_adapting = keep_adapting_, .warmup_ess = rule_.warmup_ess(kernel.proposal)}; }
+  Needs needs() const {
+    return {.tunes = true,
+            .keeps_adapting = keep_adapting_,
+            .warmup_ess = rule_.warmup_ess(kernel.proposal)};
+  }
 
   void start(Setup& setup) {
     adapting_ = setup.warms_up || keep_adapting_;

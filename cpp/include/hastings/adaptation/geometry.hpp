@@ -6,6 +6,10 @@
 
 namespace hastings {
 
+/// `freely` may also take the logarithm of a coordinate that has stayed well above zero. Like a
+/// discovered edge, that is a guess, so the kernel must also make moves that are not warped.
+enum class Rewarp { never, within_bounds, freely };
+
 /// The warp of a block and a t law in its coordinates, refitted to pooled draws.
 class Geometry {
  public:
@@ -17,17 +21,16 @@ class Geometry {
   std::optional<Matrix> cloud(const Epoch& epoch) const;
 
   /// Looks for edges of the support that the draws come close to but nobody declared, and lets
-  /// the warp use them. The block must be the whole state. The search is not a proof, so a kernel
-  /// that uses it must also make moves that are not warped.
+  /// the warp use them. The block must be the whole state.
   void discover_edges(const Matrix& cloud, const Epoch& epoch);
 
-  void refit(const Matrix& cloud, bool may_rewarp);
+  void refit(const Matrix& cloud, Rewarp rewarp);
 
   Warp warp;
   StudentFit law;
 
  private:
-  void choose_warp(const Matrix& points);
+  void choose_warp(const Matrix& points, bool guess_signs);
 
   Block block_;
   Space own_space_;  ///< The block's bounds, with its coordinates numbered from 0.

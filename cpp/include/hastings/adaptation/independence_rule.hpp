@@ -12,7 +12,8 @@ namespace hastings {
 template <class Inner>
 struct OnSurrogate : Warped<Warped<Inner, Bends>> {
   /// The default law only stands in until one is installed.
-  explicit OnSurrogate(targets::Mixture law = targets::Mixture({Component{{Vector::Zero(1), Shape::isotropic(1, 1)}}}))
+  explicit OnSurrogate(targets::Mixture law = targets::Mixture({Component{
+                           {Vector::Zero(1), Shape::isotropic(1, 1)}}}))
       : Warped<Warped<Inner, Bends>>(Warped<Inner, Bends>(Inner{std::move(law)})) {}
 
   Inner& innermost() { return this->inner.inner; }

@@ -16,7 +16,8 @@ inline double optimal_rate(Index dim, double on_the_line = 0.44) {
 /// What to multiply a walk's scale by to turn `rate` into `target`. The rate is about
 /// 2 Phi(-c scale), so one step goes most of the way.
 inline double scale_correction(double rate, double target) {
-  const double factor = normal_quantile(target / 2) / normal_quantile(std::clamp(rate, 1e-6, 0.97) / 2);
+  const double factor =
+      normal_quantile(target / 2) / normal_quantile(std::clamp(rate, 1e-6, 0.97) / 2);
   return std::clamp(std::min(factor, 4 * rate / target), 0.05, 10.0);
 }
 

@@ -30,12 +30,12 @@ class Pilot {
 
  private:
   Pilot(Setup& setup, const Block& block, const Survey& survey);
-  void tune(bool walked);
+  void tune(bool walked, const Epoch& epoch);
   bool found_better_mode(const Epoch& epoch);
 
   Surrogate surrogate_;
   Index isolated_modes_;
-  bool whole_, may_move_, restart_ = false;
+  bool whole_, may_move_, restart_ = false, improving_ = false;
   double log_mass_, summit_;  ///< Of the heaviest peak known.
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};

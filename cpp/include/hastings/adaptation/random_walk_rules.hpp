@@ -41,7 +41,8 @@ class TuneScale : public Rule {
   void absorb(const TuneScale& other) { tuner_.absorb(other.tuner_); }
 
   void adapt(WarpedWalk& walk, const Epoch& epoch) {
-    const double rate = optimal_rate(walk.inner.shape.dim(), walk.inner.increments.family == Increments::bactrian ? 0.30 : 0.44);
+    const double rate = optimal_rate(
+        walk.inner.shape.dim(), walk.inner.increments.family == Increments::bactrian ? 0.30 : 0.44);
     tuner_.adapt(walk.inner.scale, rate, epoch);
   }
 
@@ -67,8 +68,8 @@ class AdaptiveMetropolis : public TuneScale {
   void adapt(WarpedWalk& walk, const Epoch& epoch) {
     TuneScale::adapt(walk, epoch);
     const auto cloud = geometry_->cloud(epoch);
- if (!cloud) return;
- geometry_->refit(*cloud, epoch.warming_up);
+    if (!cloud) return;
+    geometry_->refit(*cloud, epoch.warming_up ? Rewarp::within_bounds : Rewarp::never);
     Shape& shape = walk.inner.shape;
     const Shape& fitted = geometry_->law.ellipsoid.shape;
     if (!epoch.warming_up) {
@@ -129,7 +130,7 @@ class RobustAdaptiveMetropolis : public Rule {
     shape = anchor_ ? guarded_shape(shape, pooled, *anchor_, epoch.gain) : pooled;
     shapes_ = {shape};
     if (epoch.more_warmup) anchor_.reset();
- if (!anchor_ && !epoch.more_warmup) anchor_ = shape;
+    if (!anchor_ && !epoch.more_warmup) anchor_ = shape;
   }
 
  private:

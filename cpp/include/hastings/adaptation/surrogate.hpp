@@ -10,7 +10,8 @@ namespace hastings {
 class Surrogate {
  public:
   struct Effort {
-    bool refine = false;      ///< Try more bends and components, which cost time at every step.
+    bool refine = false;  ///< Try more bends and components, which cost time at every step.
+    Rewarp rewarp = Rewarp::within_bounds;
     bool find_edges = false;  ///< See `Geometry::discover_edges`.
   };
 

@@ -22,22 +22,28 @@ class Survey {
   Index isolated() const { return isolated_; }
 
  private:
-  static constexpr Index most_climbs = 24, scouts = 4, most_dimensions_to_scout = 16;
+  static constexpr Index most_climbs = 24, most_scouts = 200;
   static constexpr double negligible = 20, impassable = 40;  // In nats.
 
   void measure();
 
   /// How far the log density dips on the straight way between two points. The samples crowd
-  /// towards both ends, so that a narrow peak at either is not missed.
-  double valley(const Vector& from, const Vector& to) const;
+  /// towards both ends, so that a narrow peak at either is not missed. If the way should be
+  /// `uphill`, a clear descent counts too.
+  double valley(const Vector& from, const Vector& to, bool uphill = false);
 
-  std::optional<Index> peak_above(const Vector& x) const;
+  std::optional<Index> peak_above(const Vector& x);
 
   /// The peak of each chain, if it has one.
   std::vector<std::optional<Index>> explore();
 
-  /// Climbs from a few points that are further out than the starts.
-  void scout(const Terrain& terrain);
+  /// Climbs from a few points that are further out than the starts, until `deadline` evaluations.
+  void scout(const Terrain& terrain, Index deadline);
+
+  /// The number of the peak that a point leads to.
+  Index climb_from(const Terrain& terrain, const Vector& start);
+
+  Vector evaluate(const Matrix& points);
 
   /// Adds a peak unless it is known, and returns its number.
   Index record(const Peak& peak);
@@ -51,6 +57,7 @@ class Survey {
   Block block_;
   std::vector<Peak> peaks_;
   Index isolated_ = 0;
+  Index evaluations_ = 0;
 };
 
 }  // namespace hastings

@@ -35,16 +35,16 @@ struct Epoch {
   Evaluate evaluate;
 };
 
-  struct Total {
-    double sum = 0, count = 0;
-    double mean() const { return sum / count; }
-    void add(const Total& other) { sum += other.sum, count += other.count; }
-  };
+struct Total {
+  double sum = 0, count = 0;
+  double mean() const { return sum / count; }
+  void add(const Total& other) { sum += other.sum, count += other.count; }
+};
 
 struct Needs {
   bool tunes = false;
   bool keeps_adapting = false;  ///< After warm-up too.
-  bool restart = false;  ///< Start again from where the chains are now.
+  bool restart = false;         ///< Start again from where the chains are now.
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
 

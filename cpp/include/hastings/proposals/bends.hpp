@@ -12,7 +12,7 @@ namespace hastings {
 /// is divided by the exponential of a broken line in t.
 struct Bend {
   struct Response {
-    double level = 0, slope = 0, curve = 0;                  ///< Of the mean.
+    double level = 0, slope = 0, curve = 0;                 ///< Of the mean.
     double log_scale = 0, scale_slope = 0, scale_kink = 0;  ///< Of the log standard deviation.
   };
 
@@ -28,13 +28,15 @@ struct Bend {
     using std::exp;
     for (Index i = 0; i < centre.size(); ++i) u[i] -= centre[i];
     multiply(whitening, u);
-    return for_each_response(u, [](T& z, T mean, T log_scale) { z = (z - mean) * exp(-log_scale); });
+    return for_each_response(u,
+                             [](T& z, T mean, T log_scale) { z = (z - mean) * exp(-log_scale); });
   }
 
   template <class T>
   T close(T* z) const {
     using std::exp;
-    const T log_jacobian = for_each_response(z, [](T& r, T mean, T log_scale) { r = mean + r * exp(log_scale); });
+    const T log_jacobian =
+        for_each_response(z, [](T& r, T mean, T log_scale) { r = mean + r * exp(log_scale); });
     multiply(colouring, z);
     for (Index i = 0; i < centre.size(); ++i) z[i] += centre[i];
     return log_jacobian;
@@ -81,7 +83,8 @@ struct Bends {
   template <class T>
   T close(T* z) const {
     T log_jacobian(0.0);
-    for (auto bend = layers->rbegin(); bend != layers->rend(); ++bend) log_jacobian += bend->close(z);
+    for (auto bend = layers->rbegin(); bend != layers->rend(); ++bend)
+      log_jacobian += bend->close(z);
     return log_jacobian;
   }
 
