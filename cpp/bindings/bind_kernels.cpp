@@ -1,6 +1,6 @@
-#include "acceptance.hpp"
 #include "hastings/adaptation/automatic.hpp"
 #include "hastings/adaptation/random_walk_rules.hpp"
+#include "scheme.hpp"
 
 namespace hastings::bindings {
 namespace {
@@ -23,23 +23,6 @@ struct PythonProposal {
   }
 
   void describe(PlanEntry& entry) const { entry.kernel = name; }
-};
-
-/// What a Hastings kernel needs besides its proposal.
-struct Scheme {
-  AnyAcceptance acceptance;
-  Block block;
-
-  template <class P>
-  PyKernel fixed(P proposal) const {
-    return Hastings(std::move(proposal), acceptance, block);
-  }
-
-  template <class P, class R>
-  PyKernel tuned(P proposal, R rule, bool keep_adapting = false) const {
-    return Adaptive(Hastings(std::move(proposal), acceptance, block), std::move(rule),
-                    keep_adapting);
-  }
 };
 
 }  // namespace
