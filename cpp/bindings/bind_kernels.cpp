@@ -1,5 +1,6 @@
 #include "hastings/adaptation/automatic.hpp"
 #include "hastings/adaptation/random_walk_rules.hpp"
+#include "hastings/proposals/matrix_proposal.hpp"
 #include "scheme.hpp"
 
 namespace hastings::bindings {
@@ -43,8 +44,9 @@ void bind_kernels(py::module_& module) {
   }));
 
   module.def("automatic", [](Block block) { return PyKernel(Automatic(std::move(block))); });
-  module.def("random_walk", [](const Scheme& scheme, Shape shape, Increments increments) {
-    return scheme.fixed(WarpedWalk(RandomWalk(std::move(shape), increments)));
+  module.def("random_walk", [](const Scheme& scheme, Shape shape, Increments increments,
+                               Block integers) {
+    return scheme.fixed(WarpedWalk(RandomWalk(std::move(shape), increments, std::move(integers))));
   });
   module.def("learned_walk", [](const Scheme& scheme, Increments increments,
                                 const std::string& rule, bool keep_adapting) {
@@ -60,6 +62,10 @@ void bind_kernels(py::module_& module) {
   module.def("learned_independence", [](const Scheme& scheme) {
     return scheme.tuned(FittedIndependence(), FitIndependence());
   });
+  module.def("matrix_proposal",
+             [](const Scheme& scheme, const RowMatrix& matrix, const RowMatrix& ranges) {
+               return scheme.fixed(MatrixProposal(matrix, bounds_of(ranges)));
+             });
   module.def("python_proposal", [](const Scheme& scheme, py::object function, std::string name) {
     return scheme.fixed(PythonProposal{Callable(function), std::move(name)});
   });

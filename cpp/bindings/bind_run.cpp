@@ -5,19 +5,6 @@
 namespace hastings::bindings {
 namespace {
 
-/// The values and the log densities, as arrays that share the storage.
-py::tuple arrays_of(const Draws& draws) {
-  const py::capsule owner(new Draws(draws), [](void* held) { delete static_cast<Draws*>(held); });
-  const Index bytes = sizeof(double), row = bytes * draws.width();
-  const bool empty = draws.size() == 0;
-  return py::make_tuple(
-      py::array_t<double>({draws.chains(), draws.size(), draws.width()},
-                          {draws.capacity() * row, row, bytes}, empty ? nullptr : draws.row(0, 0),
-                          owner),
-      py::array_t<double>({draws.chains(), draws.size()}, {draws.capacity() * bytes, bytes},
-                          empty ? nullptr : &draws.log_density(0, 0), owner));
-}
-
 py::list list_of(const Plan& plan) {
   py::list entries;
   for (const PlanEntry& entry : plan) {
@@ -44,9 +31,7 @@ py::dict dict_of(const Result& result) {
 
 Space space_of(Index dim, const RowMatrix& bounds, std::vector<bool> integer,
                decltype(Space::name) name) {
-  Space space{dim, {}, std::move(integer), std::move(name)};
-  for (const auto& row : bounds.rowwise()) space.bounds.push_back({Index(row[0]), row[1], row[2]});
-  return space;
+  return {dim, bounds_of(bounds), std::move(integer), std::move(name)};
 }
 
 }  // namespace

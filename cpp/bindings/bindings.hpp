@@ -43,9 +43,31 @@ inline std::vector<Index> chains_of(const Pack& pack) {
   return chains;
 }
 
+/// The values and the log densities, as arrays that share the storage.
+inline py::tuple arrays_of(const Draws& draws) {
+  const py::capsule owner(new Draws(draws), [](void* held) { delete static_cast<Draws*>(held); });
+  const Index bytes = sizeof(double), row = bytes * draws.width();
+  const bool empty = draws.size() == 0;
+  return py::make_tuple(
+      py::array_t<double>({draws.chains(), draws.size(), draws.width()},
+                          {draws.capacity() * row, row, bytes}, empty ? nullptr : draws.row(0, 0),
+                          owner),
+      py::array_t<double>({draws.chains(), draws.size()}, {draws.capacity() * bytes, bytes},
+                          empty ? nullptr : &draws.log_density(0, 0), owner));
+}
+
+/// From rows of (index, low, high).
+inline std::vector<Bound> bounds_of(const RowMatrix& rows) {
+  std::vector<Bound> bounds;
+  for (const auto& row : rows.rowwise()) bounds.push_back({Index(row[0]), row[1], row[2]});
+  return bounds;
+}
+
 void bind_targets(py::module_& module);
 void bind_callbacks(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_gibbs(py::module_& module);
+void bind_scans(py::module_& module);
 void bind_diagnostics(py::module_& module);
 void bind_run(py::module_& module);
 

@@ -6,6 +6,8 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_targets(module);
   bind_callbacks(module);
   bind_kernels(module);
+  bind_gibbs(module);
+  bind_scans(module);
   bind_diagnostics(module);
   bind_run(module);
 }

@@ -1,14 +1,18 @@
 """Markov chain Monte Carlo that tunes itself and stops when it has converged."""
 
-from hastings import targets
+from hastings import selection, targets
 from hastings._native import cmake_prefix, instruction_set
+from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
-from hastings.kernels import Automatic, Hastings, Kernel
+from hastings.gibbs import Gibbs, Slice
+from hastings.kernels import Hastings, Kernel
 from hastings.plan import Plan
-from hastings.proposals import Independence, Proposal, RandomWalk
+from hastings.proposals import Directional, Independence, Proposal, RandomWalk
 from hastings.result import Result
 from hastings.sampling import sample
+from hastings.scans import FixedScan, RandomScan
+from hastings.selection import VarianceRule
 from hastings.summary import Summary
 
 __version__ = "0.1.0"
@@ -16,18 +20,25 @@ __version__ = "0.1.0"
 __all__ = [
     "Automatic",
     "ConvergenceWarning",
+    "Directional",
     "Estimate",
+    "FixedScan",
+    "Gibbs",
     "Hastings",
     "Independence",
     "Kernel",
     "Plan",
     "Proposal",
+    "RandomScan",
     "RandomWalk",
     "Result",
+    "Slice",
     "Summary",
     "Target",
+    "VarianceRule",
     "cmake_prefix",
     "instruction_set",
     "sample",
+    "selection",
     "targets",
 ]

@@ -13,7 +13,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
 from hastings._native import core
 
-Selection = int | str | Iterable[int | str]
+Selection = int | str | Iterable[Any]
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,18 @@ class Layout:
         """The coordinates that indices or names refer to. None means all."""
         if selection is None:
             return np.arange(self.dim)
-        items = (
-            [selection] if isinstance(selection, str) or not np.iterable(selection) else selection
-        )
-        parts = [self._select_one(argument, item) for item in items]
+        if (
+            isinstance(selection, np.ndarray)
+            and selection.ndim == 1
+            and selection.dtype.kind == "i"
+        ):
+            parts = [selection.astype(np.intp)] if selection.size else []
+            for extreme in (selection.min(), selection.max()) if parts else ():
+                self._select_one(argument, extreme)
+        else:
+            single = isinstance(selection, str) or not np.iterable(selection)
+            items: Any = [selection] if single else selection
+            parts = [self._select_one(argument, item) for item in items]
         if not parts:
             raise ValueError(f"{argument} is empty. Give at least one index or name.")
         indices = np.concatenate(parts)
@@ -102,13 +110,23 @@ class Layout:
         whole = len(indices) == self.dim and np.array_equal(indices, np.arange(self.dim))
         return [] if whole else list(indices.tolist())
 
+    def values(self, indices: Indices) -> float:
+        """How many values a block can take: infinity, unless it is of bounded integers."""
+        if not self.integer[indices].all():
+            return np.inf
+        return math.prod((self.high[indices] - self.low[indices] + 1).tolist(), start=1.0)
+
+    def ranges(self, indices: Indices) -> Floats:
+        """Bounds as the core takes them."""
+        return np.column_stack([indices, self.low[indices], self.high[indices]])
+
     def as_user_sees(self, values: Any, indices: Indices | slice = slice(None)) -> Any:
         """Values of these coordinates, as integers if they all are."""
         return values.astype(np.int64) if self.integer[indices].all() else values
 
     def native(self) -> Any:
         bounded = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
-        bounds = np.column_stack([bounded, self.low[bounded], self.high[bounded]])
+        bounds = self.ranges(bounded)
         return core.Space(
             self.dim, bounds, self.integer.tolist() if self.integer.any() else [], self.label
         )

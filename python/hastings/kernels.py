@@ -1,12 +1,14 @@
 """Kernels: the transitions that move a chain and leave its target unchanged."""
 
 import abc
+from collections.abc import Iterator
 from typing import Any
 
 from hastings import _arguments as check
 from hastings._acceptance import Acceptance, AcceptanceRule
+from hastings._arguments import Indices
 from hastings._context import Context
-from hastings._layout import Selection
+from hastings._layout import Layout, Selection
 from hastings._native import core
 from hastings.proposals import BaseProposal
 
@@ -14,8 +16,18 @@ from hastings.proposals import BaseProposal
 class Kernel(abc.ABC):
     """The base of all kernels. A kernel is a description, and any number of runs can share it."""
 
+    def __init__(self, on: Selection | None = None) -> None:
+        self.on = list(on) if isinstance(on, Iterator) else on
+
     @abc.abstractmethod
     def _build(self, context: Context) -> Any: ...
+
+    def _indices(self, layout: Layout) -> Indices:
+        return layout.select("on", self.on)
+
+    def _effect(self, layout: Layout) -> float:
+        """Roughly how much of an exact draw of its block one step is worth."""
+        return 1.0
 
 
 class Hastings(Kernel):
@@ -24,7 +36,7 @@ class Hastings(Kernel):
     Parameters
     ----------
     proposal
-        A `RandomWalk`, an `Independence` or a `Proposal`.
+        A `RandomWalk`, an `Independence`, a `Proposal` or any other proposal.
     acceptance
         "metropolis", "barker", a function `g(r)` of the Hastings ratio with g(r) = r g(1/r) and
         g ≤ 1, or a function `alpha(x, y)` of the block's values, whose balance is up to you.
@@ -43,23 +55,17 @@ class Hastings(Kernel):
                 "proposal must be a proposal such as RandomWalk() or Proposal(draw, ...); got "
                 f"{check.show(proposal)}."
             )
-        self.proposal, self.acceptance, self.on = proposal, acceptance, on
+        super().__init__(on)
+        self.proposal, self.acceptance = proposal, acceptance
         self._rule = AcceptanceRule(acceptance)
 
+    def _effect(self, layout: Layout) -> float:
+        return 0.6 / (0.6 + len(self._indices(layout)))  # A tuned walk's, on a Gaussian.
+
     def _build(self, context: Context) -> Any:
-        indices = context.layout.select("on", self.on)
+        indices = self._indices(context.layout)
         scheme = core.Scheme(self._rule.native(context, indices), context.moves(indices))
         return self.proposal._build(scheme, indices, context)
-
-
-class Automatic(Kernel):
-    """The kernel that `sample` chooses when given none, for the block `on`."""
-
-    def __init__(self, on: Selection | None = None) -> None:
-        self.on = on
-
-    def _build(self, context: Context) -> Any:
-        return core.automatic(context.moves(context.layout.select("on", self.on)))
 
 
 def as_kernel(argument: str, kernel: object) -> Kernel:

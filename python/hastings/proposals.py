@@ -13,7 +13,7 @@ from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core
 from hastings._spread import Spread
-from hastings.targets.elliptical import EllipticalMixture
+from hastings.targets.elliptical import BoundedGaussian, EllipticalMixture, TruncatedGaussian
 
 _INCREMENTS = ("normal", "uniform", "student_t", "bactrian")
 
@@ -25,7 +25,7 @@ class BaseProposal(abc.ABC):
 
 
 class RandomWalk(BaseProposal):
-    """Proposes the current point plus a symmetric step.
+    """Proposes the current point plus a symmetric step, which is rounded for integers.
 
     Parameters
     ----------
@@ -71,9 +71,51 @@ class RandomWalk(BaseProposal):
     def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
         increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
         if self._spread is not None:
-            return core.random_walk(scheme, self._spread.native(len(indices)), increments)
+            integers = np.flatnonzero(context.layout.integer[indices]).tolist()
+            return core.random_walk(scheme, self._spread.native(len(indices)), increments, integers)
         rule = self.adapt or ("covariance" if len(indices) > 1 else "scale")
         return core.learned_walk(scheme, increments, rule, self.keep_adapting)
+
+
+class Directional(BaseProposal):
+    """Moves along one axis at a time, of a frame learned from the draws.
+
+    `method` is "metropolis", with a tuned step for each axis, or "gibbs": an exact draw along the
+    axis for a builtin Gaussian, and a slice-sampling step for any other target. With
+    `keep_adapting` the frame goes on turning after warm-up, ever more rarely.
+    """
+
+    def __init__(self, method: str = "metropolis", *, keep_adapting: bool = False) -> None:
+        self.method = check.choice("method", method, ("metropolis", "gibbs"))
+        self.keep_adapting = check.flag("keep_adapting", keep_adapting)
+
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        require_real("Directional", indices, context.layout)
+        target, whole = context.target, not context.layout.block(indices)
+        if self.method == "gibbs" and whole and isinstance(target, BoundedGaussian):
+            return target._law.directional(self.keep_adapting)
+        return core.directional(scheme, self.method == "gibbs", self.keep_adapting)
+
+
+class MatrixProposal(BaseProposal):
+    """See `Proposal.from_matrix`."""
+
+    def __init__(self, matrix: ArrayLike) -> None:
+        self.matrix = check.finite_array("matrix", matrix, [2])
+        if self.matrix.shape[0] != self.matrix.shape[1]:
+            raise ValueError(f"matrix must be square; got shape {self.matrix.shape}.")
+        check.require("matrix", self.matrix, self.matrix >= 0, "zero or more")
+        totals = self.matrix.sum(axis=1)
+        check.require("matrix.sum(axis=1)", totals, abs(totals - 1) < 1e-6, "1 for every row")
+        self.matrix /= totals[:, None]
+
+    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+        if (values := context.layout.values(indices)) != len(self.matrix):
+            raise ValueError(
+                f"matrix has {len(self.matrix)} rows, but the block has {values:.0f} states. It "
+                "needs a row for each state of a block of bounded integers."
+            )
+        return core.matrix_proposal(scheme, self.matrix, context.layout.ranges(indices))
 
 
 class Independence(BaseProposal):
@@ -85,7 +127,8 @@ class Independence(BaseProposal):
 
     def __init__(self, dist: Any = None) -> None:
         scipy_like = hasattr(dist, "rvs") and (hasattr(dist, "logpdf") or hasattr(dist, "logpmf"))
-        if not (dist is None or scipy_like or isinstance(dist, EllipticalMixture)):
+        builtin = isinstance(dist, EllipticalMixture) and not isinstance(dist, TruncatedGaussian)
+        if not (dist is None or scipy_like or builtin):
             raise TypeError(
                 f"dist must be a frozen SciPy law, or a Gaussian, StudentT or GaussianMixture from "
                 f"hastings.targets; got {check.show(dist)}."
@@ -173,6 +216,12 @@ class Proposal(BaseProposal):
                 "Proposal needs log_density(y, x), or symmetric=True if q(y given x) equals "
                 "q(x given y). Without one of them the draws would be wrong."
             )
+
+    @staticmethod
+    def from_matrix(matrix: ArrayLike) -> MatrixProposal:
+        """On bounded integers: `matrix[i, j]` is the probability of proposing the block's j-th
+        state from its i-th, in C order."""
+        return MatrixProposal(matrix)
 
     def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
         context.calls_python = True

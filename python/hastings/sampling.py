@@ -14,9 +14,10 @@ from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core, instruction_set, processors
 from hastings._progress import ProgressBar
+from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning
-from hastings.kernels import Automatic, Kernel, as_kernel
+from hastings.kernels import Kernel, as_kernel
 from hastings.plan import Plan, read_entries
 from hastings.proposals import BaseProposal
 from hastings.result import Result

@@ -48,6 +48,7 @@ Geometry::Geometry(const Space& space, const Block& block, const Peak& peak)
     : warp(peak.warp), law(peak.ellipsoid), block_(space.listed(block)), own_space_{dim()} {
   for (Index k = 0; k < dim(); ++k) {
     const auto [index, low, high] = space.bound(block_[k]);
+    if (space.is_integer(index)) continue;
     if (low > -infinity || high < infinity) own_space_.bounds.push_back({k, low, high});
   }
 }

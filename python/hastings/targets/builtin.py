@@ -4,6 +4,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
+from hastings._arguments import Indices
 from hastings._base import Evaluation, Prepared, Sampleable
 from hastings._layout import Layout
 
@@ -45,3 +46,26 @@ class Builtin(Sampleable):
 
     def _prepare(self, layout: Layout) -> Prepared:
         return Prepared(self._native(), Evaluation.LANES)
+
+
+class WithConditionals(Builtin):
+    """A builtin that can draw blocks exactly, for `Gibbs` with no draw function."""
+
+    @property
+    @abc.abstractmethod
+    def _law(self) -> Any:
+        """The core's own target, built when first needed."""
+
+    @abc.abstractmethod
+    def _conditional(self, indices: Indices) -> Any:
+        """The core's Gibbs kernel for a block, or None if the block must be enumerated."""
+
+    def _sweep(self) -> list[Indices]:
+        """The blocks of the Gibbs sampler that is the default kernel, if it is one."""
+        return []
+
+    def _native(self) -> Any:
+        return self._law.erased()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_law"}

@@ -1,14 +1,15 @@
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
 from hastings._native import core
 from hastings._spread import Spread
-from hastings.targets.builtin import Builtin
+from hastings.targets.builtin import Builtin, WithConditionals
 
 
 class EllipticalMixture(Builtin):
@@ -43,11 +44,55 @@ def _single(mean: ArrayLike, name: str, cov: ArrayLike) -> tuple[Floats, list[Sp
     return np.broadcast_to(centre, (1, dim)), [spread], np.ones(1)
 
 
-class Gaussian(EllipticalMixture):
+class BoundedGaussian(WithConditionals, EllipticalMixture):
+    """The base of the Gaussian, truncated or not."""
+
+    @cached_property
+    def _law(self) -> Any:
+        return core.Gaussian(self._components()[0], self._own_layout.native())
+
+    def _conditional(self, indices: Indices) -> Any:
+        return self._law.gibbs(indices.tolist())
+
+
+class Gaussian(BoundedGaussian):
     """`cov` is a matrix, a vector of variances, or one variance. A diagonal one costs O(dim)."""
 
     def __init__(self, mean: ArrayLike, cov: ArrayLike = 1.0) -> None:
         super().__init__(*_single(mean, "cov", cov), np.inf)
+
+
+class TruncatedGaussian(BoundedGaussian):
+    """A Gaussian within a box. `low` and `high` are numbers or vectors. Not normalised."""
+
+    def __init__(
+        self,
+        mean: ArrayLike,
+        cov: ArrayLike = 1.0,
+        low: ArrayLike = -np.inf,
+        high: ArrayLike = np.inf,
+    ) -> None:
+        super().__init__(*_single(mean, "cov", cov), np.inf)
+        edges = []
+        for name, given in ("low", low), ("high", high):
+            edge = check.real_array(name, given, [0, 1])
+            if edge.shape not in ((), (self.dim,)):
+                raise ValueError(
+                    f"{name} has {edge.size} entries, but must be for {self.dim} coordinates."
+                )
+            edges.append(np.broadcast_to(edge, self.dim))
+        check.require("low", edges[0], edges[0] < edges[1], "less than high")
+        self._own_layout = Layout.of(self.dim, edges[0], edges[1])
+
+    def _sweep(self) -> list[Indices]:
+        indices = np.arange(self.dim)
+        return list(indices[:, None]) if self._spreads[0].root.ndim == 2 else [indices]
+
+    def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
+        low, high = self._own_layout.low, self._own_layout.high
+        starts = super()._starts(chains, rng)
+        inset = rng.random(starts.shape) * np.minimum(high - low, abs(starts - self._means))
+        return np.where(starts < low, low + inset, np.where(starts > high, high - inset, starts))
 
 
 class StudentT(EllipticalMixture):

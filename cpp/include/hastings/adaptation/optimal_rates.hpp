@@ -7,6 +7,9 @@ namespace hastings {
 /// The best step on a standard normal target.
 inline double optimal_scale(Index dim) { return 2.38 / std::sqrt(double(dim)); }
 
+/// The best acceptance rate on the line for two-humped increments (Yang and Rodriguez, 2013).
+inline constexpr double bactrian_rate = 0.30;
+
 /// The Metropolis acceptance rate at which a walk travels furthest. It falls from its value on
 /// the line, which depends on the increments, to 0.234.
 inline double optimal_rate(Index dim, double on_the_line = 0.44) {

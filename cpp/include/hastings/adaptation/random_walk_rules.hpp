@@ -2,9 +2,9 @@
 // proposal as it is given.
 #pragma once
 #include "hastings/adaptation/adaptive.hpp"
+#include "hastings/adaptation/first_guess.hpp"
 #include "hastings/adaptation/geometry.hpp"
 #include "hastings/adaptation/scale_tuner.hpp"
-#include "hastings/adaptation/survey.hpp"
 #include "hastings/proposals/random_walk.hpp"
 #include "hastings/proposals/warped.hpp"
 
@@ -19,7 +19,12 @@ inline Peak begin_walk(WarpedWalk& walk, const Block& block, Setup& setup, Begin
     const Matrix start = setup.starts(setup.space.listed(block), 0);
     return {walk.warp, {walk.warp.opened(start), walk.inner.shape}};
   }
-  const Peak peak = Survey(setup, block).peaks()[0];
+  const Peak peak = first_guess(setup, block);
+  const Block all = setup.space.listed(block);
+  for (Index k = 0; k < std::ssize(all); ++k) {
+    if (setup.space.is_integer(all[k])) walk.inner.integers.push_back(k);
+  }
+  walk.inner.dither = 1 + 0.3 / double(all.size());
   walk.warp = peak.warp;
   walk.inner.shape = peak.ellipsoid.shape;
   walk.inner.scale = optimal_scale(walk.inner.shape.dim());
@@ -41,8 +46,9 @@ class TuneScale : public Rule {
   void absorb(const TuneScale& other) { tuner_.absorb(other.tuner_); }
 
   void adapt(WarpedWalk& walk, const Epoch& epoch) {
-    const double rate = optimal_rate(
-        walk.inner.shape.dim(), walk.inner.increments.family == Increments::bactrian ? 0.30 : 0.44);
+    const double rate =
+        optimal_rate(walk.inner.shape.dim(),
+                     walk.inner.increments.family == Increments::bactrian ? bactrian_rate : 0.44);
     tuner_.adapt(walk.inner.scale, rate, epoch);
   }
 
@@ -109,7 +115,7 @@ class RobustAdaptiveMetropolis : public Rule {
 
   void observe(WarpedWalk& walk, ConstCoordinates x, ConstCoordinates y, Real log_ratio,
                Mask active) {
-    const Real alpha = only(log_ratio > -infinity, Metropolis{}.probability(log_ratio, active));
+    const Real alpha = metropolis_rate(log_ratio);
     Matrix ends(x.size(), 2);
     for_each_lane(active, [&](Index lane) {
       read_lane(x, lane, ends.col(0).data());

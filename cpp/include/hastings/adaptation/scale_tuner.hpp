@@ -5,6 +5,11 @@
 
 namespace hastings {
 
+/// min(1, r), and 0 where r is undefined.
+inline Real metropolis_rate(Real log_ratio) {
+  return only(log_ratio > -infinity, exp(min(log_ratio, Real(0.0))));
+}
+
 /// A positive parameter under adaptation. After warm-up it moves by the epoch's diminishing gain,
 /// and stays within a fixed factor of its value at the end of warm-up.
 class Guarded {
@@ -27,9 +32,7 @@ class Guarded {
 /// function the best scale is within a few percent of that one (Agrawal et al., 2023).
 class ScaleTuner {
  public:
-  void observe(Real log_ratio, Mask active) {
-    tally_.add(only(log_ratio > -infinity, exp(min(log_ratio, Real(0.0)))), active);
-  }
+  void observe(Real log_ratio, Mask active) { tally_.add(metropolis_rate(log_ratio), active); }
 
   void absorb(const ScaleTuner& other) { tally_.absorb(other.tally_); }
 

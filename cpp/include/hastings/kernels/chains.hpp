@@ -13,7 +13,7 @@ struct Chains {
         log_density(points.packs(), Real(0.0)),
         count(count),
         first(first),
-        scratch{points, points, log_density, log_density, {}} {
+        scratch{blank(points), blank(points), log_density, log_density, {}} {
     for (Index pack = 0; pack < packs(); ++pack) {
       active.push_back(first_lanes(count - pack * lanes));
       random.emplace_back(seed, first + pack * lanes);
@@ -27,7 +27,7 @@ struct Chains {
   /// Records that these chains moved without their log density being computed.
   void invalidate(Index pack, Mask moved) {
     stale[pack] = stale[pack] | moved;
-    any_stale = true;
+    any_stale = moved_blindly_ = true;
   }
 
   /// Brings `log_density` up to date. A value that is still valid is never computed again, so a
@@ -38,6 +38,7 @@ struct Chains {
     density.evaluate(points, stale, scratch.log_density);
     for (Index pack = 0; pack < packs(); ++pack) {
       log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
+      if (moved_blindly_) require_inside(pack);
     }
     mark_fresh();
   }
@@ -61,6 +62,27 @@ struct Chains {
     std::vector<Real> log_factor, log_density;
     std::vector<Mask> wanted;
   } scratch;
+
+ private:
+  /// Scratch vectors are sized by the kernel that needs them.
+  static States blank(const States& like) {
+    if constexpr (std::same_as<States, Points>) return {};
+    return like;
+  }
+
+  void require_inside(Index pack) const {
+    if constexpr (std::same_as<States, Points>) {
+      for_each_lane(stale[pack] & (log_density[pack] == -infinity), [&](Index lane) {
+        const std::vector<double> point = point_in_lane(points[pack], lane);
+        throw BadPoint("A Gibbs update drew " + show_point(point) +
+                           ", which is outside the support: the log density is -inf or NaN there. "
+                           "Check that each draw function agrees with the target.",
+                       point);
+      });
+    }
+  }
+
+  bool moved_blindly_ = false;
 };
 
 /// Chains that start at the columns of `starts`.

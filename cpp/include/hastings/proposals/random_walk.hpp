@@ -37,8 +37,8 @@ struct Increments {
 /// y = x + scale * shape * increments.
 class RandomWalk {
  public:
-  explicit RandomWalk(Shape shape, Increments increments = {})
-      : shape(std::move(shape)), increments(increments) {}
+  explicit RandomWalk(Shape shape, Increments increments = {}, Block integers = {})
+      : shape(std::move(shape)), increments(increments), integers(std::move(integers)) {}
 
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
     const double size = scale;
@@ -52,6 +52,10 @@ class RandomWalk {
         for_each_product(shape, noise_, [&](Index i, Real step) { y[i] = x[i] + size * step; });
       }
     });
+    for (const Index i : integers) {
+      const Real blur = dither > 0 ? dither * (pack.random.uniform() - 0.5) : Real(0.0);
+      y[i] = x[i] + nearbyint(y[i] - x[i] + blur);
+    }
     return 0.0;
   }
 
@@ -63,6 +67,9 @@ class RandomWalk {
   Shape shape;
   double scale = 1;
   Increments increments;
+  Block integers;  ///< The places in the block whose steps are rounded.
+  /// The width of uniform noise added before rounding. Above 1, no integer can freeze.
+  double dither = 0;
 
  private:
   std::vector<Real> noise_;
