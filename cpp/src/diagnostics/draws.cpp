@@ -24,7 +24,8 @@ void Draws::rearrange(Index count, Index stride, Index room) {
 }
 
 Matrix Draws::cloud(std::span<const Index> columns, Index most) const {
-  const Index stride = divide_up(chains_ * size_, most), count = divide_up(size_, stride);
+  const Index stride = std::max<Index>(divide_up(chains_ * size_, most), 1),
+              count = divide_up(size_, stride);
   Matrix points(std::ssize(columns), chains_ * count);
   for (Index j = 0; j < points.cols(); ++j) {
     const double* draw = row(j / count, size_ - 1 - (count - 1 - j % count) * stride);
