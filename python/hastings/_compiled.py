@@ -48,7 +48,7 @@ class Compiled(Prepared):
 
         def listen(report: Any) -> None:
             origin = f"{report.err_msg} {report.object if isinstance(report.object, str) else ''}"
-            if not (listening and re.search("Numba C callback|ctypes callback", origin)):
+            if not (listening and re.search("numba|ctypes callback", origin)):
                 previous(report)
             elif not self.raised:
                 self.raised.append(report.exc_value)
@@ -128,7 +128,8 @@ def _wrap(function: Any, args: tuple[Any, ...], integer: bool) -> Any:
 
     def guarded(size: int, x: Any, out: Any, _: Any) -> int:
         try:
-            out[0] = function(prepare(numba.carray(x, size)), *args)
+            arguments = (prepare(numba.carray(x, size)),) + args  # noqa: RUF005 (Numba needs +.)
+            out[0] = function(*arguments)
         except Exception:
             return 1
         return 0

@@ -1,0 +1,56 @@
+import arviz
+import numpy as np
+import pytest
+from scipy import signal
+
+from hastings import diagnostics
+
+
+def autoregression(rng, chains, draws, correlation):
+    return signal.lfilter([1], [1, -correlation], rng.standard_normal((chains, draws)))
+
+
+SERIES = {
+    "independent": lambda rng: autoregression(rng, 4, 1000, 0),
+    "correlated": lambda rng: autoregression(rng, 3, 500, 0.9),
+    "antithetic": lambda rng: autoregression(rng, 4, 400, -0.7),
+    "very slow": lambda rng: autoregression(rng, 2, 3000, 0.999),
+    "apart": lambda rng: autoregression(rng, 4, 1000, 0.5) + np.arange(4)[:, None],
+    "unequal spread": lambda rng: autoregression(rng, 4, 300, 0.5) * np.arange(1, 5)[:, None],
+    "ties": lambda rng: np.round(autoregression(rng, 4, 600, 0.6)),
+    "tiny spread": lambda rng: 1e9 + 1e-3 * autoregression(rng, 4, 200, 0.3),
+    "outlier first": lambda rng: np.c_[[1e12, 0], autoregression(rng, 2, 199, 0.3)],
+    "short": lambda rng: autoregression(rng, 8, 6, 0.2),
+}
+
+
+@pytest.mark.filterwarnings("ignore::hastings.ConvergenceWarning")
+@pytest.mark.parametrize("name", SERIES)
+def test_agrees_with_arviz(name):
+    for seed in range(3):
+        draws = SERIES[name](np.random.default_rng(seed))
+        mixing = diagnostics.mixing(draws)
+        assert mixing.ess_bulk == pytest.approx(arviz.ess(draws, method="bulk"), rel=1e-6)
+        assert mixing.ess_tail == pytest.approx(
+            arviz.ess(draws, method="tail", prob=(0.05, 0.95)), rel=1e-6
+        )
+        assert mixing.r_hat == pytest.approx(arviz.rhat(draws), rel=1e-6)
+        # ArviZ's own mcse loses the variance to cancellation when the spread is tiny.
+        error = draws.std(ddof=1) / np.sqrt(arviz.ess(draws, method="mean"))
+        assert diagnostics.mean(draws).error == pytest.approx(error, rel=1e-4)
+
+
+def test_middle_draw_of_an_odd_number_is_left_out():
+    draws = autoregression(np.random.default_rng(1), 4, 301, 0.5)
+    assert diagnostics.mixing(draws).ess_bulk == pytest.approx(arviz.ess(draws), rel=1e-6)
+
+
+def test_keeps_the_shape_of_a_draw():
+    draws = np.random.default_rng(1).standard_normal((4, 100, 2, 3))
+    assert diagnostics.mean(draws).value == pytest.approx(draws.mean(axis=(0, 1)))
+    assert diagnostics.mixing(draws).r_hat[1, 2] == diagnostics.mixing(draws[..., 1, 2]).r_hat
+
+
+def test_too_few_or_undefined_draws_give_nan():
+    assert np.isnan(diagnostics.mixing(np.ones((4, 3)))).all()
+    assert np.isnan(diagnostics.mixing(np.full((4, 30), np.nan))).all()
