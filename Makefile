@@ -7,7 +7,7 @@ CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 .PHONY: demo test lint format build benchmarks clean
 
 demo: build
-	$(BIN)/python docs/examples/eight_schools.py
+	$(BIN)/python docs/examples/baseball.py
 
 test: build .venv/test-installed
 	cmake --build build --target cpp_tests

@@ -35,8 +35,8 @@ def test_agrees_with_arviz(name):
             arviz.ess(draws, method="tail", prob=(0.05, 0.95)), rel=1e-6
         )
         assert mixing.r_hat == pytest.approx(arviz.rhat(draws), rel=1e-6)
-        # ArviZ's own mcse loses the variance to cancellation when the spread is tiny.
-        error = draws.std(ddof=1) / np.sqrt(arviz.ess(draws, method="mean"))
+        # ArviZ's variances suffer cancellation unless the draws are centred.
+        error = draws.std(ddof=1) / np.sqrt(arviz.ess(draws - np.median(draws), method="mean"))
         assert diagnostics.mean(draws).error == pytest.approx(error, rel=1e-4)
 
 

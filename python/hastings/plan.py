@@ -73,10 +73,10 @@ def read_entries(final: Sequence[Any], history: Sequence[Any], layout: Layout) -
 
 
 def _describe(block: Sequence[int], layout: Layout) -> str:
-    chosen = set(block) if block else range(layout.dim)
+    chosen = np.sort(block)
     labels = []
     for name, variable in layout.variables.items():
-        inside = sorted(i for i in chosen if variable.start <= i < variable.stop) if block else []
+        inside = chosen[slice(*np.searchsorted(chosen, [variable.start, variable.stop]))]
         if not block or len(inside) == variable.stop - variable.start:
             labels.append(name)
         else:

@@ -82,7 +82,9 @@ Vector gap_probabilities(const Matrix& covariance, const Updates& updates, doubl
     }
     probabilities = weights.cwiseQuotient(updates.costs);
     probabilities /= probabilities.sum();
-    if (round % 8 == 0 && standard.gap(updates, probabilities) >= (1 - tolerance) * bound) break;
+    if (round % (round < 16 ? 4 : 16) == 0 &&
+        standard.gap(updates, probabilities) >= (1 - tolerance) * bound)
+      break;
   }
   return probabilities;
 }
@@ -99,7 +101,7 @@ SelectionRule gap_rule() {
   return [](const Epoch& epoch, const Updates& given, const Vector& present) -> Vector {
     const auto [updates, coordinates, covariance] = Sample(epoch, given);
     if (covariance.size() == 0) return {};
-    const Vector best = gap_probabilities(covariance, updates, 1e-2);
+    const Vector best = gap_probabilities(covariance, updates, 0.03);
     // Noise alone makes some weights look better than equal ones, and would starve a coordinate.
     const Vector equal = updates.effects.cwiseInverse() / updates.effects.cwiseInverse().sum();
     const double gain =

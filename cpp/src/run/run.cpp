@@ -153,7 +153,8 @@ void Run::restart() {
 }
 
 Index Run::adaptive_epoch() const {
-  return std::max<Index>(std::max<Index>(8, 96 / chains_), (steps_ - restarted_at_) / 3);
+  return std::max<Index>(std::max<Index>({8, 96 / chains_, needs_.shortest_epoch}),
+                         (steps_ - restarted_at_) / 3);
 }
 
 Index Run::storage_limit(double ess) const {

@@ -175,7 +175,9 @@ class RandomScan : public Scan<K> {
   }
 
   Needs needs() const {
-    return this->needs_of([&](size_t k) { return probabilities_[k]; });
+    Needs all = this->needs_of([&](size_t k) { return probabilities_[k]; });
+    all.include({.shortest_epoch = 8 * probabilities_.size()});
+    return all;
   }
 
   void describe(Plan& plan) const {

@@ -47,8 +47,10 @@ struct Needs {
   bool restart = false;         ///< Start again from where the chains are now.
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
+  Index shortest_epoch = 0;     ///< Steps before there can be anything to learn.
 
   void include(const Needs& other) {
+    shortest_epoch = std::max(shortest_epoch, other.shortest_epoch);
     tunes |= other.tunes;
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
