@@ -2,6 +2,7 @@
 
 import itertools
 
+import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -30,11 +31,19 @@ TRANSITIONS = {
     "symmetric": (SQUARE, hs.FixedScan(BOTH, "symmetric"), FIRST @ SECOND @ FIRST),
     "permuted": (SQUARE, hs.FixedScan(BOTH, "permuted"), (FIRST @ SECOND + SECOND @ FIRST) / 2),
     "random": (SQUARE, hs.RandomScan(BOTH, [1, 3]), FIRST / 4 + 3 * SECOND / 4),
-    "nested": (SQUARE, hs.FixedScan([hs.RandomScan([hs.RandomScan(BOTH), BOTH[0]]), BOTH[1]]), (3 * FIRST + SECOND) / 4 @ SECOND),
+    "nested": (
+        SQUARE,
+        hs.FixedScan([hs.RandomScan([hs.RandomScan(BOTH), BOTH[0]]), BOTH[1]]),
+        (3 * FIRST + SECOND) / 4 @ SECOND,
+    ),
     "whole": (SQUARE, hs.Gibbs(), np.tile([0.4, 0.1, 0.2, 0.3], (4, 1))),
     "metropolis": (TRIPLE, MOVES, np.array([[0, 6, 6], [3, 6, 3], [2, 2, 8]]) / 12),
-    "barker": (TRIPLE, hs.Hastings(MOVES, "barker"), np.array([[4, 6, 6], [3, 10, 3], [2, 2, 12]]) / 16),
-}  # fmt: skip
+    "barker": (
+        TRIPLE,
+        hs.Hastings(MOVES, "barker"),
+        np.array([[4, 6, 6], [3, 10, 3], [2, 2, 12]]) / 16,
+    ),
+}
 
 
 @pytest.mark.parametrize("name", TRANSITIONS)
@@ -125,7 +134,7 @@ def test_ising_matches_enumeration(periodic, kernel):
     assert_mean(result.log_density, np.average(logs, 0, np.exp(logs)))
 
 
-# By quadrature: the mean and sd of A, the sd of mu, and the mean and sd of the first and last theta.
+# By quadrature: the mean and sd of A, the sd of mu, and the means and sds of the outer two thetas.
 EXACT = {
     (-1, 2): (0.3194117, 0.1362486, 0.1341127, 0.3930074, 0.0654015, 0.1498128, 0.0654009),
     (2, 0.005): (0.00230766, 0.00130738, 0.0192176, 0.3079260, 0.0421391, 0.2272194, 0.0417380),
@@ -231,8 +240,6 @@ def test_integer_used_as_an_index(kernel):
 
 
 def test_long_discrete_vector_does_not_freeze():
-    import numba
-
     logs = stats.poisson(5).logpmf(np.arange(61))
     target = hs.Target(numba.njit(lambda k: logs[k].sum()), integer=True, bounds=[(0, 60)] * 1000)
     draws = unchecked(target, np.ones(1000), chains=2, warmup=50, draws=100, rng=1)["x"]

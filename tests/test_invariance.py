@@ -37,7 +37,9 @@ NATIVE = {
     "learned walk": lambda d: hs.RandomWalk(),
     "robust walk": lambda d: hs.RandomWalk(adapt="robust"),
     "independence t": lambda d: hs.Independence(hs.targets.StudentT(np.full(d, 0.6), 0.7, df=4)),
-    "independence mixture": lambda d: hs.Independence(hs.targets.GaussianMixture([[0] * d, [1] * d], [1, 0.4], [1, 3])),
+    "independence mixture": lambda d: hs.Independence(
+        hs.targets.GaussianMixture([[0] * d, [1] * d], [1, 0.4], [1, 3])
+    ),
     "learned independence": lambda d: hs.Independence(),
     "automatic": lambda d: hs.Automatic(),
     "slice": lambda d: hs.Slice(0.3),
@@ -45,18 +47,24 @@ NATIVE = {
     "directional": lambda d: hs.FixedScan([hs.Directional()] * d),
     "directional slice": lambda d: hs.Directional("gibbs"),
     "within Gibbs": lambda d: hs.FixedScan(each(d, lambda i: hs.Hastings(hs.RandomWalk(2), on=i))),
-    "blocks": lambda d: hs.FixedScan([hs.Automatic(on=range(0, d, 2)), hs.Slice(on=d - 1), hs.RandomWalk(1)], "symmetric"),
+    "blocks": lambda d: hs.FixedScan(
+        [hs.Automatic(on=range(0, d, 2)), hs.Slice(on=d - 1), hs.RandomWalk(1)], "symmetric"
+    ),
     "permuted": lambda d: hs.FixedScan(each(d, lambda i: hs.Slice(2, on=i)), "permuted"),
-    "nested": lambda d: hs.RandomScan([hs.RandomScan(each(d, lambda i: hs.Slice(on=i))), hs.RandomWalk(0.5)], [3, 1]),
-}  # fmt: skip
+    "nested": lambda d: hs.RandomScan(
+        [hs.RandomScan(each(d, lambda i: hs.Slice(on=i))), hs.RandomWalk(0.5)], [3, 1]
+    ),
+}
 
 IN_PYTHON = {
     "balancing function": lambda d: hs.Hastings(hs.RandomWalk(0.7), lambda r: 0.8 * min(1, r)),
     "general acceptance": lambda d: hs.Hastings(hs.RandomWalk(0.7), walk_ratio),
     "scipy independence": lambda d: hs.Independence(stats.t(5, 0.6, 0.9)),
     "own proposal": lambda d: hs.Proposal(drifting, drifting_density),
-    "own conditional": lambda d: hs.RandomScan([*each(d, lambda i: hs.Gibbs(exact, on=i)), hs.RandomWalk(0.7)]),
-}  # fmt: skip
+    "own conditional": lambda d: hs.RandomScan(
+        [*each(d, lambda i: hs.Gibbs(exact, on=i)), hs.RandomWalk(0.7)]
+    ),
+}
 
 BROKEN = {
     "no Hastings factor": hs.Proposal(drifting, symmetric=True),

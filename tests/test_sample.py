@@ -27,7 +27,7 @@ def test_result_is_indexed_by_name(result):
     np.testing.assert_array_equal(result["<b>"], result["x"][..., 1])
     assert list(result) == ["a", "<b>"]
     assert "x" in result
-    with pytest.raises(KeyError, match="'c'.*'a'"):
+    with pytest.raises(KeyError, match=r"'c'.*'a'"):
         result["c"]
 
 

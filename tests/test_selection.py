@@ -71,7 +71,7 @@ def learned(result):
     [
         ("adaptive", np.array([10, 10, 1]) / 21),
         ("variance", [0.448548, 0.448548, 0.102904]),
-        (hs.VarianceRule([0, 0, 1]), [0, 0, 1]),
+        (hs.VarianceRule([1, 0, 4]), np.array([19**-0.5 * 10, 19**-0.5 * 9, 4]) / (19**0.5 + 4)),
     ],
 )
 def test_weights_are_learned_and_floored(rule, best):
