@@ -3,32 +3,34 @@
 
 namespace hastings {
 
-/// A favourite kernel and a challenger, each of which moves the whole state. In warm-up the one
-/// that travels further per evaluation wins most of the evaluations. All chains take the same.
+/// A favourite kernel, and a sweep of single coordinates that takes over where it is cheaper.
+///
+/// The favourite's jumps say little about how fast it mixes, so warm-up's effective size is set
+/// against what the sweep's own jumps promise. All chains take the same kernel at each step.
 template <class K>
 class Contest : public Scan<K> {
  public:
-  Contest(K favourite, K challenger) : Scan<K>({std::move(favourite), std::move(challenger)}) {}
+  Contest(K favourite, K sweep) : Scan<K>({std::move(favourite), std::move(sweep)}) {}
 
   template <class Target>
   void step(Chains<>& chains, Density<Target>& density) {
-    const Index k = order_.uniform() < challenges_;
-    if (!judging_) return this->kernels[k].step(chains, density);
-    before_ = chains.points;
+    const bool sweeps = order_.uniform() < sweep_probability_;
     const Index spent = density.evaluations.count;
-    this->kernels[k].step(chains, density);
-    latest_[k].evaluations += double(density.evaluations.count - spent);
-    for (Index pack = 0; pack < chains.packs(); ++pack) {
+    if (sweeps && judging_) before_ = chains.points;
+    this->kernels[sweeps].step(chains, density);
+    latest_.evaluations += double(density.evaluations.count - spent);
+    for (Index pack = 0; pack < chains.packs() && sweeps && judging_; ++pack) {
+      latest_.sweeps += double(count_lanes(chains.active[pack]));
       for (Index i = 0; i < before_.dim(); ++i) {
-        latest_[k].travel[i] += reduce_add(
+        latest_.travel[i] += reduce_add(
             only(chains.active[pack], square(chains.points[pack][i] - before_[pack][i])));
       }
     }
   }
 
   Needs needs() const {
-    Needs all = this->needs_of([&](size_t k) { return k ? challenges_ : 1 - challenges_; });
-    all.restart = this->kernels[0].needs().restart;
+    Needs all = this->kernels[0].needs();
+    all.updates = std::lerp(all.updates, this->kernels[1].needs().updates, sweep_probability_);
     return all;
   }
 
@@ -39,64 +41,65 @@ class Contest : public Scan<K> {
     this->kernels[1].start(setup);
     setup.may_move = may_move;
     order_ = ScalarRandom(setup.random());
-    judging_ = setup.warms_up;
-    latest_.fill({Vector::Zero(setup.space.dim)});
-    recent_ = latest_;
-    give_challenger(0.3);
+    recent_ = latest_ = {Vector::Zero(setup.space.dim)};
   }
 
   void absorb(const Contest& other) {
     Scan<K>::absorb(other);
-    for (const int k : {0, 1}) latest_[k].add(other.latest_[k], 1);
+    latest_.add(other.latest_, 1);
   }
 
   void adapt(const Epoch& epoch) {
     Scan<K>::adapt(epoch);
     judging_ = epoch.more_warmup;
+    const Index dim = latest_.travel.size();
+    latest_.add(recent_, 0.7);  // About the span of the epoch's draws.
+    recent_ = std::exchange(latest_, {Vector::Zero(dim)});
     if (!epoch.warming_up || epoch.draws.size() == 0) return;
-    for (const int k : {0, 1}) {
-      latest_[k].add(recent_[k], 0.5);
-      recent_[k] = std::exchange(latest_[k], {Vector::Zero(before_.dim())});
-    }
-    if (recent_[1].evaluations < double(16 * before_.dim())) return;
-    const Matrix cloud = epoch.draws.cloud(Space{before_.dim()}.listed({}), 1000);
-    const Vector variances = (cloud.colwise() - cloud.rowwise().mean()).rowwise().squaredNorm();
-    const double odds = square(recent_[0].cost(variances) / recent_[1].cost(variances));
-    if (odds >= 0) give_challenger(std::clamp(1 - 1 / (1 + odds), 0.01, 0.9));
+    const double odds = square(recent_.evaluations / epoch.ess / sweep_cost(epoch.draws));
+    const double share = odds > 0.5 ? std::min(odds / (1 + odds), largest_share) : 0;
+    const double favourite_cost = std::max(1.0, this->kernels[0].needs().updates);
+    sweep_probability_ = share / (share + (1 - share) * double(dim) / favourite_cost);
   }
 
   void describe(Plan& plan) const {
     PlanEntry entry{"Contest"};
-    entry.set("probabilities", Vector{{1 - challenges_, challenges_}});
+    entry.set("probabilities", Vector{{1 - sweep_probability_, sweep_probability_}});
     this->describe_as(std::move(entry), plan);
   }
 
  private:
+  static constexpr double largest_share = 0.75;  // Of the evaluations, in case the sweep deceives.
+
   struct Record {
-    Vector travel;  ///< The squared jumps of each coordinate.
-    double evaluations = 0;
+    Vector travel;  ///< The sweep's squared jumps, by coordinate.
+    double sweeps = 0, evaluations = 0;
 
     void add(const Record& other, double weight) {
-      travel += weight * other.travel, evaluations += weight * other.evaluations;
-    }
-
-    /// In proportion to the evaluations that crossing the target takes.
-    double cost(const Vector& variances) const {
-      return evaluations * variances.cwiseQuotient(travel + 1e-6 * variances).sum();
+      travel += weight * other.travel;
+      sweeps += weight * other.sweeps;
+      evaluations += weight * other.evaluations;
     }
   };
 
-  /// Turns a share of the evaluations into a share of the steps.
-  void give_challenger(double share) {
-    const double steps = share / this->kernels[1].needs().updates;
-    challenges_ = steps / (steps + (1 - share) / this->kernels[0].needs().updates);
+  /// Evaluations per effective draw, if each coordinate were an autoregression. Until there is
+  /// a record, as if they were independent.
+  double sweep_cost(const Draws& draws) const {
+    const double dim = double(draws.width());
+    if (recent_.sweeps < 30) return 3 * dim;
+    const Matrix cloud = draws.cloud(Space{draws.width()}.listed({}), 1000);
+    const Eigen::ArrayXd variances =
+        (cloud.colwise() - cloud.rowwise().mean()).array().square().rowwise().mean();
+    const double slowness =
+        (variances / (recent_.travel.array() / recent_.sweeps + 1e-6 * variances)).mean();
+    return dim * std::max(4 * slowness - 1, 2.0);
   }
 
-  double challenges_ = 0;
+  double sweep_probability_ = 0;
   bool judging_ = true;
   ScalarRandom order_;
   Points before_;
-  std::array<Record, 2> latest_, recent_;
+  Record latest_, recent_;
 };
 
 }  // namespace hastings
