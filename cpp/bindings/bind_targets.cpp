@@ -16,11 +16,22 @@ void bind_targets(py::module_& module) {
         return Component{{std::move(centre), std::move(shape)}, weight};
       }));
   py::class_<AnyTarget>(module, "Target")
-      .def("evaluate", [](AnyTarget target, const Space& space, const Matrix& columns) {
-        Density density(std::move(target));
-        density.confine(std::make_shared<Space>(space));
-        return density.evaluate(columns);
-      });
+      .def("evaluate",
+           [](AnyTarget target, const Space& space, const Matrix& columns) {
+             Density density(std::move(target));
+             density.confine(std::make_shared<Space>(space));
+             return density.evaluate(columns);
+           })
+      .def("differentiate",
+           [](AnyTarget target, const Space& space, const Matrix& columns) {
+             Density density(std::move(target));
+             density.confine(std::make_shared<Space>(space));
+             Matrix gradients;
+             Vector values = density.evaluate(columns, &gradients);
+             return std::pair(values, gradients);
+           })
+      .def_property_readonly("has_gradient",
+                             [](const AnyTarget& target) { return target.costs().has_gradient; });
 
   module.def("mixture", [](const std::vector<Component>& components, double degrees) {
     if (components.size() == 1) return AnyTarget(Elliptical(components[0].ellipsoid, degrees));

@@ -30,6 +30,11 @@ class AnyTarget {
   void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out) {
     self_->evaluate(points, active, out);
   }
+  void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out,
+                Points& gradients, Wanted wanted = Wanted::both) {
+    self_->evaluate(points, active, out, gradients, wanted);
+  }
+  Costs costs() const { return self_->costs; }
   bool knows_changes() const { return self_->knows_changes; }
   Real change(ConstCoordinates x, Index i, Real value) { return self_->change(x, i, value); }
 
@@ -38,19 +43,27 @@ class AnyTarget {
     virtual ~Interface() = default;
     virtual std::unique_ptr<Interface> clone() const = 0;
     virtual void evaluate(const Points&, std::span<const Mask>, std::span<Real>) = 0;
+    virtual void evaluate(const Points&, std::span<const Mask>, std::span<Real>, Points&,
+                          Wanted) = 0;
     virtual Real change(ConstCoordinates, Index, Real) = 0;
     bool knows_changes = false;
+    Costs costs;
   };
 
   template <class Target>
   struct Holder final : Interface {
     explicit Holder(Target held) : target(std::move(held)) {
       knows_changes = hastings::knows_changes(target);
+      costs = costs_of(target);
     }
     std::unique_ptr<Interface> clone() const override { return std::make_unique<Holder>(*this); }
     void evaluate(const Points& points, std::span<const Mask> active,
                   std::span<Real> out) override {
       hastings::evaluate(target, points, active, out);
+    }
+    void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out,
+                  Points& gradients, Wanted wanted) override {
+      hastings::evaluate(target, points, active, out, gradients, wanted);
     }
     Real change(ConstCoordinates x, Index i, Real value) override {
       if constexpr (LocalTarget<Target>) return target.change(x, i, value);

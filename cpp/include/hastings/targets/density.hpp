@@ -36,10 +36,26 @@ class Density {
     }
   }
 
-  /// The log density at each column.
-  Vector evaluate(const Matrix& columns) {
+  /// The same with gradients, which may hold anything where `out` is -inf.
+  void evaluate(const Points& points, std::span<const Mask> wanted, std::span<Real> out,
+                Points& gradients, Wanted what = Wanted::both) {
+    if (!space_->bounds.empty()) wanted = within_bounds(points, wanted);
+    gradients.reshape(points.dim(), points.packs());
+    hastings::evaluate(target, points, wanted, out, gradients, what);
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      out[pack] = screen(out[pack], wanted[pack],
+                         [&](Index lane) { return point_in_lane(points[pack], lane); });
+    }
+  }
+
+  Costs costs() const { return costs_of(target); }
+
+  /// The log density at each column, and the gradients there if they are asked for.
+  Vector evaluate(const Matrix& columns, Matrix* gradients = nullptr) {
     const Index most = std::clamp<Index>((1 << 16) / columns.rows(), lanes, 256);
     Vector values(columns.cols());
+    Points slopes;
+    if (gradients) gradients->resize(columns.rows(), columns.cols());
     for (Index first = 0; first < columns.cols(); first += most) {
       const Index count = std::min(most, columns.cols() - first), packs = packs_for(count);
       Points points(columns.rows(), packs);
@@ -51,8 +67,11 @@ class Density {
         wanted[j / lanes] =
             wanted[j / lanes] | (first_lanes(j % lanes + 1) ^ first_lanes(j % lanes));
       }
-      evaluate(points, wanted, out);
-      for (Index j = 0; j < count; ++j) values[first + j] = lane_of(out[j / lanes], j % lanes);
+      gradients ? evaluate(points, wanted, out, slopes) : evaluate(points, wanted, out);
+      for (Index j = 0; j < count; ++j) {
+        values[first + j] = lane_of(out[j / lanes], j % lanes);
+        if (gradients) read_lane(slopes[j / lanes], j % lanes, gradients->col(first + j).data());
+      }
     }
     return values;
   }

@@ -2,9 +2,11 @@
 // a target, so a target may keep scratch space, and should share large data between its copies.
 #pragma once
 #include <concepts>
+#include <stdexcept>
 #include <utility>
 
 #include "hastings/simd/points.hpp"
+#include "hastings/targets/costs.hpp"
 
 namespace hastings {
 
@@ -32,6 +34,61 @@ bool knows_changes(const T& target) {
     return target.knows_changes();
   } else {
     return LocalTarget<T>;
+  }
+}
+
+/// Also fills `gradient`, which may hold anything where the log density is not finite. Such a
+/// target may add `void gradient(x, gradient)`, if leaving out the value saves work.
+template <class T>
+concept LaneGradientTarget = requires(T target, ConstCoordinates x, Coordinates gradient) {
+  { target.log_density(x, gradient) } -> std::convertible_to<Real>;
+};
+
+/// The same for a batch. `gradients` has the shape of `points`.
+template <class T>
+concept BatchGradientTarget =
+    requires(T target, const Points& points, std::span<const Mask> active, std::span<Real> out,
+             Points& gradients) { target.evaluate(points, active, out, gradients); };
+
+template <class T>
+concept DifferentiableTarget = LaneGradientTarget<T> || BatchGradientTarget<T>;
+
+/// What a target says of itself through `has_gradient()`, `gradient_cost()` and `cost()`, each of
+/// which is optional.
+template <class T>
+Costs costs_of(const T& target) {
+  if constexpr (requires { target.costs(); }) return target.costs();
+  Costs costs{.has_gradient = DifferentiableTarget<T>};
+  if constexpr (requires { target.has_gradient(); }) costs.has_gradient &= target.has_gradient();
+  if constexpr (requires { target.gradient_cost(); }) costs.gradient = target.gradient_cost();
+  if constexpr (requires { target.cost(); }) costs.value = target.cost();
+  return costs;
+}
+
+/// If only the `gradients` are wanted, `out` may be 0 in place of the log density.
+enum class Wanted { both, gradients };
+
+template <class T>
+void evaluate(T& target, const Points& points, std::span<const Mask> active, std::span<Real> out,
+              Points& gradients, Wanted wanted) {
+  if constexpr (requires { target.evaluate(points, active, out, gradients, wanted); }) {
+    target.evaluate(points, active, out, gradients, wanted);
+  } else if constexpr (BatchGradientTarget<T>) {
+    target.evaluate(points, active, out, gradients);
+  } else if constexpr (LaneGradientTarget<T>) {
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      if (none(active[pack])) continue;
+      if constexpr (requires { target.gradient(points[pack], gradients[pack]); }) {
+        if (wanted == Wanted::gradients) {
+          target.gradient(points[pack], gradients[pack]);
+          out[pack] = 0.0;
+          continue;
+        }
+      }
+      out[pack] = target.log_density(points[pack], gradients[pack]);
+    }
+  } else {
+    throw std::logic_error("This target has no gradient.");
   }
 }
 
