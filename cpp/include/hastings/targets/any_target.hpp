@@ -31,8 +31,8 @@ class AnyTarget {
     self_->evaluate(points, active, out);
   }
   void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out,
-                Points& gradients, Wanted wanted = Wanted::both) {
-    self_->evaluate(points, active, out, gradients, wanted);
+                Points& gradients) {
+    self_->evaluate(points, active, out, gradients);
   }
   Costs costs() const { return self_->costs; }
   bool knows_changes() const { return self_->knows_changes; }
@@ -43,8 +43,7 @@ class AnyTarget {
     virtual ~Interface() = default;
     virtual std::unique_ptr<Interface> clone() const = 0;
     virtual void evaluate(const Points&, std::span<const Mask>, std::span<Real>) = 0;
-    virtual void evaluate(const Points&, std::span<const Mask>, std::span<Real>, Points&,
-                          Wanted) = 0;
+    virtual void evaluate(const Points&, std::span<const Mask>, std::span<Real>, Points&) = 0;
     virtual Real change(ConstCoordinates, Index, Real) = 0;
     bool knows_changes = false;
     Costs costs;
@@ -62,8 +61,8 @@ class AnyTarget {
       hastings::evaluate(target, points, active, out);
     }
     void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out,
-                  Points& gradients, Wanted wanted) override {
-      hastings::evaluate(target, points, active, out, gradients, wanted);
+                  Points& gradients) override {
+      hastings::evaluate(target, points, active, out, gradients);
     }
     Real change(ConstCoordinates x, Index i, Real value) override {
       if constexpr (LocalTarget<Target>) return target.change(x, i, value);

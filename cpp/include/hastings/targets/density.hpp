@@ -38,10 +38,10 @@ class Density {
 
   /// The same with gradients, which may hold anything where `out` is -inf.
   void evaluate(const Points& points, std::span<const Mask> wanted, std::span<Real> out,
-                Points& gradients, Wanted what = Wanted::both) {
+                Points& gradients) {
     if (!space_->bounds.empty()) wanted = within_bounds(points, wanted);
     gradients.reshape(points.dim(), points.packs());
-    hastings::evaluate(target, points, wanted, out, gradients, what);
+    hastings::evaluate(target, points, wanted, out, gradients);
     for (Index pack = 0; pack < points.packs(); ++pack) {
       out[pack] = screen(out[pack], wanted[pack],
                          [&](Index lane) { return point_in_lane(points[pack], lane); });

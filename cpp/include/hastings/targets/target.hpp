@@ -37,8 +37,7 @@ bool knows_changes(const T& target) {
   }
 }
 
-/// Also fills `gradient`, which may hold anything where the log density is not finite. Such a
-/// target may add `void gradient(x, gradient)`, if leaving out the value saves work.
+/// Also fills `gradient`, which may hold anything where the log density is not finite.
 template <class T>
 concept LaneGradientTarget = requires(T target, ConstCoordinates x, Coordinates gradient) {
   { target.log_density(x, gradient) } -> std::convertible_to<Real>;
@@ -65,27 +64,14 @@ Costs costs_of(const T& target) {
   return costs;
 }
 
-/// If only the `gradients` are wanted, `out` may be 0 in place of the log density.
-enum class Wanted { both, gradients };
-
 template <class T>
 void evaluate(T& target, const Points& points, std::span<const Mask> active, std::span<Real> out,
-              Points& gradients, Wanted wanted) {
-  if constexpr (requires { target.evaluate(points, active, out, gradients, wanted); }) {
-    target.evaluate(points, active, out, gradients, wanted);
-  } else if constexpr (BatchGradientTarget<T>) {
+              Points& gradients) {
+  if constexpr (BatchGradientTarget<T>) {
     target.evaluate(points, active, out, gradients);
   } else if constexpr (LaneGradientTarget<T>) {
     for (Index pack = 0; pack < points.packs(); ++pack) {
-      if (none(active[pack])) continue;
-      if constexpr (requires { target.gradient(points[pack], gradients[pack]); }) {
-        if (wanted == Wanted::gradients) {
-          target.gradient(points[pack], gradients[pack]);
-          out[pack] = 0.0;
-          continue;
-        }
-      }
-      out[pack] = target.log_density(points[pack], gradients[pack]);
+      if (any(active[pack])) out[pack] = target.log_density(points[pack], gradients[pack]);
     }
   } else {
     throw std::logic_error("This target has no gradient.");
