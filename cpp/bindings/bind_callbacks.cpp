@@ -34,23 +34,60 @@ struct PlainCallback {
   }
 };
 
+Array active_rows(const Points& points, std::span<const Mask> active) {
+  Index count = 0, row = 0;
+  for (const Mask mask : active) count += count_lanes(mask);
+  Array rows({count, points.dim()});
+  for (Index pack = 0; pack < points.packs(); ++pack) {
+    for_each_lane(active[pack],
+                  [&](Index lane) { read_lane(points[pack], lane, rows.mutable_data(row++)); });
+  }
+  return rows;
+}
+
 /// A Python function from an array of points, one in each row, to an array of as many values.
 struct VectorizedCallback {
   Callable function;
 
   void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out) const {
-    Index count = 0, row = 0;
-    for (const Mask mask : active) count += count_lanes(mask);
-    if (count == 0) return;
-    Array rows({count, points.dim()});
-    for (Index pack = 0; pack < points.packs(); ++pack) {
-      for_each_lane(active[pack],
-                    [&](Index lane) { read_lane(points[pack], lane, rows.mutable_data(row++)); });
-    }
+    const Array rows = active_rows(points, active);
+    if (rows.size() == 0) return;
     const Array values = (*function)(rows);
-    row = 0;
+    Index row = 0;
     for (Index pack = 0; pack < points.packs(); ++pack) {
       for_each_lane(active[pack], [&](Index lane) { set_lane(out[pack], lane, values.at(row++)); });
+    }
+  }
+};
+
+/// A target, and a Python function from points in rows to their gradients in rows. It is not
+/// called where there is no density.
+struct WithGradient {
+  AnyTarget target;
+  Callable function;
+  std::vector<Mask> inside;
+
+  void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out) {
+    target.evaluate(points, active, out);
+  }
+
+  void evaluate(const Points& points, std::span<const Mask> active, std::span<Real> out,
+                Points& gradients) {
+    target.evaluate(points, active, out);
+    inside.resize(active.size());
+    for (size_t pack = 0; pack < active.size(); ++pack) {
+      inside[pack] = active[pack] & (abs(out[pack]) < infinity);
+    }
+    const py::gil_scoped_acquire gil;
+    const Array rows = active_rows(points, inside);
+    if (rows.size() == 0) return;
+    const Array slopes = (*function)(rows);
+    if (slopes.size() != rows.size()) throw std::length_error("The gradients have the wrong size.");
+    const double* next = slopes.data();
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      for_each_lane(inside[pack], [&](Index lane) {
+        write_lane(gradients[pack], lane, std::exchange(next, next + points.dim()));
+      });
     }
   }
 };
@@ -87,6 +124,9 @@ void bind_callbacks(py::module_& module) {
   });
   module.def("vectorized_callback",
              [](py::object function) { return AnyTarget(VectorizedCallback{Callable(function)}); });
+  module.def("with_gradient", [](AnyTarget target, py::object function) {
+    return AnyTarget(WithGradient{std::move(target), Callable(function)});
+  });
   module.def("compiled_callback", [](std::uintptr_t address, std::uintptr_t data, bool has_status,
                                      py::object fail) {
     return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail)}));

@@ -6,6 +6,7 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_targets(module);
   bind_callbacks(module);
   bind_kernels(module);
+  bind_gradients(module);
   bind_diagnostics(module);
   bind_run(module);
 }

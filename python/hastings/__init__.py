@@ -4,6 +4,7 @@ from hastings import targets
 from hastings._native import cmake_prefix, instruction_set
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
+from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.kernels import Automatic, Hastings, Kernel
 from hastings.plan import Plan
 from hastings.proposals import Independence, Proposal, RandomWalk
@@ -15,11 +16,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Automatic",
+    "BarkerProposal",
     "ConvergenceWarning",
     "Estimate",
+    "Hamiltonian",
     "Hastings",
     "Independence",
     "Kernel",
+    "Langevin",
     "Plan",
     "Proposal",
     "RandomWalk",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings import _compiled
+from hastings import _compiled, _user_gradient
 from hastings._arguments import Floats
 from hastings._base import Evaluation, Prepared, Sampleable
 from hastings._extras import Extras
@@ -36,6 +36,8 @@ class Target(Sampleable):
         A flag, or one for each coordinate. If all are integers, the function gets an int64 array.
     vectorized
         The function takes an array `(n, dim)` and returns `n` values.
+    gradient
+        Takes what `log_density` takes, and returns its gradient alone. It is checked at the start.
     trace
         Allows the function to be traced. No function is traced at present.
     """
@@ -50,6 +52,7 @@ class Target(Sampleable):
         bounds: Any = None,
         integer: bool | ArrayLike = False,
         vectorized: bool = False,
+        gradient: Callable[..., ArrayLike] | None = None,
         trace: bool = True,
     ) -> None:
         if not isinstance(args, tuple | list):
@@ -69,6 +72,7 @@ class Target(Sampleable):
                 f"{check.show(integer)}."
             )
         self.vectorized = check.flag("vectorized", vectorized)
+        self.gradient = None if gradient is None else check.function("gradient", gradient)
         self.trace = check.flag("trace", trace)
         if not _compiled.is_pointer(log_density):
             check.function("log_density", log_density)
@@ -107,6 +111,14 @@ class Target(Sampleable):
             if compiled is not None:
                 return compiled
         return _Callback.plain(call)
+
+    def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats) -> None:
+        if (gradient := self.gradient) is not None:
+            _user_gradient.attach(
+                prepared, lambda x: gradient(x, *self.args, **self.kwargs), self.vectorized
+            )
+            with prepared.running():
+                _user_gradient.verify(prepared.native, layout, start)
 
     def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
         function, args, kwargs = self.log_density, self.args, self.kwargs

@@ -113,6 +113,8 @@ def sample(
     _check_size(chains, draws, thin or 1, ess, len(kept), layout.dim)
     seed = int(generator.integers(2**63))
     starts = target._starts(chains, generator) if given is None else _checked_starts(given, layout)
+    if isinstance(target, Target):
+        target._add_gradient(prepared, layout, np.atleast_2d(starts)[0])
     context = Context(target, layout, chains, seed)
     native_kernel = kernel._build(context)
     if not context.moved.all():

@@ -9,6 +9,8 @@ namespace {
 constexpr double creep_share = 0.15, plain_share = 0.02;
 constexpr double longest_step = 0.6;  // Any longer, and a walk would fail just where jumps do.
 constexpr double good_rate = 0.6;     // Of jumps. Above it, a better surrogate would gain little.
+constexpr Index fewest_to_glide = 3;  // Dimensions. In fewer, a surrogate can fit nearly anything.
+constexpr double insurance = 0.1;     // The surrogate's share of steps when glides lead.
 
 }  // namespace
 
@@ -21,15 +23,32 @@ Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
       may_move_(whole_ && setup.may_move),
       log_mass_(survey.peaks()[0].log_mass),
       summit_(may_move_ ? setup.evaluate(survey.peaks()[0].point())[0] : infinity),
-      step_(std::min(longest_step, 3 / std::sqrt(double(surrogate_.geometry().dim())))) {}
+      step_(std::min(longest_step, 3 / std::sqrt(double(surrogate_.geometry().dim())))) {
+  const Index dim = surrogate_.geometry().dim();
+  const bool real = std::ranges::none_of(setup.space.listed(block),
+                                         [&](Index i) { return setup.space.is_integer(i); });
+  if (!setup.costs.has_gradient || dim < fewest_to_glide || !real) return;
+  tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
+  uses_surrogate_ = dim <= Surrogate::most_dimensions || survey.peaks().size() > 1;
+  gliding_ = !uses_surrogate_;
+  glide_share_ = uses_surrogate_ ? 0.5 : 1 - plain_share;
+  may_move_ &= dim <= dense_limit;
+}
 
 Vector Pilot::probabilities() const {
+  if (!uses_surrogate_) return Vector{{0, 0, 0, plain_share}};
   const double local = 1 - plain_share - jump_share_;
-  return Vector{{jump_share_, local * (1 - creep_share), local * creep_share, plain_share}};
+  return (1 - glide_share_) *
+         Vector{{jump_share_, local * (1 - creep_share), local * creep_share, plain_share}};
 }
 
 Shape Pilot::plain_shape() const {
   const Geometry& geometry = surrogate_.geometry();
+  if (!uses_surrogate_) {
+    const Stride& stride = tuner_->stride();
+    const Vector slopes = stride.warp.slopes(stride.warp.closed((stride.low + stride.high) / 2));
+    return stride.metric.shape().stretched(slopes * optimal_scale(geometry.dim()) / 2);
+  }
   return Warp()
       .translate(geometry.law.ellipsoid, geometry.warp)
       .shape.scaled(optimal_scale(geometry.dim()) / 2);
@@ -41,10 +60,18 @@ Needs Pilot::needs() const {
   const double dim = double(surrogate_.geometry().dim());
   double ess = recent_[jump].mean() > good_rate && surrogate_.plain() ? 0 : 150 + 10 * dim;
   if (!surrogate_.bends().empty()) ess += (improving_ ? 100 : 15) * dim;
-  return {.tunes = true, .restart = restart_, .warmup_ess = ess};
+  Needs needs{.tunes = true, .restart = restart_, .warmup_ess = ess};
+  if (gliding_ && !(uses_surrogate_ && tuner_->diverged_lately())) needs.warmup_ess = 0;
+  if (gliding_) needs.include(tuner_->needs());
+  return needs;
 }
 
-void Pilot::adapt(const Epoch& epoch, const Rates& accepted, const Total& outside) {
+void Pilot::adapt(const Epoch& epoch, const Report& report) {
+  const Rates& accepted = report.accepted;
+  const auto tune_glides = [&] {
+    tuner_->adapt(epoch, report.glides, report.divergences, surrogate_.geometry().warp);
+  };
+  if (!epoch.warming_up) return tuner_ ? tune_glides() : void();
   improving_ = accepted[jump].mean() > recent_[jump].mean() + 0.04;
   for (const Move move : {jump, walk, creep}) {
     if (accepted[move].count == 0) continue;
@@ -54,16 +81,57 @@ void Pilot::adapt(const Epoch& epoch, const Rates& accepted, const Total& outsid
   }
   tune(accepted[walk].count > 0, epoch);
   restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
+  const bool left_support = report.outside.sum + report.glides.outside > 0;
   const bool find_edges =
-      whole_ && outside.sum > 0 && epoch.steps >= next_edge_search_ && epoch.ess > 12;
+      whole_ && left_support && epoch.steps >= next_edge_search_ && epoch.ess > 12;
   if (find_edges) next_edge_search_ = 5 * epoch.steps;
-  surrogate_.refit(
-      epoch, {recent_[jump].mean() < good_rate || !surrogate_.plain(), Rewarp::freely, find_edges});
+  if (uses_surrogate_) {
+    // Refining takes longer than easy glides on a cheap target would.
+    const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
+    const bool refine = (recent_[jump].mean() < good_rate && !outdone) || !surrogate_.plain();
+    surrogate_.refit(epoch, {refine, Rewarp::freely, find_edges});
+  } else if (find_edges) {
+    surrogate_.warp_edges(epoch);
+  }
+  if (!tuner_) return;
+  tune_glides();
+  if (uses_surrogate_) share_out(epoch);
+}
+
+double Pilot::walk_travel() const {
+  return recent_[walk].mean() * square(step_) / (1 + std::sqrt(1 - square(step_)));
+}
+
+// Jumps fail again and again in the same places, so they give less than their rate suggests.
+double Pilot::surrogate_efficiency() const {
+  const double dim = double(surrogate_.geometry().dim());
+  const double travel =
+      jump_share_ * std::pow(recent_[jump].mean(), 1.3) + (1 - jump_share_) * walk_travel();
+  const double layers = double(surrogate_.components().size() + surrogate_.bends().layers->size());
+  const double cost = tuner_->value_cost() + layers * (150 + 2 * dim * dim) + draw_cost * (dim + 1);
+  return travel / (2 - travel) / cost;
+}
+
+void Pilot::share_out(const Epoch& epoch) {
+  if (tuner_->efficiency() > 0) {
+    // Where glides diverge they may miss mass, and bends are made for just such targets.
+    const double trust = tuner_->diverged_lately() ? 0.15 : 1;
+    advantage_ = 0.3 * advantage_ +
+                 0.7 * std::log(trust * tuner_->efficiency() / (surrogate_efficiency() + 1e-300));
+  }
+  gliding_ = advantage_ > 0;
+  if (gliding_) {
+    // Only jumps cross between the parts of a mixture.
+    const bool parted = surrogate_.components().size() > 1;
+    glide_share_ = parted ? 0.5 : epoch.more_warmup ? 0.7 : 1 - insurance;
+  } else {
+    const double price = tuner_->step_cost(tuner_->stride().steps) / tuner_->step_cost(1);
+    glide_share_ = epoch.more_warmup ? 0.3 / std::sqrt(price) : 0;
+  }
 }
 
 void Pilot::tune(bool walked, const Epoch& epoch) {
-  const double travel = recent_[walk].mean() * square(step_) / (1 + std::sqrt(1 - square(step_)));
-  const double odds = square(recent_[jump].mean() / (0.5 * travel + 1e-12));
+  const double odds = square(recent_[jump].mean() / (0.5 * walk_travel() + 1e-12));
   // Jumps that are accepted, while the chains still mix slowly, reach only part of the target.
   const double promised = 0.2 * recent_[jump].mean() * double(epoch.steps * epoch.draws.chains());
   jump_share_ =
@@ -97,6 +165,7 @@ void Pilot::describe(PlanEntry& entry) const {
   const Geometry& geometry = surrogate_.geometry();
   const Shape& shape = geometry.law.ellipsoid.shape;
   entry.set("probabilities", probabilities());
+  if (tuner_) entry.set("gradient_share", glide_share_);
   entry.set("components", double(surrogate_.components().size()));
   entry.set("degrees", surrogate_.degrees());
   if (shape.pivots().cwiseQuotient(shape.standard_deviations()).minCoeff() < 1e-11) {

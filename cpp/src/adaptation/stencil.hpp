@@ -63,8 +63,10 @@ class Stencil {
     return true;
   }
 
-  /// Minus the Hessian along the axes, for one more evaluation per pair. Follows `measure`.
+  /// Minus the Hessian along the axes, for one more evaluation per pair, or two gradients per axis.
+  /// Follows `measure`.
   Matrix curvature(Terrain& terrain, const Vector& u, double height) const {
+    if (terrain.has_gradient()) return curvature_by_gradients(terrain, u);
     std::vector<std::pair<Index, Index>> pairs;
     for (Index i = 0; i < dim(); ++i) {
       for (Index j = 0; j < i; ++j) pairs.emplace_back(i, j);
@@ -102,6 +104,19 @@ class Stencil {
   }
 
  private:
+  Matrix curvature_by_gradients(Terrain& terrain, const Vector& u) const {
+    Matrix axes = Matrix::Zero(dim(), dim());
+    for (Index k = 0; k < dim(); ++k) shift(axes.col(k), k, 1);
+    const Matrix falls =
+        terrain.gradients((-axes).colwise() + u) - terrain.gradients(axes.colwise() + u);
+    Matrix curvature = product(Matrix(axes.transpose()), falls);
+    curvature = (curvature + curvature.transpose()).eval() / 4;
+    for (Index k = 0; k < dim(); ++k) {
+      if (!std::isfinite(curvature(k, k))) curvature(k, k) = bends_[k];
+    }
+    return curvature.array().isFinite().select(curvature, 0.0);
+  }
+
   void shift(Eigen::Ref<Vector> point, Index axis, double sign) const {
     if (directions_.size()) {
       point += sign * lengths_[axis] * directions_.col(axis);

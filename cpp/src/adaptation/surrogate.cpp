@@ -7,7 +7,7 @@ namespace hastings {
 namespace {
 
 constexpr double cover = 0.15;  // The single law stays in a mixture, to cover what the parts miss.
-constexpr Index most_parts = 16, most_bends = 4, most_dimensions = 64;
+constexpr Index most_parts = 16, most_bends = 4;
 constexpr double part_gain = 0.02, bend_gain = 0.03;  // In nats, to earn a place.
 
 Ellipsoid unit_ball(Index dim) { return {Vector::Zero(dim), Shape::isotropic(dim, 1)}; }
@@ -68,6 +68,13 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
   const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
+}
+
+void Surrogate::warp_edges(const Epoch& epoch) {
+  const auto cloud = geometry_.cloud(epoch);
+  if (!cloud) return;
+  geometry_.discover_edges(*cloud, epoch);
+  geometry_.choose_warp(*cloud, false);
 }
 
 Matrix Surrogate::straightened(const Matrix& cloud) const {

@@ -10,21 +10,51 @@ Survey::Survey(Setup& setup, const Block& block)
     : setup_(setup), block_(setup.space.listed(block)) {
   const bool real =
       std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
-  if (setup.may_move && block.empty() && real) {
+  if (setup.costs.has_gradient && real && std::ssize(block_) > dense_limit) {
+    sound();
+  } else if (setup.may_move && block.empty() && real) {
     relocate(explore());
   } else {
     measure();
   }
 }
 
-void Survey::measure() {
-  const Matrix starts = setup_.starts(block_, Eigen::all);
-  const auto evaluate = [&](const Matrix& values) {
+Terrain Survey::section() {
+  const auto embedded = [this](const Matrix& values) {
     Matrix points = setup_.starts.col(0).replicate(1, values.cols());
     points(block_, Eigen::all) = values;
-    return setup_.evaluate(points);
+    return points;
   };
-  Terrain terrain(evaluate, usable_warp(setup_.space, block_, starts));
+  return {[=, this](const Matrix& values) { return setup_.evaluate(embedded(values)); },
+          usable_warp(setup_.space, block_, setup_.starts(block_, Eigen::all)),
+          [=, this](const Matrix& values, Matrix& gradients) {
+            const Vector heights = setup_.differentiate(embedded(values), gradients);
+            gradients = gradients(block_, Eigen::all).eval();
+            return heights;
+          }};
+}
+
+// Each round shakes all coordinates at once, and rescales each by how its own slope responds.
+void Survey::sound() {
+  constexpr Index rounds = 10, probes = 8;
+  Terrain terrain = section();
+  const Matrix opened = terrain.warp.opened(setup_.starts(block_, Eigen::all));
+  const Vector u = opened.col(0), slopes = terrain.gradients(u);
+  Eigen::ArrayXd scales = (u.array() == 0).select(0.1, 0.1 * u.array().abs());
+  for (Index round = 0; round < rounds; ++round) {
+    const Matrix signs = Matrix::NullaryExpr(
+        u.size(), probes, [&] { return setup_.random.uniform() < 0.5 ? -0.5 : 0.5; });
+    const Matrix changes =
+        terrain.gradients((scales.matrix().asDiagonal() * signs).colwise() + u).colwise() - slopes;
+    const Eigen::ArrayXd bends = 2 * scales * changes.array().abs().rowwise().mean();
+    scales *= bends.isFinite().select(bends.rsqrt().max(0.01).min(4.0), 0.3);
+  }
+  peaks_.push_back({terrain.warp, {opened.rowwise().mean(), Shape::diagonal(scales)}, 0.0});
+}
+
+void Survey::measure() {
+  const Matrix starts = setup_.starts(block_, Eigen::all);
+  Terrain terrain = section();
   const Matrix opened = terrain.warp.opened(starts);
   const double height = setup_.log_density[0] + terrain.warp.log_jacobian(starts.data());
   Stencil stencil = first_stencil(terrain, opened.col(0), height);
@@ -70,8 +100,15 @@ Index Survey::climb_from(const Terrain& terrain, const Vector& start) {
 }
 
 std::vector<std::optional<Index>> Survey::explore() {
+  Differentiate differentiate;
+  if (setup_.costs.has_gradient && double(block_.size()) > 4 * setup_.costs.gradient + 1) {
+    differentiate = [this](const Matrix& points, Matrix& gradients) {
+      evaluations_ += Index(setup_.costs.gradient * double(points.cols()));
+      return setup_.differentiate(points, gradients);
+    };
+  }
   const Terrain terrain([this](const Matrix& points) { return evaluate(points); },
-                        usable_warp(setup_.space, block_, setup_.starts));
+                        usable_warp(setup_.space, block_, setup_.starts), differentiate);
   std::vector<std::optional<Index>> homes;
   Index climbs = 0, cost = 0;
   for (Index chain = 0; chain < setup_.starts.cols(); ++chain) {

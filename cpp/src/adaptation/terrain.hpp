@@ -10,7 +10,27 @@ namespace hastings {
 /// edges of a support that nobody declared, and warp those away too.
 class Terrain {
  public:
-  Terrain(Evaluate evaluate, Warp warp) : warp(std::move(warp)), evaluate_(std::move(evaluate)) {}
+  Terrain(Evaluate evaluate, Warp warp, Differentiate differentiate = {})
+      : warp(std::move(warp)),
+        evaluate_(std::move(evaluate)),
+        differentiate_(std::move(differentiate)) {}
+
+  bool has_gradient() const { return bool(differentiate_); }
+
+  /// The gradient of the height at each column, or NaN where there is no density.
+  Matrix gradients(Matrix points) {
+    points = warp.closed(std::move(points));
+    for (auto x : points.colwise()) {
+      if (!std::isfinite(warp.log_jacobian(x.data()))) x[0] = -infinity;  // Not evaluated.
+    }
+    Matrix gradients;
+    const Vector values = differentiate_(points, gradients);
+    for (Index j = 0; j < points.cols(); ++j) {
+      warp.open_gradient(&points(0, j), &gradients(0, j));
+      if (values[j] == -infinity) gradients.col(j).setConstant(not_a_number);
+    }
+    return gradients;
+  }
 
   /// The heights at `count` points, where `place(j, column)` moves the j-th away from `origin`.
   template <class Place>
@@ -111,6 +131,7 @@ class Terrain {
   }
 
   Evaluate evaluate_;
+  Differentiate differentiate_;
 };
 
 }  // namespace hastings

@@ -9,9 +9,12 @@ namespace {
 
 /// The steps per chain after which a run that has not converged stops. A step that makes many
 /// `updates`, such as a sweep, counts for that many.
-Index step_budget(double ess, bool cheap, Index dim, Index chains, double updates) {
+/// A trajectory moves all coordinates as a sweep does, and counts for its length.
+Index step_budget(double ess, bool cheap, Index dim, Index chains, const Needs& needs) {
+  const double updates = std::max(needs.updates, needs.leaps > 0 ? double(dim) : 0);
   const double patience = cheap ? std::clamp(500 * updates / double(dim), 1.0, 10.0) : 1;
-  const double per_effective_draw = patience * (800 + 200 * double(dim) / updates);
+  const double per_effective_draw =
+      patience * (800 + 200 * double(dim) / updates) / std::max(needs.leaps, 1.0);
   return Index(std::clamp(std::max(ess, 1000.0) * per_effective_draw / double(chains), 5e3, 1e18));
 }
 
@@ -123,13 +126,16 @@ void Run::start(const std::function<void()>& pause) {
     return ensemble_->evaluate(points);
   };
   Setup setup{*space_, init_, {}, evaluate, ScalarRandom(~options_.seed), warms_up, warms_up};
+  setup.costs = ensemble_->costs();
+  setup.differentiate = [&](const Matrix& points, Matrix& gradients) {
+    pause();
+    return ensemble_->evaluate(points, &gradients);
+  };
   dispersed_ ? disperse(setup, chains_) : check_starts(setup);
   one_start_ = (setup.starts.colwise() - setup.starts.col(0)).isZero(0.0);
   ensemble_->start(setup, options_.seed);
-  needs_ = ensemble_->needs();
+  read_needs();
   init_ = {};
-  budget_ = step_budget(options_.ess, ensemble_->evaluation() == Evaluation::lanes, space_->dim,
-                        chains_, needs_.updates);
   if (!warms_up) return begin_sampling(0);
   phase_ = Phase::warmup;
   recorder_ = Recorder(chains_, space_->listed(needs_.tunes ? Block() : options_.keep), 1);
@@ -143,13 +149,27 @@ void Run::restart() {
   Setup setup{*space_,  Matrix(space_->dim, chains_), Vector(chains_),
               evaluate, ScalarRandom(~seed),          true,
               true};
+  setup.costs = ensemble_->costs();
+  setup.differentiate = differentiate();
   for (Index chain = 0; chain < chains_; ++chain) {
     setup.starts.col(chain) = Vector::Map(draws.row(chain, draws.size() - 1), space_->dim);
     setup.log_density[chain] = draws.log_density(chain, draws.size() - 1);
   }
   ensemble_->start(setup, seed);
-  needs_ = ensemble_->needs();
+  read_needs();
   restarted_at_ = steps_;
+}
+
+Differentiate Run::differentiate() {
+  return [this](const Matrix& points, Matrix& gradients) {
+    return ensemble_->evaluate(points, &gradients);
+  };
+}
+
+void Run::read_needs() {
+  needs_ = ensemble_->needs();
+  budget_ = step_budget(options_.ess, ensemble_->evaluation() == Evaluation::lanes, space_->dim,
+                        chains_, needs_);
 }
 
 Index Run::adaptive_epoch() const {
@@ -240,8 +260,9 @@ void Run::review(bool stop_at_a_failure) {
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
   ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_,
-                    [&](const Matrix& points) { return ensemble_->evaluate(points); }});
-  needs_ = ensemble_->needs();
+                    [&](const Matrix& points) { return ensemble_->evaluate(points); },
+                    differentiate()});
+  read_needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;
   ensemble_->describe(plan);
@@ -258,7 +279,7 @@ void Run::end_epoch() {
       longest = std::min(longest, std::max<Index>(needs_.tunes ? budget_ / 10 : 1000,
                                                   *options_.draws * options_.thin.value_or(1)));
     const bool more = options_.warmup ? steps_ < *options_.warmup
-                                      : shortfall_ > 1 && steps_ < longest &&
+                                      : (shortfall_ > 1 || needs_.unsettled) && steps_ < longest &&
                                             findings_[0].kind != Finding::runaway;
     const double pace = shortfall_ > 1 ? 0 : double(recorder_.steps_covered()) / ess_;
     adapt(true, more);
@@ -272,6 +293,13 @@ void Run::end_epoch() {
     return plan_warmup();
   }
   adapt(false, false);
+  if (needs_.unsettled && !options_.warmup && steps_ < budget_ / 2) {
+    phase_ = Phase::warmup;
+    if (recorder_.draws.width() < space_->dim || options_.thin)
+      recorder_ = Recorder(chains_, space_->listed({}), 1);
+    adapt(true, true);
+    return plan_warmup();
+  }
   const double bytes = 8 * double(chains_ * recorder_.draws.size() * recorder_.draws.width());
   over_budget_ =
       !options_.draws && shortfall_ > 1 &&

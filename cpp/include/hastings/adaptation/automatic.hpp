@@ -2,6 +2,7 @@
 #include "hastings/adaptation/independence_rule.hpp"
 #include "hastings/adaptation/pilot.hpp"
 #include "hastings/proposals/crank_nicolson.hpp"
+#include "hastings/proposals/hamiltonian.hpp"
 #include "hastings/proposals/random_walk.hpp"
 
 namespace hastings {
@@ -13,24 +14,30 @@ namespace hastings {
 /// walk; a much shorter creep, for places where the surrogate is too wide; or a plain random
 /// walk, which relies on no transformation. All chains make the same move, so a vectorised target
 /// is called once a step.
+///
+/// If the target has a gradient, a Hamiltonian glide competes with those moves during warm-up,
+/// and takes over if it gives more for its counted cost.
 class Automatic : public Kernel {
  public:
   explicit Automatic(Block block = {})
       : jump_(FittedIndependence(), {}, block),
         walk_(OnSurrogate<CrankNicolson>(), {}, block),
         creep_(walk_),
-        plain_(RandomWalk(Shape::isotropic(1, 1)), {}, block) {}
+        plain_(RandomWalk(Shape::isotropic(1, 1)), {}, block),
+        glide_(Hamiltonian({Shape::isotropic(1, 1)}), {}, block) {}
 
   template <class Target>
   void step(Chains<>& chains, Density<Target>& density) {
     double choice = order_.uniform();
+    if ((choice -= glide_share_) < 0) return glide_.step(chains, density);
     if ((choice -= probabilities_[Pilot::jump]) < 0) {
       return jump_.step(chains, density, [&](auto, auto, Real log_ratio, Mask active) {
         outside_.add(only(log_ratio == -infinity, 1.0), active);
       });
     }
-    if ((choice -= probabilities_[Pilot::plain]) < 0) return plain_.step(chains, density);
-    (choice < probabilities_[Pilot::creep] ? creep_ : walk_).step(chains, density);
+    if ((choice -= probabilities_[Pilot::creep]) < 0) return creep_.step(chains, density);
+    if (choice < probabilities_[Pilot::walk]) return walk_.step(chains, density);
+    plain_.step(chains, density);
   }
 
   Needs needs() const { return pilot_->needs(); }
@@ -46,6 +53,7 @@ class Automatic : public Kernel {
     walk_.absorb(other.walk_);
     creep_.absorb(other.creep_);
     plain_.absorb(other.plain_);
+    glide_.absorb(other.glide_);
     outside_.absorb(other.outside_);
   }
 
@@ -53,33 +61,40 @@ class Automatic : public Kernel {
     const auto close = [&](auto& move) { return move.adapt(epoch), move.accepted.latest(); };
     const Pilot::Rates accepted{close(jump_), close(walk_), close(creep_), close(plain_)};
     outside_.close(epoch);
-    if (!epoch.warming_up) return;
-    pilot_->adapt(epoch, accepted, outside_.latest());
-    install();
+    glide_.adapt(epoch);
+    pilot_->adapt(epoch, {accepted, outside_.latest(), glide_.proposal.latest(),
+                          glide_.proposal.divergences()});
+    if (epoch.warming_up) install();
   }
 
   void describe(Plan& plan) const {
     pilot_->describe(plan.emplace_back(PlanEntry{"Automatic", jump_.block}));
     describe_inside(plan, jump_, walk_, creep_, plain_);
+    if (pilot_->tuner()) describe_inside(plan, glide_);
   }
 
  private:
   void install() {
+    probabilities_ = pilot_->probabilities();
+    glide_share_ = pilot_->glide_share();
+    plain_.proposal.shape = pilot_->plain_shape();
+    if (pilot_->tuner()) glide_.proposal.install(pilot_->tuner()->stride());
+    if (!pilot_->uses_surrogate()) return;
     const targets::Mixture law = law_of(pilot_->surrogate());
     jump_.proposal.install(pilot_->surrogate(), law);
     walk_.proposal.install(pilot_->surrogate(), law);
     walk_.proposal.innermost().step = pilot_->step();
     creep_.proposal = walk_.proposal;
     creep_.proposal.innermost().step *= Pilot::creep_size;
-    plain_.proposal.shape = pilot_->plain_shape();
-    probabilities_ = pilot_->probabilities();
   }
 
   Hastings<FittedIndependence> jump_;
   Hastings<OnSurrogate<CrankNicolson>> walk_, creep_;
   Hastings<RandomWalk> plain_;
+  Hastings<Hamiltonian> glide_;
   std::shared_ptr<Pilot> pilot_;  ///< Shared by the batches, and changed only between epochs.
   Vector probabilities_;
+  double glide_share_ = 0;
   ScalarRandom order_;
   Tally outside_;
 };

@@ -25,13 +25,12 @@ class Geometry {
   void discover_edges(const Matrix& cloud, const Epoch& epoch);
 
   void refit(const Matrix& cloud, Rewarp rewarp);
+  void choose_warp(const Matrix& points, bool guess_signs);
 
   Warp warp;
   StudentFit law;
 
  private:
-  void choose_warp(const Matrix& points, bool guess_signs);
-
   Block block_;
   Space own_space_;  ///< The block's bounds, with its coordinates numbered from 0.
 };

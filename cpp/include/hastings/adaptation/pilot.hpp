@@ -1,6 +1,7 @@
 #pragma once
 #include <array>
 
+#include "hastings/adaptation/stride_tuner.hpp"
 #include "hastings/adaptation/surrogate.hpp"
 #include "hastings/adaptation/survey.hpp"
 
@@ -13,6 +14,14 @@ class Pilot {
   enum Move { jump, walk, creep, plain, move_count };
   using Rates = std::array<Total, move_count>;
 
+  /// What the moves did in an epoch.
+  struct Report {
+    Rates accepted;
+    Total outside;  ///< The share of jumps that left the support.
+    const Logbook& glides;
+    Divergences divergences;  ///< Since warm-up ended.
+  };
+
   /// A creep is this much shorter than a walk.
   static constexpr double creep_size = 0.15;
 
@@ -20,17 +29,22 @@ class Pilot {
 
   const Surrogate& surrogate() const { return surrogate_; }
   double step() const { return step_; }
-  Vector probabilities() const;
-  Shape plain_shape() const;  ///< For a random walk in the user's own coordinates.
+  const std::optional<StrideTuner>& tuner() const { return tuner_; }  ///< Of glides, if any.
+  bool uses_surrogate() const { return uses_surrogate_; }
+  double glide_share() const { return glide_share_; }
+  Vector probabilities() const;  ///< Of each `Move`. Glides take the rest.
+  Shape plain_shape() const;     ///< For a random walk in the user's own coordinates.
   Needs needs() const;
   void describe(PlanEntry& entry) const;
 
-  /// `outside` is the share of jumps that left the support.
-  void adapt(const Epoch& epoch, const Rates& accepted, const Total& outside);
+  void adapt(const Epoch& epoch, const Report& report);
 
  private:
   Pilot(Setup& setup, const Block& block, const Survey& survey);
   void tune(bool walked, const Epoch& epoch);
+  double walk_travel() const;
+  double surrogate_efficiency() const;
+  void share_out(const Epoch& epoch);
   bool found_better_mode(const Epoch& epoch);
 
   Surrogate surrogate_;
@@ -40,6 +54,9 @@ class Pilot {
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};
   Index next_edge_search_ = 0, climbs_left_ = 3;
+  std::optional<StrideTuner> tuner_;
+  bool uses_surrogate_ = true, gliding_ = false;
+  double glide_share_ = 0, advantage_ = 0;  ///< The logarithm of glides' relative efficiency.
 };
 
 }  // namespace hastings

@@ -15,6 +15,9 @@ class Surrogate {
     bool find_edges = false;  ///< See `Geometry::discover_edges`.
   };
 
+  /// In more than this many it gets no bends or new parts.
+  static constexpr Index most_dimensions = 64;
+
   Surrogate(const Space& space, const Block& block, const std::vector<Peak>& peaks);
 
   const Geometry& geometry() const { return geometry_; }
@@ -26,6 +29,9 @@ class Surrogate {
   double degrees() const;
 
   void refit(const Epoch& epoch, Effort effort);
+
+  /// Finds undeclared edges and warps them away, without fitting the law.
+  void warp_edges(const Epoch& epoch);
 
  private:
   struct Trial;

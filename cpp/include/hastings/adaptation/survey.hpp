@@ -10,7 +10,8 @@ class Terrain;
 
 /// What can be learned of a block before sampling. If the kernel may move the chains, they climb,
 /// and start again in the bulk of the peak that each one leads to. Only a chain whose peak has a
-/// negligible share of the mass goes to another. Otherwise only the scales are measured.
+/// negligible share of the mass goes to another. Otherwise, or if a gradient makes a climb needless
+/// in many dimensions, only the scales are measured.
 class Survey {
  public:
   Survey(Setup& setup, const Block& block);
@@ -25,7 +26,13 @@ class Survey {
   static constexpr Index most_climbs = 24, most_scouts = 200;
   static constexpr double negligible = 20, impassable = 40;  // In nats.
 
+  /// The block's terrain, with the other coordinates where the first chain has them.
+  Terrain section();
+
   void measure();
+
+  /// The scales from a fixed number of gradients, where one evaluation per axis would be too many.
+  void sound();
 
   /// How far the log density dips on the straight way between two points. The samples crowd
   /// towards both ends, so that a narrow peak at either is not missed. If the way should be

@@ -18,7 +18,7 @@ struct Chains {
       active.push_back(first_lanes(count - pack * lanes));
       random.emplace_back(seed, first + pack * lanes);
     }
-    stale = scratch.wanted = active;
+    stale = stale_gradient = scratch.wanted = active;
   }
 
   Index packs() const { return points.packs(); }
@@ -27,6 +27,7 @@ struct Chains {
   /// Records that these chains moved without their log density being computed.
   void invalidate(Index pack, Mask moved) {
     stale[pack] = stale[pack] | moved;
+    stale_gradient[pack] = stale_gradient[pack] | moved;
     any_stale = true;
   }
 
@@ -38,6 +39,20 @@ struct Chains {
     density.evaluate(points, stale, scratch.log_density);
     for (Index pack = 0; pack < packs(); ++pack) {
       log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
+    }
+    mark_fresh();
+  }
+
+  /// Brings `gradient` up to date too.
+  template <class Target>
+  void refresh_gradient(Density<Target>& density) {
+    if (std::ranges::all_of(stale_gradient, [](Mask mask) { return none(mask); })) return;
+    density.evaluate(points, stale_gradient, scratch.log_density, candidate_gradient);
+    gradient.reshape(points.dim(), packs());
+    for (Index pack = 0; pack < packs(); ++pack) {
+      log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
+      gradient.copy_where(pack, std::exchange(stale_gradient[pack], Mask(false)),
+                          candidate_gradient);
     }
     mark_fresh();
   }
@@ -61,6 +76,10 @@ struct Chains {
     std::vector<Real> log_factor, log_density;
     std::vector<Mask> wanted;
   } scratch;
+
+  /// Of every coordinate. Both stay empty unless a kernel follows the gradient.
+  Points gradient, candidate_gradient;
+  std::vector<Mask> stale_gradient;  ///< Includes the chains that are `stale`.
 };
 
 /// Chains that start at the columns of `starts`.

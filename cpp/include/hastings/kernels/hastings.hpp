@@ -2,6 +2,7 @@
 #include "hastings/kernels/acceptance.hpp"
 #include "hastings/kernels/kernel.hpp"
 #include "hastings/kernels/section.hpp"
+#include "hastings/proposals/gradient_proposal.hpp"
 
 namespace hastings {
 
@@ -9,6 +10,8 @@ namespace hastings {
 /// the acceptance probability. The state is a vector, a block of one, or any copyable object.
 template <class P, class Acceptance = Metropolis>
 class Hastings : public Kernel {
+  static constexpr bool follows_gradient = std::derived_from<P, GradientProposal>;
+
  public:
   explicit Hastings(P proposal, Acceptance acceptance = {}, Block block = {})
       : proposal(std::move(proposal)), acceptance(std::move(acceptance)), block(std::move(block)) {}
@@ -21,16 +24,21 @@ class Hastings : public Kernel {
   /// Shows each pack's proposal to `observe(x, y, log_ratio, active)` before any chain moves.
   template <class States, class Target, class Observe>
   void step(Chains<States>& chains, Density<Target>& density, Observe&& observe) {
-    Section section(chains, density, block);
+    Section section(chains, density, block, follows_gradient);
     std::vector<Real>& log_factor = chains.scratch.log_factor;
-    for (Index pack = 0; pack < chains.packs(); ++pack) {
-      section.wanted(pack) = chains.active[pack];
-      if (none(chains.active[pack])) continue;
-      log_factor[pack] =
-          proposal.propose(section.current(pack), section.candidate(pack), chains.pack(pack));
-      section.wanted(pack) = chains.active[pack] & (log_factor[pack] > -infinity);
+    if constexpr (follows_gradient) {
+      chains.scratch.wanted = chains.active;
+      proposal.propose(section, log_factor);
+    } else {
+      for (Index pack = 0; pack < chains.packs(); ++pack) {
+        section.wanted(pack) = chains.active[pack];
+        if (none(chains.active[pack])) continue;
+        log_factor[pack] =
+            proposal.propose(section.current(pack), section.candidate(pack), chains.pack(pack));
+        section.wanted(pack) = chains.active[pack] & (log_factor[pack] > -infinity);
+      }
+      section.evaluate();
     }
-    section.evaluate();
     for (Index pack = 0; pack < chains.packs(); ++pack) {
       const Mask active = chains.active[pack];
       if (none(active)) continue;
@@ -53,8 +61,15 @@ class Hastings : public Kernel {
     });
   }
 
-  void absorb(const Hastings& other) { accepted.absorb(other.accepted); }
-  void adapt(const Epoch& epoch) { accepted.close(epoch); }
+  void absorb(const Hastings& other) {
+    accepted.absorb(other.accepted);
+    if constexpr (follows_gradient) proposal.absorb(other.proposal);
+  }
+
+  void adapt(const Epoch& epoch) {
+    accepted.close(epoch);
+    if constexpr (follows_gradient) proposal.close(epoch.warming_up);
+  }
 
   void describe(Plan& plan) const {
     PlanEntry& entry = plan.emplace_back(PlanEntry{"Hastings", block});

@@ -10,9 +10,14 @@ class Section {
   static constexpr bool vectors = std::same_as<States, Points>;
 
  public:
-  Section(Chains<States>& chains, Density<Target>& density, const Block& block)
-      : chains_(chains), density_(density), block_(block) {
-    if constexpr (vectors) by_change_ = block.size() == 1 && density.knows_changes();
+  /// `with_gradients`, candidates are evaluated by `differentiate` alone.
+  Section(Chains<States>& chains, Density<Target>& density, const Block& block,
+          bool with_gradients = false)
+      : chains_(chains), density_(density), block_(block), with_gradients_(with_gradients) {
+    if constexpr (vectors) {
+      by_change_ = block.size() == 1 && !with_gradients && density.knows_changes();
+      if (with_gradients) chains.refresh_gradient(density);
+    }
     if (!by_change_) chains.refresh(density);
     if constexpr (vectors) {
       const Index size = block.empty() ? chains.points.dim() : std::ssize(block);
@@ -20,12 +25,13 @@ class Section {
       if (block.empty()) return;
       chains.scratch.current.reshape(size, chains.packs());
       for (Index pack = 0; pack < chains.packs(); ++pack) {
-        for (Index k = 0; k < size; ++k) {
-          chains.scratch.current[pack][k] = chains.points[pack][block[k]];
-        }
+        gather(chains.points[pack], chains.scratch.current[pack]);
       }
     }
   }
+
+  Index packs() const { return chains_.packs(); }
+  Pack pack(Index index) { return chains_.pack(index); }
 
   auto current(Index pack) const {
     return std::as_const(block_.empty() ? chains_.points : chains_.scratch.current)[pack];
@@ -40,6 +46,9 @@ class Section {
 
   /// The lanes in which `evaluate` will compute the candidate's log density.
   Mask& wanted(Index pack) { return chains_.scratch.wanted[pack]; }
+  bool any_wanted() const {
+    return std::ranges::any_of(chains_.scratch.wanted, [](Mask mask) { return any(mask); });
+  }
 
   void evaluate() {
     auto& [current, candidate, log_factor, log_density, wanted] = chains_.scratch;
@@ -57,8 +66,26 @@ class Section {
     }
   }
 
+  /// Evaluates the candidate with its gradient.
+  void differentiate() {
+    auto& scratch = chains_.scratch;
+    const Visit visit(*this);
+    density_.evaluate(block_.empty() ? scratch.candidate : chains_.points, scratch.wanted,
+                      scratch.log_density, chains_.candidate_gradient);
+  }
+
+  void read_current_gradient(Index pack, Coordinates out) { gather(chains_.gradient[pack], out); }
+  void read_candidate_gradient(Index pack, Coordinates out) {
+    gather(chains_.candidate_gradient[pack], out);
+  }
+
   /// Moves chains to the candidate. Each chain may move once.
   void move(Index pack, Mask moving) {
+    if (with_gradients_) {
+      chains_.gradient.copy_where(pack, moving, chains_.candidate_gradient);
+    } else {
+      chains_.stale_gradient[pack] = chains_.stale_gradient[pack] | moving;
+    }
     if (by_change_) {
       chains_.invalidate(pack, moving);
     } else {
@@ -75,6 +102,11 @@ class Section {
   }
 
  private:
+  void gather(ConstCoordinates whole, Coordinates out) const {
+    if (block_.empty()) std::ranges::copy(whole, out.begin());
+    for (size_t k = 0; k < block_.size(); ++k) out[k] = whole[block_[k]];
+  }
+
   /// Holds the candidate in the chains' state, and takes it out again even if the target throws.
   class Visit {
    public:
@@ -95,7 +127,7 @@ class Section {
   Chains<States>& chains_;
   Density<Target>& density_;
   const Block& block_;
-  bool by_change_ = false;
+  bool with_gradients_, by_change_ = false;
 };
 
 }  // namespace hastings

@@ -4,11 +4,15 @@
 #include "hastings/diagnostics/draws.hpp"
 #include "hastings/proposals/plan.hpp"
 #include "hastings/random/xoshiro.hpp"
+#include "hastings/targets/costs.hpp"
 
 namespace hastings {
 
 /// The log density at each column.
 using Evaluate = std::function<Vector(const Matrix&)>;
+
+/// The same, and fills the gradient at each column.
+using Differentiate = std::function<Vector(const Matrix&, Matrix& gradients)>;
 
 /// The run before its first step.
 struct Setup {
@@ -20,6 +24,8 @@ struct Setup {
   bool warms_up;
   bool may_move;  ///< There is a warm-up, and the kernel is not one part of a scan.
   Index batches = 1;
+  Costs costs = {};
+  Differentiate differentiate = {};  ///< Only if `costs.has_gradient`.
 };
 
 /// The run at the end of an epoch.
@@ -33,6 +39,7 @@ struct Epoch {
   const Draws& draws;  ///< Of every coordinate: the later half of warm-up, or all since then.
   double ess;          ///< A rough effective size of `draws`.
   Evaluate evaluate;
+  Differentiate differentiate = {};
 };
 
 struct Total {
@@ -47,11 +54,15 @@ struct Needs {
   bool restart = false;         ///< Start again from where the chains are now.
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
+  bool unsettled = false;       ///< Warm-up should go on, or begin again, however well chains mix.
+  double leaps = 0;             ///< Gradients in one step, if trajectories do most of the moving.
 
   void include(const Needs& other) {
     tunes |= other.tunes;
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
+    unsettled |= other.unsettled;
+    leaps = std::max(leaps, other.leaps);
   }
 };
 

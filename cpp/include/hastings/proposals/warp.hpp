@@ -56,6 +56,21 @@ struct Warp {
     return log_jacobian(u);
   }
 
+  /// Turns the gradient of a log density at x into that of the warped one, Jacobian included.
+  template <class T>
+  void open_gradient(const T* x, T* gradient) const {
+    for (const auto& [i, low, high] : edges) {
+      if (high == infinity) {
+        gradient[i] = gradient[i] * (x[i] - low) + 1.0;
+      } else if (low == -infinity) {
+        gradient[i] = gradient[i] * (high - x[i]) - 1.0;
+      } else {
+        const T below = x[i] - low, above = high - x[i];
+        gradient[i] = (gradient[i] * below * above + (above - below)) / (high - low);
+      }
+    }
+  }
+
   bool empty() const { return edges.empty(); }
 
   void describe(PlanEntry& entry) const {

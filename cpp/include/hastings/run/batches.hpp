@@ -30,7 +30,10 @@ class Batches final : public Ensemble {
   Index default_chains() const override { return hastings::default_chains(evaluation_); }
 
   void confine(std::shared_ptr<const Space> space) override { density_.confine(std::move(space)); }
-  Vector evaluate(const Matrix& points) override { return density_.evaluate(points); }
+  Costs costs() const override { return density_.costs(); }
+  Vector evaluate(const Matrix& points, Matrix* gradients) override {
+    return density_.evaluate(points, gradients);
+  }
 
   void start(Setup& setup, std::uint64_t seed) override {
     chains_ = setup.starts.cols();

@@ -23,7 +23,8 @@ class Ensemble {
   virtual Evaluation evaluation() const = 0;
   virtual Index default_chains() const = 0;
   virtual void confine(std::shared_ptr<const Space> space) = 0;
-  virtual Vector evaluate(const Matrix& points) = 0;
+  virtual Costs costs() const = 0;
+  virtual Vector evaluate(const Matrix& points, Matrix* gradients = nullptr) = 0;
 
   /// Starts the kernel, and then a chain at each of the starts that it leaves.
   virtual void start(Setup& setup, std::uint64_t seed) = 0;

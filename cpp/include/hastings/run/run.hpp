@@ -51,6 +51,8 @@ class Run {
 
   void start(const std::function<void()>& pause);
   void restart();
+  Differentiate differentiate();
+  void read_needs();
 
   /// Epochs lengthen, so adaptation becomes rare (Chimisov, Latuszynski and Roberts, 2018).
   Index adaptive_epoch() const;

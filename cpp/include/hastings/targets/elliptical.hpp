@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "hastings/linear/column_products.hpp"
 #include "hastings/linear/lane_products.hpp"
 #include "hastings/random/random.hpp"
 #include "hastings/targets/student.hpp"
@@ -43,6 +44,32 @@ class Elliptical {
   }
 
   Real log_density(ConstCoordinates x) { return log_density_at(distance_squared(x)); }
+
+  Real log_density(ConstCoordinates x, Coordinates gradient) {
+    const Shape& inverse = data_->inverse;
+    const double* centre = ellipsoid().centre.data();
+    Real sum(0.0);
+    if (inverse.is_diagonal()) {
+      for (size_t i = 0; i < x.size(); ++i) {
+        const Real z = (centre[i] - x[i]) * inverse.pivots()[i];
+        sum += z * z;
+        gradient[i] = z * inverse.pivots()[i];
+      }
+    } else {
+      for (size_t i = 0; i < x.size(); ++i) gradient[i] = centre[i] - x[i];
+      for_each_product(inverse, gradient, [&](Index i, Real z) { sum += square(scratch_[i] = z); });
+      std::ranges::fill(gradient, Real(0.0));
+      add_transposed_product(inverse.lower(), scratch_, gradient, Filled::lower);
+    }
+    if (degrees_ < infinity) {
+      const Real weight = (degrees_ + double(dim())) / (degrees_ + sum);
+      for (Real& slope : gradient) slope *= weight;
+    }
+    return log_density_at(sum);
+  }
+
+  double cost() const { return double(dim() * (data_->inverse.is_diagonal() ? 3 : 3 + dim())); }
+  double gradient_cost() const { return 1.6; }
 
   /// The law is N(centre, s^2 shape shape') with a random s. This draws s; given the distance of
   /// a point in `observed` dimensions, it draws s conditionally on that point.

@@ -35,6 +35,18 @@ class Mixture {
     return largest + log(total);
   }
 
+  Real log_density(ConstCoordinates x, Coordinates gradient) {
+    const Real value = log_density(x);
+    std::ranges::fill(gradient, Real(0.0));
+    for (size_t k = 0; k < components_.size(); ++k) {
+      const Real share = exp(log_weights_[k] + components_[k].log_density(x, noise_) - value);
+      for (size_t i = 0; i < x.size(); ++i) gradient[i] += share * noise_[i];
+    }
+    return value;
+  }
+
+  double cost() const { return double(components_.size()) * (30 + components_.back().cost()); }
+
   void draw(Coordinates y, Random& random) {
     const Real chosen = choose(weights_, random);
     const Real spread = components_.front().draw_spread(random);

@@ -51,7 +51,36 @@ struct Law {
     return not_a_number;
   }
 
+  /// The derivative of the log density, inside the support.
+  Real slope(Real x) const { return standard_slope((x - location) * (1 / scale)) * (1 / scale); }
+
  private:
+  Real standard_slope(Real z) const {
+    switch (family) {
+      case normal:
+        return -z;
+      case student_t:
+        return -(a + 1) * z / (a + z * z);
+      case logistic:
+        return 2.0 / (1.0 + exp(z)) - 1.0;
+      case laplace:
+        return -sign(z);
+      case gumbel:
+        return exp(-z) - 1.0;
+      case log_gamma:
+        return a - exp(z);
+      case gamma:
+        return (a - 1) / z - 1.0;
+      case inverse_gamma:
+        return (1.0 / z - (a + 1)) / z;
+      case log_normal:
+        return -(1.0 + log(z) / (a * a)) / z;
+      case beta:
+        return (a - 1) / z - (b - 1) / (1.0 - z);
+    }
+    return not_a_number;
+  }
+
   static Real inside(Mask support, Real value) { return select(support, value, Real(-infinity)); }
   static Real log_power(Real z, double power) { return power == 0 ? Real(0.0) : power * log(z); }
 };
@@ -67,6 +96,14 @@ class Product {
     for (size_t i = 0; i < x.size(); ++i) sum += (*laws_)[i].log_density(x[i]);
     return sum;
   }
+
+  Real log_density(ConstCoordinates x, Coordinates gradient) const {
+    for (size_t i = 0; i < x.size(); ++i) gradient[i] = (*laws_)[i].slope(x[i]);
+    return log_density(x);
+  }
+
+  double cost() const { return 30 * double(laws_->size()); }
+  double gradient_cost() const { return 2; }
 
   Real change(ConstCoordinates x, Index i, Real value) const {
     return (*laws_)[i].log_density(value) - (*laws_)[i].log_density(x[i]);

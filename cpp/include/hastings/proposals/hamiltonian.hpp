@@ -1,0 +1,129 @@
+#pragma once
+#include "hastings/proposals/gradient_proposal.hpp"
+
+namespace hastings {
+
+/// The end of a leapfrog trajectory from a fresh momentum (Duane, Kennedy, Pendleton and Roweth,
+/// 1987). All chains take the same number of steps, so lanes stay together.
+///
+/// A step of size h kicks by h / 2, drifts by h and kicks again. A `matched` step kicks by
+/// tan(h / 2) and drifts by sin(h). It is as reversible, and on a Gaussian that fits the metric it
+/// is an exact rotation, so near one it can be far longer.
+class Hamiltonian : public GradientProposal {
+ public:
+  using GradientProposal::GradientProposal;
+
+  template <class Section>
+  void propose(Section& section, std::span<Real> log_factors) {
+    const Index packs = section.packs();
+    const std::vector<Index>& marks = stride_.marks;
+    probing_ = !probing_ && !marks.empty();
+    const Index steps = probing_ ? marks.back() : stride_.steps;
+    make_room(packs);
+    flights_.resize(packs);
+    Index launched = 0;
+    for (Index pack = 0; pack < packs; ++pack) {
+      launched += count_lanes(section.wanted(pack));
+      if (any(section.wanted(pack))) launch(section, pack);
+    }
+    log_.divergences.trajectories += double(launched);
+    log_.counts.head(std::ranges::upper_bound(marks, steps) - marks.begin()).array() +=
+        double(launched);
+
+    for (Index step = 1, mark = 0; step <= steps && section.any_wanted(); ++step) {
+      for (Index pack = 0; pack < packs; ++pack) {
+        if (any(section.wanted(pack))) shift(section, pack, flights_[pack].drift);
+      }
+      section.differentiate();
+      const bool marked = mark < std::ssize(marks) && marks[mark] == step;
+      for (Index pack = 0; pack < packs; ++pack) {
+        if (none(section.wanted(pack))) continue;
+        log_factors[pack] = land(section, pack);
+        if (marked) log_mark(mark, pack, log_factors[pack], section.wanted(pack));
+      }
+      mark += marked;
+    }
+    for (Index pack = 0; pack < packs; ++pack) {
+      log_factors[pack] = factor_for(section, pack, log_factors[pack]);
+    }
+  }
+
+  void describe(PlanEntry& entry) const {
+    entry.kernel = "Hamiltonian";
+    entry.set("steps", double(stride_.steps));
+    describe_stride(stride_, divergences(), entry);
+  }
+
+ private:
+  /// A trajectory whose energy has risen by this much would never be accepted.
+  static constexpr double hopeless = 1000;
+
+  struct Flight {
+    Real kick, drift, first_kinetic;
+  };
+
+  /// Most steps are within a quarter of the nominal size, which breaks up periodic orbits. A few
+  /// are far shorter, which lets a chain into and out of places that are too narrow for the rest.
+  static Real jitter(Real u) {
+    constexpr double rare = 0.04;
+    return select(u < rare, 0.75 * square(u * (1 / rare)), 0.75 + (u - rare) * (0.5 / (1 - rare)));
+  }
+
+  /// Draws the momentum and gives it the first kick.
+  template <class Section>
+  void launch(Section& section, Index pack) {
+    Random& random = section.pack(pack).random;
+    const Real size = stride_.step_size * (stride_.jittered ? jitter(random.uniform()) : Real(1.0));
+    const Real kick = stride_.matched ? tan(0.5 * size) : 0.5 * size;
+    const Real height = depart(section, pack);
+    const Coordinates momentum = motion_[pack], force = force_[pack];
+    Real sum(0.0);
+    for (size_t i = 0; i < momentum.size(); ++i) {
+      const Real fresh = random.normal();
+      sum += fresh * fresh;
+      momentum[i] = fresh + kick * force[i];
+    }
+    flights_[pack] = {kick, stride_.matched ? 2.0 * kick / (1.0 + kick * kick) : size, 0.5 * sum};
+    start_[pack] = height - 0.5 * sum;
+  }
+
+  /// Ends one step and begins the next. Returns the log ratio of stopping here.
+  template <class Section>
+  Real land(Section& section, Index pack) {
+    const auto [kick, drift, first_kinetic] = flights_[pack];
+    const Real height = arrive(section, pack);
+    const Coordinates momentum = motion_[pack], force = force_[pack];
+    Real sum(0.0);
+    for (size_t i = 0; i < momentum.size(); ++i) {
+      const Real ending = momentum[i] + kick * force[i];
+      sum += ending * ending;
+      momentum[i] = ending + kick * force[i];
+    }
+    const Real log_ratio = height - 0.5 * sum - start_[pack];
+    const Mask lost = section.wanted(pack) & !(log_ratio > -hopeless);
+    if (any(lost)) [[unlikely]] {
+      // Instability throws the momentum. An edge or a cliff in the density does not.
+      const Mask thrown = lost & (height > -infinity) & !(0.5 * sum < first_kinetic + hopeless / 2);
+      log_.divergences.count += double(count_lanes(thrown));
+      log_.outside += double(count_lanes(lost ^ thrown));
+      section.wanted(pack) = section.wanted(pack) ^ lost;
+    }
+    return log_ratio;
+  }
+
+  std::vector<Flight> flights_;
+  bool probing_ = false;
+};
+
+/// y = x + (h^2 / 2) S S' gradient + h S z, with z standard normal (Roberts and Tweedie, 1996).
+/// That is one leapfrog step, so the stride's `steps` must be 1.
+struct Langevin : Hamiltonian {
+  using Hamiltonian::Hamiltonian;
+
+  void describe(PlanEntry& entry) const {
+    entry.kernel = "Langevin";
+    describe_stride(stride_, divergences(), entry);
+  }
+};
+
+}  // namespace hastings

@@ -1,0 +1,216 @@
+#include "hastings/adaptation/stride_tuner.hpp"
+
+#include "hastings/adaptation/survey.hpp"
+#include "hastings/diagnostics/quantiles.hpp"
+
+namespace hastings {
+namespace {
+
+constexpr Index most_steps = 512, most_caution = 4, most_retunes = 3;
+constexpr Index patience = 12;        // Epochs for which tuning alone may prolong warm-up.
+constexpr double unknown_cost = 1e5;  // About that of a call to an interpreter.
+
+/// A matched step of 2 radians leaves a correlation of -0.4. Any longer, and the spread of the
+/// draws would mix more slowly than their mean gains.
+double longest_step(const Stride& stride) { return stride.matched ? 2.0 : 1.6; }
+
+/// Effective draws for each step of an autoregression with this mean squared jump, in units of
+/// twice the variance.
+double yield_of(double jump) { return jump / (2 - std::min(jump, 1.9)); }
+
+Shape first_shape(const StrideOptions& options, const Peak& peak) {
+  if (options.shape) return *options.shape;
+  const Shape& shape = peak.ellipsoid.shape;
+  const bool may_be_dense =
+      options.metric == MetricKind::best || options.metric == MetricKind::dense;
+  if (may_be_dense || shape.is_diagonal()) return shape;
+  return Shape::diagonal(shape.inverse().dense().colwise().norm().cwiseInverse());
+}
+
+}  // namespace
+
+StrideTuner::StrideTuner(const Setup& setup, const Block& block, StrideOptions options,
+                         const Peak& peak)
+    : options_(std::move(options)),
+      block_(setup.space.listed(block)),
+      stride_{first_shape(options_, peak)},
+      value_cost_(setup.costs.value < infinity ? setup.costs.value : unknown_cost),
+      leap_cost_(setup.costs.gradient * value_cost_ + 60 + 15 * double(block_.size())) {
+  if (!options_.trajectories) options_.steps = 1;
+  if (!options_.shape) stride_.warp = peak.warp;
+  stride_.jittered = options_.trajectories && !options_.step_size;
+  stride_.matched = stride_.jittered && peak.summit && !options_.shape;
+  stride_.step_size = options_.step_size.value_or(std::pow(double(block_.size()), -0.25));
+  stride_.steps = options_.steps.value_or(Index(std::clamp(1.5 / stride_.step_size, 1.0, 8.0)));
+  if (!options_.steps) {
+    const Vector reach = 3 * stride_.metric.standard_deviations();
+    stride_.low = peak.ellipsoid.centre - (peak.summit ? 1 : 1e100) * reach;
+    stride_.high = peak.ellipsoid.centre + (peak.summit ? 1 : 1e100) * reach;
+  }
+  set_marks(setup.warms_up && needs().tunes);
+}
+
+StrideTuner StrideTuner::from_survey(Setup& setup, const Block& block,
+                                     const StrideOptions& options) {
+  if (!setup.costs.has_gradient) {
+    throw std::invalid_argument(
+        "kernel follows the gradient, but the target has none. Give it one, as in "
+        "Target(log_density, gradient=...), or choose a kernel that needs none.");
+  }
+  if (!options.shape) return {setup, block, options, Survey(setup, block).peaks()[0]};
+  return {setup, block, options, {{}, {Vector::Zero(options.shape->dim()), *options.shape}}};
+}
+
+Needs StrideTuner::needs() const {
+  const bool tunes = !(options_.step_size && options_.steps && options_.shape);
+  const bool learning = !stride_.marks.empty();
+  return {.tunes = tunes,
+          .unsettled = tunes && (alarmed_ || (learning && !settled_ && epochs_ < patience)),
+          .leaps = options_.trajectories ? double(stride_.steps) : 0};
+}
+
+double StrideTuner::step_cost(Index steps) const {
+  return double(steps) * (leap_cost_ + 2 * stride_.metric.cost()) + stride_.metric.cost() +
+         draw_cost * double(block_.size() + 1);
+}
+
+// The best rates for many dimensions are 0.574 (Roberts and Rosenthal, 1998) and 0.65 (Beskos et
+// al., 2013). Trajectories aim higher, since each rejection costs a draw as well.
+double StrideTuner::goal() const {
+  return 1 - (options_.trajectories ? 0.2 : 0.426) / std::pow(2, double(caution_));
+}
+
+void StrideTuner::adapt(const Epoch& epoch, const Logbook& log, const Divergences& divergences,
+                        const Warp& warp) {
+  if (!epoch.warming_up) {
+    alarmed_ = divergences.matter() && !options_.step_size && retunes_ < most_retunes;
+    return;
+  }
+  if (std::exchange(alarmed_, false)) {
+    ++retunes_;
+    caution_ = std::min(caution_ + 1, most_caution);
+    calm_epochs_ = 0;
+    stride_.step_size *= 0.7;
+  }
+  if (log.counts.size() > 0 && log.counts[0] > 0 && epoch.draws.size() > 0) {
+    ++epochs_;
+    settled_ = true;
+    const Index dim = std::ssize(block_), width = epoch.draws.width();
+    const Index most = 64 + 3 * std::min(dim, dense_limit) + epoch.steps * epoch.draws.chains() / 8;
+    const Matrix states = epoch.draws.cloud(
+        Space{width}.listed({}), std::min({most, 2000 + 3 * dim, 64 + 4'000'000 / width}));
+    const Index mark =
+        options_.steps ? 0 : best_mark(log, stride_.warp.opened(states(block_, Eigen::all)));
+    const double duration = double(stride_.marks[mark]) * stride_.step_size;
+    if (!options_.step_size) tune_step(log, mark);
+    if (!options_.steps) {
+      stride_.steps =
+          std::lround(std::clamp(duration / stride_.step_size, 1.0,
+                                 double(std::min(most_steps, 2 * stride_.marks[mark]))));
+    }
+    // The last metric is one that the step size has been tried on.
+    if (epoch.more_warmup) refit(epoch, states, warp);
+    if (stride_.jittered) stride_.step_size = std::min(stride_.step_size, longest_step(stride_));
+  }
+  set_marks(epoch.more_warmup && needs().tunes);
+}
+
+Index StrideTuner::best_mark(const Logbook& log, const Matrix& cloud) {
+  Matrix held = cloud;
+  for (auto column : held.colwise()) column = column.cwiseMax(stride_.low).cwiseMin(stride_.high);
+  const Eigen::ArrayXd variances =
+      (held.colwise() - held.rowwise().mean()).rowwise().squaredNorm() / double(held.cols());
+  Index best = 0;
+  double highest = 0;
+  efficiency_ = 0;
+  for (Index mark = 0; mark < log.counts.size() && log.counts[mark] > 0; ++mark) {
+    const double count = log.counts[mark], rate = log.accepted[mark] / count;
+    const Eigen::ArrayXd jumps =
+        (log.squares.col(mark).array() / (2 * count * variances + 1e-300)).max(1e-12).min(2.0);
+    // A soft minimum, raised by as much as sampling noise lowers it.
+    const double noise = 10 / count + 8 / double(cloud.cols());
+    const double slowest =
+        std::min(jumps.mean(), std::pow(jumps.inverse().square().square().square().mean(), -0.125) *
+                                   std::exp(noise));
+    // A trajectory that ends opposite its start does nothing for the tails.
+    const double correlation = std::clamp(1 - jumps.mean() / (rate + 1e-12), -1.0, 0.0);
+    const double yield =
+        std::min(yield_of(slowest), 2.5 * yield_of(rate * (1 - square(correlation) / 1.2)));
+    const double efficiency = yield / step_cost(stride_.marks[mark]);
+    // One lag hides slow directions that no coordinate is close to, so near ties go to the longer.
+    const double score = efficiency * std::pow(double(stride_.marks[mark]), 0.15);
+    if (score > highest) highest = score, efficiency_ = efficiency, best = mark;
+  }
+  if (best + 1 == log.counts.size() && stride_.marks[best] < most_steps) settled_ = false;
+  return best;
+}
+
+// The error of a smooth trajectory stops growing after a few steps, while the chance of meeting an
+// edge or a cliff does not, and shorter steps would not lower it. So the rate is taken early on.
+void StrideTuner::tune_step(const Logbook& log, Index mark) {
+  const double enough = 2 + 1.5 * std::pow(double(block_.size()), 0.25);
+  while (mark > 0 && double(stride_.marks[mark]) > enough) --mark;
+  const double count = log.counts[mark], rate = log.accepted[mark] / count;
+  // The rate is about 2 Phi(-c h^2) for a trajectory, and 2 Phi(-c h^3) for one step.
+  const double excess =
+      normal_quantile(goal() / 2) / normal_quantile(std::clamp(rate, 1e-3, 0.999) / 2);
+  double factor = std::min({std::pow(excess, 0.4 * count / (count + 8)), 0.1 + 5 * rate, 2.5});
+  if (rate > 0.99 && !stride_.jittered) factor = 4;
+  const bool at_limit = stride_.jittered && stride_.step_size >= longest_step(stride_);
+  if (factor < 0.8 || (factor > 1.25 && !at_limit)) settled_ = false;
+
+  const bool diverged = log.divergences.matter();
+  calm_epochs_ = diverged ? 0 : calm_epochs_ + 1;
+  if (diverged && epochs_ > 3 && rate > goal() - 0.08 && caution_ < most_caution) {
+    ++caution_;
+    factor = std::min(factor, 1.0) * 0.8;
+    settled_ = false;
+  }
+  stride_.step_size = std::clamp(stride_.step_size * factor, 1e-100, 1e100);
+}
+
+void StrideTuner::refit(const Epoch& epoch, const Matrix& states, const Warp& new_warp) {
+  const Warp& warp = options_.shape ? stride_.warp : new_warp;
+  const Matrix x = states(block_, Eigen::all), points = warp.opened(x);
+  Index moves = 0;
+  for (Index j = 1; j < x.cols(); ++j) moves += x.col(j) != x.col(j - 1);
+  if (moves < std::min(epoch.draws.chains() + 8, x.cols() / 2) || x.cols() < 8 ||
+      !points.allFinite() || points.cwiseAbs().maxCoeff() > 1e100) {
+    return;
+  }
+  const auto hold_within = [&](const Spreads& spreads) {
+    if (options_.steps) return;
+    stride_.low = spreads.centre - 3 * spreads.scale;
+    stride_.high = spreads.centre + 3 * spreads.scale;
+  };
+  if (options_.shape) return hold_within(Spreads(points));
+
+  Matrix gradients;
+  epoch.differentiate(states, gradients);
+  gradients = gradients(block_, Eigen::all).eval();
+  for (Index j = 0; j < x.cols(); ++j) warp.open_gradient(&x(0, j), &gradients(0, j));
+  gradients = (gradients.array().abs() < 1e100).select(gradients, 0.0);
+
+  const MetricFit fit(points, gradients);
+  std::optional<Metric> present;
+  if (warp.edges == stride_.warp.edges) present = stride_.metric;
+  stride_.metric = fit.choose(options_.metric, present, leap_cost_);
+  if (!present || fit.mismatch(*present) > 1.15 * fit.mismatch(stride_.metric)) settled_ = false;
+  stride_.warp = warp;
+  hold_within(fit.spreads());
+  // Falling from far out, an ordinary step loses energy and is accepted. A matched one may not be.
+  const Matrix forces = stride_.metric.whiten_gradients(gradients.rightCols(x.cols() / 4));
+  stride_.matched = stride_.jittered && forces.array().square().mean() < 2.5;
+}
+
+void StrideTuner::set_marks(bool learning) {
+  std::vector<Index>& marks = stride_.marks;
+  marks.clear();
+  if (!learning) return;
+  if (options_.steps) return marks.push_back(stride_.steps);
+  const Index reach = std::min(2 * stride_.steps, most_steps);
+  for (Index mark = 1; mark < reach; mark += 1 + mark / 5) marks.push_back(mark);
+  marks.push_back(reach);
+}
+
+}  // namespace hastings

@@ -1,0 +1,106 @@
+"""The `gradient` of a `Target`: calling it, and checking it against the log density."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hastings import _arguments as check
+from hastings._arguments import Floats, Indices
+from hastings._base import Evaluation, Prepared
+from hastings._layout import Layout
+from hastings._native import core
+
+_MOST_GROUPS = 32
+_STEP_SIZES = (1e-4, 1e-6, 1e-2, 1e-8)  # Relative. The first nearly always settles it.
+_TOLERANCE = 0.01
+
+
+def attach(prepared: Prepared, gradient: Callable[[Floats], Any], vectorized: bool) -> None:
+    """Gives the prepared target this gradient."""
+
+    def at(x: Floats) -> Floats:
+        try:
+            returned = gradient(x.copy())
+            slopes = np.asarray(returned)
+            if slopes.dtype.kind not in "iuf":
+                raise TypeError(
+                    f"gradient must return real numbers, but returned {check.show(returned)} at "
+                    f"{check.show(x)}."
+                )
+            if slopes.shape != x.shape and not (x.shape[-1] == 1 and slopes.size == x.size):
+                raise ValueError(
+                    f"gradient returned shape {slopes.shape} for an argument of shape {x.shape}. "
+                    "Return the gradient alone, in the shape of the argument."
+                )
+        except BaseException as error:
+            error.point = x  # type: ignore[attr-defined]
+            raise
+        return slopes.astype(float).reshape(x.shape)  # A copy: the function may reuse its array.
+
+    prepared.native = core.with_gradient(
+        prepared.native, at if vectorized else lambda rows: [at(x) for x in rows]
+    )
+    prepared.evaluation = max(prepared.evaluation, Evaluation.SERIAL)
+
+
+def verify(native: Any, layout: Layout, start: Floats) -> None:
+    """Refuses a gradient that disagrees with differences at each of three points near the start.
+
+    The start itself is avoided: it is often a mode, where most mistakes vanish, or a kink.
+    """
+    rng = np.random.default_rng(0)
+    space, real = layout.native(), np.flatnonzero(~layout.integer)
+    sizes = np.where(start == 0, 1.0, abs(start)) * ~layout.integer
+    complaints = []
+    for spread in np.repeat([0.05, 1e-3, 1e-6], 4):
+        x = start + spread * sizes * rng.uniform(-1, 1, len(start))
+        x = np.where((x > layout.low) & (x < layout.high), x, 2 * start - x)
+        first, again = native.evaluate(space, np.column_stack([x, x]))
+        if first == -np.inf:
+            continue
+        if abs(first - again) > 1e-9 * abs(first) or not real.size:
+            return  # A noisy density has no differences to compare with.
+        slopes = native.differentiate(space, x[:, None])[1][:, 0]
+        found = _mismatch(
+            lambda points: native.evaluate(space, points.T),
+            x,
+            slopes,
+            sizes * rng.uniform(0.5, 1, len(x)),
+            real,
+        )
+        if found is None:
+            return
+        complaints.append(
+            f"gradient does not match log_density. At {check.show(x)} it gives "
+            f"{slopes[found[0]]:.6g} for {layout.label(found[0])}, but finite differences give "
+            f"{found[1]:.6g}. It must be the gradient of the log density, not of its negative, "
+            "with every term included."
+        )
+        if len(complaints) == 3:
+            raise ValueError(complaints[0])
+
+
+def _mismatch(
+    evaluate: Callable[[Floats], Floats], x: Floats, slopes: Floats, sizes: Floats, among: Indices
+) -> tuple[int, float] | None:
+    """A coordinate whose slope no step size confirms, and its slope by differences. Many
+    coordinates are moved in groups, and only a group that fails is split."""
+    for group in np.array_split(among, min(len(among), _MOST_GROUPS)):
+        direction = np.zeros(len(x))
+        direction[group] = sizes[group]
+        claimed, measured = slopes[group] @ sizes[group], []
+        for size in _STEP_SIZES:
+            ahead, behind = evaluate(x + np.outer([size, -size], direction)).tolist()
+            if min(ahead, behind) == -np.inf:
+                continue
+            measured.append((ahead - behind) / (2 * size))
+            rounding = 4e-15 * abs(ahead) / size if size == _STEP_SIZES[0] else 0
+            if abs(measured[-1] - claimed) <= _TOLERANCE * abs(measured[-1]) + rounding:
+                break
+        else:
+            if measured and len(group) == 1:
+                return int(group[0]), measured[0] / sizes[group[0]]
+            if measured and (found := _mismatch(evaluate, x, slopes, sizes, group)):
+                return found
+    return None
