@@ -45,6 +45,7 @@ inline std::vector<Index> chains_of(const Pack& pack) {
 
 void bind_targets(py::module_& module);
 void bind_callbacks(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_diagnostics(py::module_& module);
 void bind_run(py::module_& module);

@@ -5,6 +5,7 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   module.attr("lanes") = hastings::lanes;
   bind_targets(module);
   bind_callbacks(module);
+  bind_graph(module);
   bind_kernels(module);
   bind_diagnostics(module);
   bind_run(module);

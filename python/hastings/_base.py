@@ -4,7 +4,7 @@ import abc
 import enum
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,18 @@ class Evaluation(enum.IntEnum):
         return self >= Evaluation.SERIAL
 
 
+class NotTraced(Exception):
+    """Why a function has to be called as it is. It may come before the run, or during it."""
+
+
 @dataclass
 class Prepared:
     """A target made ready for one run."""
 
     native: Any
     evaluation: Evaluation
+    layout: Layout | None = field(default=None, kw_only=True)
+    """In place of the target's own, if more is known."""
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -52,6 +58,10 @@ class Sampleable(abc.ABC):
 
     @abc.abstractmethod
     def _prepare(self, layout: Layout) -> Prepared: ...
+
+    def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
+        """A faster form of a function, to try before `_prepare`. Raises `NotTraced`."""
+        return None
 
     @abc.abstractmethod
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:

@@ -14,6 +14,7 @@ from hastings._base import Evaluation, Prepared, Sampleable
 from hastings._extras import Extras
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings.tracing import trace
 
 
 class Target(Sampleable):
@@ -37,7 +38,8 @@ class Target(Sampleable):
     vectorized
         The function takes an array `(n, dim)` and returns `n` values.
     trace
-        Allows the function to be traced. No function is traced at present.
+        Whether to run a Python function as native code where that changes no answer.
+        `result.plan` says whether it was, and if not, why.
     """
 
     def __init__(
@@ -107,6 +109,18 @@ class Target(Sampleable):
             if compiled is not None:
                 return compiled
         return _Callback.plain(call)
+
+    def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
+        function = self.log_density
+        if not self.trace or _compiled.is_pointer(function) or _compiled.is_jitted(function):
+            return None
+        call = self._with_arguments(bool(layout.integer.all()))
+
+        def value_at(x: Floats) -> float:
+            points = x[None] if self.vectorized else x
+            return float(_numbers(call(points.copy()), 1, points).item())
+
+        return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 
     def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
         function, args, kwargs = self.log_density, self.args, self.kwargs

@@ -45,6 +45,8 @@ class Plan:
     thin: int
     adaptation_steps: Sequence[int]
     traced: bool = False
+    why_not_traced: str | None = None
+    """The reason and the line, if tracing was tried."""
 
     def __repr__(self) -> str:
         lines = [str(entry) for entry in self.entries[:_MOST_LINES]]
@@ -54,6 +56,8 @@ class Plan:
             f"{self.chains} chains on {self.target}, with {self.instruction_set} instructions; "
             f"{self.warmup:,} steps of warm-up; thinned by {self.thin:,}"
         )
+        if self.why_not_traced:
+            lines.append(f"The function was not traced: {self.why_not_traced}.")
         return "\n".join([head, *lines])
 
 

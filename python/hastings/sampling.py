@@ -1,6 +1,8 @@
 import os
+import time
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import ArrayLike
 from hastings import _arguments as check
 from hastings import _compiled
 from hastings._arguments import Floats, Indices
-from hastings._base import Evaluation, Prepared, Sampleable
+from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
 from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core, instruction_set, processors
@@ -20,6 +22,7 @@ from hastings.kernels import Automatic, Kernel, as_kernel
 from hastings.plan import Plan, read_entries
 from hastings.proposals import BaseProposal
 from hastings.result import Result
+from hastings.tracing import Traced
 
 _MOST_CHAINS = 10**7
 _TARGET_KINDS = (
@@ -77,7 +80,7 @@ def sample(
         Anything that `numpy.random.default_rng` takes. Equal seeds give equal draws on any number
         of threads.
     threads
-        For builtin and compiled targets. By default, all processors.
+        For builtin, compiled and traced targets. By default, all processors.
     progress
         Whether to show a bar. By default, on long runs in a terminal or a notebook.
 
@@ -108,53 +111,100 @@ def sample(
     bar = ProgressBar(None if progress is None else check.flag("progress", progress))
     generator = check.generator(rng)
 
-    prepared = target._prepare(layout)
-    chains = _count_chains(chains, given, prepared.evaluation)
-    _check_size(chains, draws, thin or 1, ess, len(kept), layout.dim)
-    seed = int(generator.integers(2**63))
-    starts = target._starts(chains, generator) if given is None else _checked_starts(given, layout)
-    context = Context(target, layout, chains, seed)
-    native_kernel = kernel._build(context)
-    if not context.moved.all():
-        raise ValueError(
-            f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, or "
-            "give it a kernel of its own in a scan."
-        )
-
-    evaluation = prepared.evaluation
-    if context.calls_python and not evaluation.in_python:
-        evaluation = Evaluation.SERIAL
-    # Extra values are filed by the whole state, so for a Python function all of it is stored.
-    stored = [] if prepared.evaluation.in_python else layout.block(kept)
-    options = core.Options(
-        chains, ess, draws, warmup, thin, stored, seconds, seed, min(threads, 1024)
+    request = _Request(
+        target,
+        layout,
+        None if given is None else _checked_starts(given, layout),
+        kernel,
+        None if chains is None else check.count("chains", chains, most=_MOST_CHAINS),
+        (ess, draws, warmup, thin),
+        kept,
+        time.monotonic() + seconds,
+        min(threads, 1024),
+        int(generator.integers(2**63)),
+        generator,
+        bar,
     )
-    run = core.Run(
-        prepared.native,
-        native_kernel,
-        evaluation,
-        layout.native(),
-        np.atleast_2d(starts).T,
-        starts.ndim == 1,
-        options,
-    )
-
-    def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
-        prepared.tend(run)
-        bar.update(warming_up, fraction, evaluations)
-
-    try:
-        with prepared.running():
-            run.finish(observe, not evaluation.in_python)
-    except BaseException as error:
-        bar.close(None)
-        error.result = _collect(run, prepared, layout, kept)  # type: ignore[attr-defined]
-        raise
-    result = _collect(run, prepared, layout, kept)
+    result = request.fulfil()
     bar.close(result.evaluations)
     if result.problems:
         warnings.warn("\n".join(result.problems), ConvergenceWarning, stacklevel=2)
     return result
+
+
+@dataclass
+class _Request:
+    """The checked arguments of `sample`."""
+
+    target: Sampleable
+    layout: Layout
+    init: Floats | None
+    kernel: Kernel
+    chains: int | None
+    lengths: tuple[float, int | None, int | None, int | None]  # ess, draws, warmup, thin
+    kept: Indices
+    deadline: float
+    threads: int
+    seed: int
+    generator: np.random.Generator
+    bar: ProgressBar
+
+    def fulfil(self) -> Result:
+        """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
+        reason = None
+        try:
+            start = None if self.init is None else np.atleast_2d(self.init)[0]
+            if start is not None and (traced := self.target._trace(self.layout, start)):
+                return self._run(traced, None)
+        except NotTraced as refusal:
+            reason = str(refusal)
+        return self._run(self.target._prepare(self.layout), reason)
+
+    def _run(self, prepared: Prepared, why_not_traced: str | None) -> Result:
+        target, layout, kept = self.target, prepared.layout or self.layout, self.kept
+        ess, draws, _, thin = self.lengths
+        chains = _count_chains(self.chains, self.init, prepared.evaluation)
+        _check_size(chains, draws, thin or 1, ess, len(kept), layout.dim)
+        starts = target._starts(chains, self.generator) if self.init is None else self.init
+        context = Context(target, layout, chains, self.seed)
+        native_kernel = self.kernel._build(context)
+        if not context.moved.all():
+            raise ValueError(
+                f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, "
+                "or give it a kernel of its own in a scan."
+            )
+
+        evaluation = prepared.evaluation
+        if context.calls_python and not evaluation.in_python:
+            evaluation = Evaluation.SERIAL
+        # Extra values are filed by the whole state, so for a Python function all of it is stored.
+        stored = [] if prepared.evaluation.in_python else layout.block(kept)
+        seconds = self.deadline - time.monotonic()
+        run = core.Run(
+            prepared.native,
+            native_kernel,
+            evaluation,
+            layout.native(),
+            np.atleast_2d(starts).T,
+            starts.ndim == 1,
+            core.Options(chains, *self.lengths, stored, seconds, self.seed, self.threads),
+        )
+
+        def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
+            prepared.tend(run)
+            self.bar.update(warming_up, fraction, evaluations)
+
+        try:
+            with prepared.running():
+                run.finish(observe, not evaluation.in_python)
+        except NotTraced:
+            raise
+        except BaseException as error:
+            self.bar.close(None)
+            result = _collect(run, prepared, layout, kept, why_not_traced)
+            error.result = result  # type: ignore[attr-defined]
+            raise
+        return _collect(run, prepared, layout, kept, why_not_traced)
 
 
 def _as_target(target: Any) -> Sampleable:
@@ -199,7 +249,6 @@ def _checked_starts(starts: Floats, layout: Layout) -> Floats:
 
 
 def _count_chains(chains: int | None, init: Floats | None, evaluation: Evaluation) -> int:
-    chains = None if chains is None else check.count("chains", chains, most=_MOST_CHAINS)
     if init is None or init.ndim == 1:
         return chains or int(core.default_chains(evaluation))
     if chains not in (None, len(init)):
@@ -239,7 +288,10 @@ def _check_size(
         )
 
 
-def _collect(run: Any, prepared: Prepared, layout: Layout, kept: Indices) -> Result:
+def _collect(
+    run: Any, prepared: Prepared, layout: Layout, kept: Indices, why_not_traced: str | None
+) -> Result:
+    traced = isinstance(prepared, Traced)
     found = run.result()
     values, log_density = found["draws"]
     extras = prepared.extras(values, log_density)
@@ -247,12 +299,14 @@ def _collect(run: Any, prepared: Prepared, layout: Layout, kept: Indices) -> Res
         values = values[..., np.searchsorted(found["columns"], kept)]
     plan = Plan(
         read_entries(found["plan"], found["history"], layout),
-        _TARGET_KINDS[prepared.evaluation],
+        "a traced function" if traced else _TARGET_KINDS[prepared.evaluation],
         instruction_set,
         len(values),
         found["warmup"],
         found["thin"],
         [step for step, _ in found["history"]],
+        traced,
+        why_not_traced,
     )
     return Result(
         values, kept, layout, log_density, found["problems"], found["evaluations"], plan, extras

@@ -1,0 +1,144 @@
+// Routines of linear algebra. Matrices are stored by rows.
+#pragma once
+#include "hastings/graph/arrays.hpp"
+
+namespace hastings::graph {
+
+/// A table read as a matrix, or as its transpose.
+struct Strided {
+  const double* data;
+  Index row_stride, column_stride;
+};
+
+/// Adds `height` rows of `matrix` times `x` to `out`, with the sums in registers.
+template <Index height>
+void add_rows(Strided matrix, const Real* x, Index columns, Real* out) {
+  std::array<Real, height> sums;
+#pragma GCC unroll 16
+  for (Index i = 0; i < height; ++i) sums[i] = out[i];
+  for (Index j = 0; j < columns; ++j, matrix.data += matrix.column_stride) {
+#pragma GCC unroll 16
+    for (Index i = 0; i < height; ++i) {
+      sums[i] = fma(Real(matrix.data[i * matrix.row_stride]), x[j], sums[i]);
+    }
+  }
+#pragma GCC unroll 16
+  for (Index i = 0; i < height; ++i) out[i] = sums[i];
+}
+
+/// Rows go in blocks of nearly equal height, since a low block waits on its own sums.
+inline void add_product(Strided matrix, Index rows, Index columns, const Real* x, Real* out) {
+  static constexpr std::array blocks{add_rows<1>, add_rows<2>, add_rows<3>,
+                                     add_rows<4>, add_rows<5>, add_rows<6>,
+                                     add_rows<7>, add_rows<8>, add_rows<9>};
+  for (Index left = divide_up(rows, std::ssize(blocks)); left > 0; --left) {
+    const Index height = rows / left;
+    blocks[height - 1](matrix, x, columns, out);
+    matrix.data += height * matrix.row_stride;
+    out += height;
+    rows -= height;
+  }
+}
+
+/// A table with `extent[0]` columns, times a vector.
+inline void matvec(const Step& step, const Frame& frame, Index count) {
+  const Index width = step.extent[0];
+  Real* out = frame.packs(step.out);
+  std::fill_n(out, count, Real(0.0));
+  add_product({frame.table(step.in[0], width), width, 1}, count, width, frame.packs(step.in[1]),
+              out);
+}
+
+/// The transpose of such a table, times a vector.
+inline void vecmat(const Step& step, const Frame& frame, Index count) {
+  const Index width = step.extent[0];
+  add_product({frame.table(step.in[0], width), 1, width}, width, count, frame.packs(step.in[1]),
+              totals(step, frame));
+}
+
+inline void matmul(const Step& step, const Frame& frame, Index) {
+  const auto [rows, inner, columns] = step.extent;
+  Real* out = frame.packs(step.out);
+  std::fill_n(out, Index(rows) * columns, Real(0.0));
+  for (Index i = 0; i < rows; ++i, out += columns) {
+    for (Index k = 0; k < inner; ++k) {
+      const Real left = frame.at(step.in[0], i * inner + k);
+      for (Index j = 0; j < columns; ++j) out[j] += left * frame.at(step.in[1], k * columns + j);
+    }
+  }
+}
+
+/// Reads the lower triangle. Where the matrix is not positive definite, a pivot is 0 or NaN.
+inline void cholesky(const Step& step, const Frame& frame, Index) {
+  const Index n = step.extent[0];
+  const Real* a = frame.packs(step.in[0]);
+  Real* lower = frame.packs(step.out);
+  for (Index j = 0; j < n; ++j) {
+    Real inverse(0.0);
+    for (Index i = j; i < n; ++i) {
+      Real rest = a[i * n + j];
+      for (Index k = 0; k < j; ++k) rest -= lower[i * n + k] * lower[j * n + k];
+      lower[j * n + i] = 0.0;
+      lower[i * n + j] = i == j ? sqrt(rest) : rest * inverse;
+      if (i == j) inverse = 1.0 / lower[j * n + j];
+    }
+  }
+}
+
+inline void subtract_multiple(Real* row, Real factor, const Real* other, Index count) {
+  for (Index j = 0; j < count; ++j) row[j] = fnma(factor, other[j], row[j]);
+}
+
+/// Elimination with partial pivoting, each lane with its own pivots. The output is both factors
+/// in one matrix, then the original number of each row, then the sign of that permutation.
+inline void lu(const Step& step, const Frame& frame, Index) {
+  const Index n = step.extent[0];
+  Real *a = frame.packs(step.out), *order = a + n * n, &sign = order[n];
+  std::copy_n(frame.packs(step.in[0]), n * n, a);
+  for (Index i = 0; i < n; ++i) order[i] = double(i);
+  sign = 1.0;
+  for (Index k = 0; k < n; ++k) {
+    Real* top = a + k * n;
+    for (Index i = k + 1; i < n; ++i) {
+      const Mask larger = abs(a[i * n + k]) > abs(top[k]);
+      if (none(larger)) continue;
+      const auto exchange = [&](Real& u, Real& v) {
+        v = select(larger, std::exchange(u, select(larger, v, u)), v);
+      };
+      for (Index j = 0; j < n; ++j) exchange(top[j], a[i * n + j]);
+      exchange(order[k], order[i]);
+      sign = select(larger, -sign, sign);
+    }
+    const Real inverse = 1.0 / top[k];
+    for (Real* row = top + n; row < order; row += n) {
+      subtract_multiple(row + k + 1, row[k] *= inverse, top + k + 1, n - k - 1);
+    }
+  }
+}
+
+/// Solves for the `extent[1]` columns of `in[1]`, given the output of `lu`.
+inline void solve(const Step& step, const Frame& frame, Index) {
+  const Index n = step.extent[0], width = step.extent[1];
+  const Real *a = frame.packs(step.in[0]), *order = a + n * n;
+  Real* x = frame.packs(step.out);
+  for (Index i = 0; i < n; ++i) {
+    Real* row = x + i * width;
+    for (Mask waiting(true); any(waiting);) {
+      const Index from = position(order[i], std::countr_zero(waiting.mask()), n);
+      const Mask served = order[i] == double(from);
+      for (Index j = 0; j < width; ++j) {
+        row[j] = select(served, frame.at(step.in[1], from * width + j), row[j]);
+      }
+      waiting = waiting & ~served;
+    }
+    for (Index k = 0; k < i; ++k) subtract_multiple(row, a[i * n + k], x + k * width, width);
+  }
+  for (Index i = n - 1; i >= 0; --i) {
+    Real* row = x + i * width;
+    for (Index k = i + 1; k < n; ++k) subtract_multiple(row, a[i * n + k], x + k * width, width);
+    const Real inverse = 1.0 / a[i * n + i];
+    for (Index j = 0; j < width; ++j) row[j] *= inverse;
+  }
+}
+
+}  // namespace hastings::graph

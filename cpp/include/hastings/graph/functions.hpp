@@ -1,0 +1,88 @@
+// Functions of packs that follow NumPy at infinities and NaN. Each has a short path for ordinary
+// arguments, and no lane's result depends on what the other lanes hold.
+#pragma once
+#include "hastings/graph/special.hpp"
+#include "hastings/random/transforms.hpp"
+
+namespace hastings::graph {
+
+inline constexpr double least_normal = std::numeric_limits<double>::min();
+
+using Unary = double (*)(double);
+using Binary = double (*)(double, double);
+
+/// `value`, with `function(x)` in the lanes of `mask`.
+[[gnu::noinline]] inline Real patched(Real value, Mask mask, Unary function, Real x) {
+  for_each_lane(mask, [&](Index lane) { set_lane(value, lane, function(lane_of(x, lane))); });
+  return value;
+}
+
+[[gnu::noinline]] inline Real patched(Real value, Mask mask, Binary function, Real a, Real b) {
+  for_each_lane(mask, [&](Index lane) {
+    set_lane(value, lane, function(lane_of(a, lane), lane_of(b, lane)));
+  });
+  return value;
+}
+
+inline Real truth(Mask mask) { return only(mask, Real(1.0)); }
+inline Mask is_positive_normal(Real x) { return (x >= least_normal) & (x < infinity); }
+inline Real maximum(Real a, Real b) { return select((a > b) | isnan(a), a, b); }
+inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
+
+/// exp x for |x| <= 708. The series is split in two to shorten the chain of dependent products.
+[[gnu::always_inline]] inline Real exp_moderate(Real x) {
+  const Real rounded = fma(x, Real(std::numbers::log2e), Real(0x1.8p52)), k = rounded - 0x1.8p52;
+  const Real r = fnma(k, Real(1.90821492927058770002e-10), fnma(k, Real(0x1.62e42feep-1), x));
+  const Real t = r * r;
+  const Real even =
+      polynomial(t, 1. / 2, 1. / 24, 1. / 720, 1. / 40320, 1. / 3628800, 1. / 479001600);
+  const Real odd = polynomial(t, 1., 1. / 6, 1. / 120, 1. / 5040, 1. / 362880, 1. / 39916800);
+  return as_real(as_word(1.0 + fma(t, even, r * odd)) + (as_word(rounded) << 52));
+}
+
+[[gnu::always_inline]] inline Real exponential(Real x) {
+  const Mask usual = abs(x) <= 708.0;
+  const Real value = exp_moderate(x);
+  if (all(usual)) [[likely]] {
+    return value;
+  }
+  return patched(only(usual, value), ~(usual | (x < -746.0)), std::exp, x);
+}
+
+[[gnu::always_inline]] inline Real logarithm(Real x) {
+  const Mask usual = is_positive_normal(x);
+  const Real value = log_positive(x);
+  if (all(usual)) [[likely]] {
+    return value;
+  }
+  return patched(select(usual, value, Real(not_a_number)), ~usual & (x >= 0.0), std::log, x);
+}
+
+/// The second term restores what rounding took from 1 + x.
+[[gnu::always_inline]] inline Real log_one_plus(Real x) {
+  const Real sum = 1.0 + x;
+  return logarithm(sum) + only(is_positive_normal(sum), (x - (sum - 1.0)) / sum);
+}
+
+/// Whole exponents go to the standard library, which gives exact powers of integers.
+inline Real power(Real a, Real b) {
+  const Real exponent = b * log_positive(a);
+  const Mask usual = is_positive_normal(a) & (abs(exponent) <= 708.0) & (b != floor(b));
+  const Real value = exp_moderate(exponent);
+  return all(usual) ? value : patched(value, ~usual, std::pow, a, b);
+}
+
+/// Stirling's series, after eight steps of the recurrence if x is small.
+inline Real log_gamma(Real x) {
+  const Mask usual = (x > 1e-300) & (x < 1e300), small = x < 8.0;
+  const Real u = x * (x + 7.0), z = x + only(small, Real(8.0)), r = 1.0 / z;
+  const Real steps = select(small, u * (u + 6.0) * (u + 10.0) * (u + 12.0), Real(1.0));
+  const Real series = polynomial(r * r, 1. / 12, -1. / 360, 1. / 1260, -1. / 1680, 1. / 1188,
+                                 -691. / 360360, 1. / 156);
+  const Real value = only((x != 1.0) & (x != 2.0), (z - 0.5) * log_positive(z) - z + r * series +
+                                                       0.9189385332046728 - log_positive(steps));
+  const Unary exact = [](double v) { return std::isinf(v) ? v : std::lgamma(v); };
+  return all(usual) ? value : patched(value, ~usual, exact, x);
+}
+
+}  // namespace hastings::graph

@@ -1,0 +1,65 @@
+"""Reads bounds on single coordinates off the guards of a traced function."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from hastings._arguments import Floats, Indices
+from hastings._layout import Layout
+from hastings.graph import Node
+
+_TRUTHS = ("less", "less_equal", "equal", "and", "or", "not")
+
+
+def narrowed(layout: Layout, requires: Iterable[tuple[Node, bool]]) -> Layout:
+    """`layout` within the closed ranges outside which some requirement fails."""
+    low, high = layout.low.copy(), layout.high.copy()
+    waiting = list(requires)
+    seen = set()
+    while waiting:
+        if (requirement := waiting.pop()) in seen:
+            continue
+        seen.add(requirement)
+        condition, truth = requirement
+        op, args = condition.op, condition.args
+        if op == "not":
+            waiting.append((args[0], not truth))
+        elif op == ("and" if truth else "or"):
+            waiting += [(argument, truth) for argument in args]
+        elif op == "less" and not truth and args[0].fill == 0 and _counts(args[1]):
+            waiting.append((args[1].args[0], False))
+        elif op in ("less", "less_equal"):
+            smaller, larger = args if truth else args[::-1]
+            if smaller.constant:
+                _limit(np.fmax, low, larger, smaller.data)
+            elif larger.constant and smaller.op == "absolute":
+                _limit(np.fmax, low, smaller.args[0], -larger.data)
+                _limit(np.fmin, high, smaller.args[0], larger.data)
+            elif larger.constant:
+                _limit(np.fmin, high, smaller, larger.data)
+    wide = low < high
+    low, high = np.where(wide, low, layout.low), np.where(wide, high, layout.high)
+    return Layout.of(layout.dim, low, high, layout.integer, layout.variables)
+
+
+def _counts(node: Node) -> bool:
+    return node.op == "sum" and node.args[0].op in _TRUTHS
+
+
+def _limit(tighter: np.ufunc, edges: Floats, node: Node, limits: Floats) -> None:
+    if (coordinates := _coordinates(node)) is not None:
+        tighter.at(edges, *np.broadcast_arrays(coordinates, limits))
+
+
+def _coordinates(node: Node) -> Indices | None:
+    """The coordinate that each element is, if all are."""
+    if node.op == "input":
+        return np.arange(node.size)
+    if node.op == "concatenate":
+        parts = [found for part in node.args if (found := _coordinates(part)) is not None]
+        return np.concatenate(parts) if len(parts) == len(node.args) else None
+    if node.op not in ("slice", "gather") or (source := _coordinates(node.args[0])) is None:
+        return None
+    return (
+        source[node.extent[0] :][: node.size] if node.op == "slice" else source[node.args[1].data]
+    )

@@ -1,0 +1,136 @@
+"""Modules, and the functions and objects of NumPy, SciPy and the standard library."""
+
+import sys
+import types
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hastings.graph import dispatch
+from hastings.tracing import python_rules, scipy_rules
+
+if TYPE_CHECKING:
+    from hastings.tracing.sandbox import Sandbox
+
+# What may be called on known values: it reads and changes no state, and draws no random numbers.
+_PURE_NAMESPACES = ("math", "numpy", "numpy.linalg", "numpy.fft", "scipy.special", "scipy.linalg")
+_PURE_PACKAGES = ("scipy.interpolate", "scipy.integrate._quadrature", "scipy.spatial.distance")
+_IMPURE_PREFIXES = ("save", "load", "from", "gen", "set_", "seterr", "setbuf", "get", "show", "qmc")
+_IMPURE = frozenset(
+    [
+        "memmap",
+        "info",
+        "test",
+        "nditer",
+        "nested_iters",
+        "printoptions",
+        "errstate",
+        "at",
+        "ndarray",
+        "recarray",
+        "bmat",
+        "matrix",
+        "shares_memory",
+        "may_share_memory",
+        "set_smoothing_factor",
+        "set_yi",
+        "add_xi",
+        "extend",
+        "insert_knot",
+    ]
+)
+
+
+def package_of(value: Any) -> str:
+    """The top-level package whose code `value` runs."""
+    return _module_of(value).partition(".")[0].lstrip("_") or "builtins"
+
+
+def _module_of(value: Any) -> str:
+    if isinstance(value, types.MethodType):
+        value = value.__func__
+    if isinstance(value, types.FunctionType):  # A decorator can overwrite __module__.
+        return str(value.__globals__.get("__name__") or "user")
+    if isinstance(value, types.BuiltinFunctionType):
+        return value.__module__ or type(value.__self__).__module__
+    return str((value if isinstance(value, type) else type(value)).__module__)
+
+
+def _is_pure(function: Any) -> bool:
+    name = dispatch.name_of(function)
+    owner = getattr(function, "__self__", None)
+    if name in _IMPURE or name.startswith(_IMPURE_PREFIXES):
+        return False
+    if isinstance(ufunc := owner or function, np.ufunc):
+        return dispatch.is_standard(ufunc)
+    namespaces = (vars(sys.modules[key]) for key in _PURE_NAMESPACES if key in sys.modules)
+    return (
+        any(namespace.get(name) is function for namespace in namespaces)
+        or _module_of(function).startswith(_PURE_PACKAGES)
+        or scipy_rules.is_of_a_law(function)
+    )
+
+
+class Library(dispatch.Disguised):
+    __slots__ = ("_sandbox", "original")
+    _sandbox: "Sandbox"
+
+    def __init__(self, sandbox: "Sandbox", original: Any) -> None:
+        object.__setattr__(self, "_sandbox", sandbox)
+        object.__setattr__(self, "original", original)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "dtype" and isinstance(self.original, type):  # NumPy asks this of a dtype=.
+            return np.dtype(self.original)
+        if name.startswith("__array"):
+            self._refuse()
+        return self._sandbox(getattr(self.original, name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._sandbox.tracer.refuse(f"it sets {self._name()}.{name}")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        sandbox, function = self._sandbox, self.original
+        if (substitute := python_rules.SUBSTITUTES.get(id(function))) is not None:
+            return substitute(sandbox, *args, **kwargs)
+        if not _is_pure(function):
+            sandbox.tracer.refuse(f"it calls {self._name()}")
+        rule = python_rules.RULES.get(id(function)) or scipy_rules.rule_for(function)
+        return self._guarded(dispatch.call(sandbox.tracer, function, args, kwargs, rule))
+
+    def _guarded(self, result: Any) -> Any:
+        if type(result) in (list, tuple):
+            return type(result)(map(self._guarded, result))
+        return result if isinstance(result, scipy_rules.Made) else self._sandbox(result)
+
+    def __getitem__(self, key: Any) -> Any:
+        tracer, parts = self._sandbox.tracer, key if isinstance(key, tuple) else (key,)
+        if self.original is np.r_ and not dispatch.is_known(key):
+            return np.concatenate([np.atleast_1d(dispatch.lift(tracer, part)) for part in parts])
+        if not any(self.original is grid for grid in (np.r_, np.c_, np.s_, np.mgrid)):
+            self._refuse()
+        return dispatch.call(tracer, self.original.__getitem__, (key,), {})
+
+    def __eq__(self, other: object) -> bool:
+        if not (callable(self.original) or isinstance(self.original, types.ModuleType)):
+            self._refuse()
+        return bool(self.original == getattr(other, "original", other))
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __bool__(self) -> bool:
+        if hasattr(type(self.original), "__len__") or hasattr(type(self.original), "__bool__"):
+            self._refuse()
+        return True
+
+    def __repr__(self) -> str:
+        return repr(self.original)
+
+    def _name(self) -> str:
+        return str(getattr(self.original, "__qualname__", dispatch.name_of(self.original)))
+
+    def _refuse(self, *_: Any) -> Any:
+        self._sandbox.tracer.refuse(f"it uses a {type(self.original).__name__}")
+
+    __setitem__ = __iter__ = __next__ = __len__ = __contains__ = __delattr__ = _refuse

@@ -1,0 +1,107 @@
+"""A traced function as a target, held to the real one throughout the run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hastings import _arguments as check
+from hastings._arguments import Floats
+from hastings._base import Evaluation, NotTraced, Prepared
+from hastings._layout import Layout
+from hastings._native import core
+from hastings.graph import Program, Symbol, Unsupported, gradient
+from hastings.graph.symbol import FLOAT, INTEGER
+from hastings.tracing.bounds import narrowed
+from hastings.tracing.sandbox import Sandbox
+from hastings.tracing.tracer import Tracer
+
+
+@dataclass
+class Original:
+    """The real function, from a point to a float. The core calls both methods, on any thread."""
+
+    value_at: Callable[[Floats], float]
+    entry: str
+
+    def evaluate(self, x: Floats) -> float:
+        try:
+            return self.value_at(x.copy())
+        except BaseException as error:
+            error.point = x  # type: ignore[attr-defined]
+            raise
+
+    def audit(self, x: Floats, value: float, best: float) -> None:
+        try:
+            with np.errstate(all="ignore"):
+                real = self.value_at(x.copy())
+        except Exception as error:
+            raise NotTraced(f"it raised {error!r} at {check.show(x)} ({self.entry})") from None
+        if not _agree(value, real, best):
+            raise NotTraced(
+                f"it gave {real} at {check.show(x)}, where its trace gave {value} ({self.entry})"
+            )
+
+
+def _agree(value: float, real: float, best: float) -> bool:
+    """Far below the `best` value, where no chain stays, rounding errors may be large."""
+    depth = best - max(v if v > -math.inf else -math.inf for v in (value, real))
+    if value == real or not (value > -math.inf or real > -math.inf) or 1e4 < depth < math.inf:
+        return True
+    return abs(value - real) <= 1e-7 + 1e-12 * abs(value) + 1e-5 * max(depth, 0) < math.inf
+
+
+@dataclass
+class Traced(Prepared):
+    """`value` has the outputs log density and doubt; `with_gradient` adds the gradient."""
+
+    value: Program | None = None
+    with_gradient: Program | None = None
+
+
+def trace(
+    function: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    vectorized: bool,
+    value_at: Callable[[Floats], float],
+    layout: Layout,
+    start: Floats,
+) -> Traced:
+    """Raises `NotTraced` with the line and the reason."""
+    if not set(np.geterr().values()) <= {"ignore", "warn"}:
+        raise NotTraced("np.seterr asks NumPy to act on floating-point errors")
+    dim, discrete, whole = layout.dim, bool(layout.integer.any()), bool(layout.integer.all())
+    tracer = Tracer(dim, discrete)
+    sandbox, point = Sandbox(tracer), tracer.input(dim)
+
+    def run() -> Any:
+        x = Symbol.of(
+            tracer, point, (1, dim) if vectorized else (dim,), INTEGER if whole else FLOAT
+        )
+        return sandbox(function)(x, *sandbox(args), **sandbox(kwargs))
+
+    try:
+        outcome = tracer.explore(run)
+        outputs = [outcome.value, outcome.doubt]
+        value = Program(outputs, dim, fuse=not discrete)
+    except Unsupported as refusal:
+        raise NotTraced(str(refusal)) from None
+    finally:
+        sandbox.close()
+    original = Original(value_at, tracer.entry)
+    height = value(start).item()
+    if value(start, 1).item() or not math.isfinite(height):
+        raise NotTraced(
+            f"only the function itself can give its value at the start ({tracer.entry})"
+        )
+    original.audit(start, height, height)
+    try:
+        slopes = None if whole else gradient(tracer, outcome.value, point)
+        both = slopes and Program([*outputs, slopes], dim, fuse=not discrete)
+    except Unsupported:
+        both = None
+    native = core.graph_target(value.native, both and both.native, original)
+    return Traced(native, Evaluation.LANES, value, both, layout=narrowed(layout, outcome.requires))
