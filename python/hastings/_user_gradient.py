@@ -16,8 +16,14 @@ _STEP_SIZES = (1e-4, 1e-6, 1e-2, 1e-8)  # Relative. The first nearly always sett
 _TOLERANCE = 0.01
 
 
-def attach(prepared: Prepared, gradient: Callable[[Floats], Any], vectorized: bool) -> None:
-    """Gives the prepared target this gradient."""
+def attach(
+    prepared: Prepared,
+    gradient: Callable[[Floats], Any],
+    vectorized: bool,
+    layout: Layout,
+    start: Floats,
+) -> None:
+    """Checks the gradient, and gives it to the target unless tracing has found a native one."""
 
     def at(x: Floats) -> Floats:
         try:
@@ -38,13 +44,17 @@ def attach(prepared: Prepared, gradient: Callable[[Floats], Any], vectorized: bo
             raise
         return slopes.astype(float).reshape(x.shape)  # A copy: the function may reuse its array.
 
-    prepared.native = core.with_gradient(
+    native = core.with_gradient(
         prepared.native, at if vectorized else lambda rows: [at(x) for x in rows]
     )
-    prepared.evaluation = max(prepared.evaluation, Evaluation.SERIAL)
+    with prepared.running():
+        _verify(native, layout, start)
+    if not prepared.native.has_gradient:
+        prepared.native = native
+        prepared.evaluation = max(prepared.evaluation, Evaluation.SERIAL)
 
 
-def verify(native: Any, layout: Layout, start: Floats) -> None:
+def _verify(native: Any, layout: Layout, start: Floats) -> None:
     """Refuses a gradient that disagrees with differences at each of three points near the start.
 
     The start itself is avoided: it is often a mode, where most mistakes vanish, or a kink.

@@ -14,6 +14,7 @@ from hastings._base import Evaluation, Prepared, Sampleable
 from hastings._extras import Extras
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings.tracing import trace
 
 
 class Target(Sampleable):
@@ -39,7 +40,8 @@ class Target(Sampleable):
     gradient
         Takes what `log_density` takes, and returns its gradient alone. It is checked at the start.
     trace
-        Allows the function to be traced. No function is traced at present.
+        Whether to run a Python function as native code where that changes no answer.
+        `result.plan` says whether it was, and if not, why.
     """
 
     def __init__(
@@ -115,10 +117,24 @@ class Target(Sampleable):
     def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats) -> None:
         if (gradient := self.gradient) is not None:
             _user_gradient.attach(
-                prepared, lambda x: gradient(x, *self.args, **self.kwargs), self.vectorized
+                prepared,
+                lambda x: gradient(x, *self.args, **self.kwargs),
+                self.vectorized,
+                layout,
+                start,
             )
-            with prepared.running():
-                _user_gradient.verify(prepared.native, layout, start)
+
+    def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
+        function = self.log_density
+        if not self.trace or _compiled.is_pointer(function) or _compiled.is_jitted(function):
+            return None
+        call = self._with_arguments(bool(layout.integer.all()))
+
+        def value_at(x: Floats) -> float:
+            points = x[None] if self.vectorized else x
+            return float(_numbers(call(points.copy()), 1, points).item())
+
+        return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 
     def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
         function, args, kwargs = self.log_density, self.args, self.kwargs
