@@ -69,8 +69,7 @@ MetricFit::MetricFit(const Matrix& points, const Matrix& gradients)
     : spreads_(points), training_(points.cols() * 3 / 4) {
   const Eigen::ArrayXd spread = spreads_.scale.max(1e-15 * spreads_.centre.abs() + 1e-140);
   scales_ = (spread / Spreads(gradients).scale).sqrt().min(widest * spread).max(1e-4 * spread);
-  sample_ = {points.colwise() - points.rowwise().mean(),
-             gradients.colwise() - gradients.rowwise().mean()};
+  sample_ = {points.colwise() - mean_of(points), gradients.colwise() - mean_of(gradients)};
   const Sample white = standardised(0, points.cols());
   const Vector sizes =
       white.points.colwise().squaredNorm() + white.gradients.colwise().squaredNorm();

@@ -19,6 +19,7 @@ Pilot::Pilot(Setup& setup, const Block& block) : Pilot(setup, block, Survey(setu
 Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
     : surrogate_(setup.space, block, survey.peaks()),
       isolated_modes_(survey.isolated()),
+      several_peaks_(survey.peaks().size() > 1),
       whole_(block.empty()),
       may_move_(whole_ && setup.may_move),
       log_mass_(survey.peaks()[0].log_mass),
@@ -29,7 +30,7 @@ Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
                                          [&](Index i) { return setup.space.is_integer(i); });
   if (!setup.costs.has_gradient || dim < fewest_to_glide || !real) return;
   tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
-  uses_surrogate_ = dim <= Surrogate::most_dimensions || survey.peaks().size() > 1;
+  uses_surrogate_ = dim <= Surrogate::most_dimensions || several_peaks_;
   gliding_ = !uses_surrogate_;
   glide_share_ = uses_surrogate_ ? 0.5 : 1 - plain_share;
   may_move_ &= dim <= dense_limit;
@@ -82,9 +83,9 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
   tune(accepted[walk].count > 0, epoch);
   restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
   const bool left_support = report.outside.sum + report.glides.outside > 0;
-  const bool find_edges =
-      whole_ && left_support && epoch.steps >= next_edge_search_ && epoch.ess > 12;
-  if (find_edges) next_edge_search_ = 5 * epoch.steps;
+  const bool find_edges = whole_ && left_support && epoch.steps >= next_edge_search_ &&
+                          (epoch.ess > 12 || (gliding_ && epoch.steps > 100));
+  if (find_edges) next_edge_search_ = (gliding_ ? 2 : 5) * epoch.steps;
   if (uses_surrogate_) {
     // Refining takes longer than easy glides on a cheap target would.
     const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
@@ -120,10 +121,10 @@ void Pilot::share_out(const Epoch& epoch) {
                  0.7 * std::log(trust * tuner_->efficiency() / (surrogate_efficiency() + 1e-300));
   }
   gliding_ = advantage_ > 0;
-  if (gliding_) {
-    // Only jumps cross between the parts of a mixture.
-    const bool parted = surrogate_.components().size() > 1;
-    glide_share_ = parted ? 0.5 : epoch.more_warmup ? 0.7 : 1 - insurance;
+  if (gliding_ && (several_peaks_ || surrogate_.components().size() > 1)) {
+    glide_share_ = 0.5;  // Only jumps cross between the parts of a mixture.
+  } else if (gliding_) {
+    glide_share_ = epoch.more_warmup ? 0.7 : 1 - insurance;
   } else {
     const double price = tuner_->step_cost(tuner_->stride().steps) / tuner_->step_cost(1);
     glide_share_ = epoch.more_warmup ? 0.3 / std::sqrt(price) : 0;

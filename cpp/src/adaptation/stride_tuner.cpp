@@ -14,9 +14,19 @@ constexpr double unknown_cost = 1e5;  // About that of a call to an interpreter.
 /// draws would mix more slowly than their mean gains.
 double longest_step(const Stride& stride) { return stride.matched ? 2.0 : 1.6; }
 
-/// Effective draws for each step of an autoregression with this mean squared jump, in units of
-/// twice the variance.
-double yield_of(double jump) { return jump / (2 - std::min(jump, 1.9)); }
+Eigen::ArrayXd variances_of(const Matrix& points) {
+  return mean_of((points.colwise() - mean_of(points)).cwiseAbs2());
+}
+
+/// The effective draws that a step gives of the slowest quantities, if they are autoregressions
+/// with these mean squared jumps. The minimum is a soft one, raised by as much as a relative
+/// sampling variance of `noise` lowers it.
+double least_yield(const Vector& squares, const Eigen::ArrayXd& variances, double noise) {
+  const Eigen::ArrayXd falls = (squares.array() / (2 * variances + 1e-300)).max(1e-12).min(1.9);
+  const double softest = std::pow(falls.inverse().square().square().square().mean(), -0.125);
+  const double fall = std::min(falls.mean(), softest * std::exp(4 * noise));
+  return fall / (2 - fall);
+}
 
 Shape first_shape(const StrideOptions& options, const Peak& peak) {
   if (options.shape) return *options.shape;
@@ -43,9 +53,9 @@ StrideTuner::StrideTuner(const Setup& setup, const Block& block, StrideOptions o
   stride_.step_size = options_.step_size.value_or(std::pow(double(block_.size()), -0.25));
   stride_.steps = options_.steps.value_or(Index(std::clamp(1.5 / stride_.step_size, 1.0, 8.0)));
   if (!options_.steps) {
-    const Vector reach = 3 * stride_.metric.standard_deviations();
-    stride_.low = peak.ellipsoid.centre - (peak.summit ? 1 : 1e100) * reach;
-    stride_.high = peak.ellipsoid.centre + (peak.summit ? 1 : 1e100) * reach;
+    const Vector reach = (peak.summit ? 3 : 1e4) * stride_.metric.standard_deviations();
+    stride_.low = peak.ellipsoid.centre - reach;
+    stride_.high = peak.ellipsoid.centre + reach;
   }
   set_marks(setup.warms_up && needs().tunes);
 }
@@ -116,26 +126,19 @@ void StrideTuner::adapt(const Epoch& epoch, const Logbook& log, const Divergence
 }
 
 Index StrideTuner::best_mark(const Logbook& log, const Matrix& cloud) {
+  const Vector middle = (stride_.low + stride_.high) / 2;
   Matrix held = cloud;
-  for (auto column : held.colwise()) column = column.cwiseMax(stride_.low).cwiseMin(stride_.high);
-  const Eigen::ArrayXd variances =
-      (held.colwise() - held.rowwise().mean()).rowwise().squaredNorm() / double(held.cols());
+  for (auto x : held.colwise()) x = x.cwiseMax(stride_.low).cwiseMin(stride_.high) - middle;
+  const Eigen::ArrayXd variances = variances_of(held), of_squares = variances_of(held.cwiseAbs2());
   Index best = 0;
   double highest = 0;
   efficiency_ = 0;
   for (Index mark = 0; mark < log.counts.size() && log.counts[mark] > 0; ++mark) {
-    const double count = log.counts[mark], rate = log.accepted[mark] / count;
-    const Eigen::ArrayXd jumps =
-        (log.squares.col(mark).array() / (2 * count * variances + 1e-300)).max(1e-12).min(2.0);
-    // A soft minimum, raised by as much as sampling noise lowers it.
-    const double noise = 10 / count + 8 / double(cloud.cols());
-    const double slowest =
-        std::min(jumps.mean(), std::pow(jumps.inverse().square().square().square().mean(), -0.125) *
-                                   std::exp(noise));
-    // A trajectory that ends opposite its start does nothing for the tails.
-    const double correlation = std::clamp(1 - jumps.mean() / (rate + 1e-12), -1.0, 0.0);
+    const double count = log.counts[mark], noise = 1 / count + 0.8 / double(cloud.cols());
+    // A trajectory that ends opposite its start does much for the mean and nothing for the tails.
     const double yield =
-        std::min(yield_of(slowest), 2.5 * yield_of(rate * (1 - square(correlation) / 1.2)));
+        std::min(least_yield(log.squares.col(mark) / count, variances, 2.5 * noise),
+                 2 * least_yield(log.swings.col(mark) / count, of_squares, 6 * noise));
     const double efficiency = yield / step_cost(stride_.marks[mark]);
     // One lag hides slow directions that no coordinate is close to, so near ties go to the longer.
     const double score = efficiency * std::pow(double(stride_.marks[mark]), 0.15);
@@ -149,7 +152,8 @@ Index StrideTuner::best_mark(const Logbook& log, const Matrix& cloud) {
 // edge or a cliff does not, and shorter steps would not lower it. So the rate is taken early on.
 void StrideTuner::tune_step(const Logbook& log, Index mark) {
   const double enough = 2 + 1.5 * std::pow(double(block_.size()), 0.25);
-  while (mark > 0 && double(stride_.marks[mark]) > enough) --mark;
+  const bool rough = log.accepted[mark] < 0.4 * log.counts[mark];
+  while (mark > 0 && double(stride_.marks[mark]) > (rough ? 1 : enough)) --mark;
   const double count = log.counts[mark], rate = log.accepted[mark] / count;
   // The rate is about 2 Phi(-c h^2) for a trajectory, and 2 Phi(-c h^3) for one step.
   const double excess =

@@ -1,5 +1,7 @@
 #include "hastings/diagnostics/mixing.hpp"
 
+#include <optional>
+
 #include "diagnostics/ranks.hpp"
 #include "diagnostics/series.hpp"
 #include "hastings/diagnostics/quantiles.hpp"
@@ -16,6 +18,39 @@ Matrix normalise(const std::vector<Ranked>& sorted, const NormalScores& table, I
     for (size_t i = first; i < end; ++i) scores.data()[sorted[i].position] = score;
   }
   return scores;
+}
+
+/// The effective size of the indicator of some draws. They are few, so products are sums over them
+/// alone, until so many lags are needed that a transform costs less.
+double ess_of_marked(std::span<const Ranked> marked, Index rows, Index cols) {
+  constexpr Index most_lags = 2000;
+  const Index stride = 2 * rows;  // Each column is followed by zeros, which end its products.
+  std::vector<std::uint8_t> flags(stride * cols);
+  Vector counts = Vector::Zero(cols);
+  std::vector<std::uint32_t> places(marked.size());
+  for (size_t k = 0; k < marked.size(); ++k) {
+    const std::uint32_t column = marked[k].position / std::uint32_t(rows);
+    flags[places[k] = marked[k].position + column * std::uint32_t(rows)] = 1;
+    ++counts[column];
+  }
+  const Vector means = counts / double(rows);
+  Vector overlapping = 2 * counts;  // Marks in each column without its first lags, plus its last.
+  std::optional<Series> dense;
+  const auto products = [&](Index lag) {
+    if (lag > most_lags) {
+      using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic>;
+      if (!dense)
+        dense.emplace(Bytes::Map(flags.data(), stride, cols).topRows(rows).cast<double>());
+      return dense->lagged_products(lag);
+    }
+    Index pairs = 0;
+    for (const std::uint32_t place : places) pairs += flags[place + lag];
+    for (Index c = 0; c < cols; ++c) {
+      overlapping[c] -= flags[c * stride + lag - 1] + flags[c * stride + rows - lag];
+    }
+    return double(pairs) - means.dot(overlapping) + double(rows - lag) * means.squaredNorm();
+  };
+  return Variances(means, counts.sum() - counts.dot(means), rows).effective_size(products);
 }
 
 }  // namespace
@@ -51,10 +86,14 @@ Mixing diagnose(const Trace& trace, const NormalScores& scores) {
     mixing.largest_offset = std::max(mixing.largest_offset, offset);
   }
   const auto ess_below = [&](double level) {
-    return Series((halves.array() <= quantile(sorted, level)).cast<double>()).effective_size();
+    // An indicator and its complement have the same autocorrelations.
+    const auto split =
+        std::ranges::upper_bound(sorted, quantile(sorted, level), {}, &Ranked::value);
+    const std::span<const Ranked> below(sorted.begin(), split), above(split, sorted.end());
+    return ess_of_marked(below.size() < above.size() ? below : above, halves.rows(), halves.cols());
   };
   mixing.ess_tail = std::min(ess_below(0.05), ess_below(0.95));
-  const auto distances = fold(std::move(sorted));
+  const auto distances = fold(sorted);
   const bool spread_varies = distances.front().value < distances.back().value;
   mixing.rhat = mixing.constant() ? 1.0 : bulk.rhat();
   if (spread_varies) {

@@ -26,29 +26,30 @@ inline Matrix halves_of(const Trace& trace) {
 
 /// Variance within and between the columns of a matrix of draws, and what follows from them
 /// (Vehtari, Gelman, Simpson, Carpenter and Buerkner, 2021).
-class Series {
- public:
-  explicit Series(Matrix draws) : centred_(std::move(draws)), means_(centred_.cols()) {
-    for (Index chain = 0; chain < centred_.cols(); ++chain) {
-      means_[chain] = centred_.col(chain).mean();
-      centred_.col(chain).array() -= means_[chain];
-    }
-    const double length = double(centred_.rows());
-    within_ = centred_.squaredNorm() / (double(centred_.cols()) * (length - 1));
-    const double between =
-        (means_.array() - means_.mean()).square().sum() / double(means_.size() - 1);
-    total_ = within_ * (length - 1) / length + between;
+struct Variances {
+  Index length, columns;
+  double within, total;
+
+  /// `squares` is the sum of squared distances from each column's mean.
+  Variances(const Vector& means, double squares, Index length)
+      : length(length), columns(means.size()), within(squares / double(columns * (length - 1))) {
+    const double between = (means.array() - means.mean()).square().sum() / double(columns - 1);
+    total = within * double(length - 1) / double(length) + between;
   }
 
-  const Vector& means() const { return means_; }
-  double rhat() const { return total_ == 0 ? 1.0 : std::sqrt(total_ / within_); }
+  double rhat() const { return total == 0 ? 1.0 : std::sqrt(total / within); }
 
-  /// Sums autocorrelations over Geyer's (1992) initial monotone sequence.
-  double effective_size() {
-    const double count = double(centred_.size());
-    if (total_ == 0) return count;
+  /// Sums autocorrelations over Geyer's (1992) initial monotone sequence. `lagged_products(lag)`
+  /// is asked for lags 1, 2, 3 and so on.
+  template <class Products>
+  double effective_size(Products&& lagged_products) const {
+    const double count = double(length * columns);
+    if (total == 0) return count;
+    const auto correlation = [&](Index lag) {
+      return 1 - (within - lagged_products(lag) / count) / total;
+    };
     double even = 1, pair = even + correlation(1), smallest = infinity, time = -1;
-    for (Index lag = 2; lag < centred_.rows() - 2 && pair > 0; lag += 2) {
+    for (Index lag = 2; lag < length - 2 && pair > 0; lag += 2) {
       smallest = std::min(smallest, pair);
       time += 2 * smallest;
       even = correlation(lag);
@@ -57,13 +58,28 @@ class Series {
     if (even > 0 || pair >= 0) time += even;
     return count / std::max(time, 1 / std::log10(count));
   }
+};
 
- private:
-  static constexpr Index direct_lags = 300;  // About where one transform costs less.
-
-  double correlation(Index lag) {
-    return 1 - (within_ - lagged_products(lag) / double(centred_.size())) / total_;
+/// Draws of one quantity, with a column for each half of a chain.
+class Series {
+ public:
+  explicit Series(Matrix draws) : centred_(std::move(draws)), means_(centred_.cols()) {
+    for (Index chain = 0; chain < centred_.cols(); ++chain) {
+      means_[chain] = centred_.col(chain).mean();
+      centred_.col(chain).array() -= means_[chain];
+      squares_ += centred_.col(chain).squaredNorm();
+    }
   }
+
+  const Vector& means() const { return means_; }
+  Variances variances() const { return {means_, squares_, centred_.rows()}; }
+  double rhat() const { return variances().rhat(); }
+
+  double effective_size() {
+    return variances().effective_size([&](Index lag) { return lagged_products(lag); });
+  }
+
+  static constexpr Index direct_lags = 300;  // About where one transform costs less.
 
   double lagged_products(Index lag) {
     if (lag >= direct_lags) {
@@ -78,6 +94,7 @@ class Series {
     return sum;
   }
 
+ private:
   void transform() {
     const size_t size = std::bit_ceil(size_t(2 * centred_.rows()));
     Eigen::FFT<double> fft;
@@ -93,7 +110,7 @@ class Series {
 
   Matrix centred_;
   Vector means_;
-  double within_, total_;
+  double squares_ = 0;
   std::vector<double> all_lags_;
 };
 

@@ -9,6 +9,12 @@ namespace hastings {
 
 Matrix product(const MatrixView& a, const MatrixView& b) { return a * b; }
 
+Vector mean_of(const MatrixView& points) {
+  Vector sum = Vector::Zero(points.rows());
+  for (const auto& point : points.colwise()) sum += point;
+  return sum / double(points.cols());
+}
+
 Matrix gram(const MatrixView& a) { return product(a, Matrix(a.transpose())); }
 
 Matrix cholesky(const Matrix& covariance) {

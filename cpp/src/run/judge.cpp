@@ -70,32 +70,36 @@ std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, con
                                  std::max<Index>(effort.most_draws / draws.chains(), 200));
   const Index length = draws.size() / stride;
   const NormalScores scores = scores_for(draws.chains(), length);
-  const auto examine_all = [&](const std::vector<Index>& chosen) {
-    std::vector<std::pair<Finding, Index>> found(chosen.size());
-    const bool heavy = std::ssize(chosen) * length * draws.chains() > 8000;
-    parallel_for(std::ssize(chosen), heavy ? effort.threads : 1, [&](Index k) {
-      Trace trace = draws.trace(chosen[k]);
+  std::vector<Index> order = suspects_;
+  for (const Index column : spread_over(draws.width() + 1, effort.most_columns)) {
+    if (std::ranges::count(suspects_, column) == 0) order.push_back(column);
+  }
+  std::vector<std::pair<Finding, Index>> found;
+  for (Index first = 0, end; first < std::ssize(order); first = end) {
+    const Index stage = first == 0 && suspects_.empty() ? 64 : 2 + 8 * first;
+    end = effort.stop_at_a_failure ? std::min(stage, std::ssize(order)) : std::ssize(order);
+    found.resize(end);
+    const bool heavy = (end - first) * length * draws.chains() > 8000;
+    parallel_for(end - first, heavy ? effort.threads : 1, [&](Index k) {
+      const Index column = order[first + k];
+      Trace trace = draws.trace(column);
       trace.draws = length;
       trace.draw_stride *= stride;
-      const Index coordinate = chosen[k] < draws.width() ? columns[chosen[k]] : -1;
-      found[k] = {examine(trace, scores, space, coordinate, criteria, draws.width() + 1),
-                  chosen[k]};
+      const Index coordinate = column < draws.width() ? columns[column] : -1;
+      found[first + k] = {examine(trace, scores, space, coordinate, criteria, draws.width() + 1),
+                          column};
     });
     std::ranges::stable_sort(found, std::greater{},
                              [](const auto& f) { return f.first.shortfall; });
-    std::vector<Finding> findings;
-    suspects_.clear();
-    for (const auto& [finding, column] : found) {
-      findings.push_back(finding);
-      if (suspects_.size() < 2) suspects_.push_back(column);
-    }
-    return findings;
-  };
-  if (effort.stop_at_a_failure && !suspects_.empty()) {
-    auto findings = examine_all(std::vector(suspects_));
-    if (findings[0].shortfall > 1) return findings;
+    if (found[0].first.shortfall > 1) break;
   }
-  return examine_all(spread_over(draws.width() + 1, effort.most_columns));
+  std::vector<Finding> findings;
+  suspects_.clear();
+  for (const auto& [finding, column] : found) {
+    findings.push_back(finding);
+    if (suspects_.size() < 2) suspects_.push_back(column);
+  }
+  return findings;
 }
 
 std::vector<Index> Judge::spread_over(Index count, Index most) {

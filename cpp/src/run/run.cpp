@@ -7,6 +7,8 @@
 namespace hastings {
 namespace {
 
+constexpr double first_look = 2000;  // Effective draws.
+
 /// The steps per chain after which a run that has not converged stops. A step that makes many
 /// `updates`, such as a sweep, counts for that many.
 /// A trajectory moves all coordinates as a sweep does, and counts for its length.
@@ -205,7 +207,9 @@ void Run::begin_sampling(double steps_per_effective_draw) {
   expected_steps_ =
       std::max(criteria().bulk * std::max(steps_per_effective_draw, 1 / double(chains_)),
                50.0 * double(thin));
-  plan_sampling(std::max(0.8 * expected_steps_, 50.0 * double(thin)));
+  // A long run takes a first look early, which is cheap and measures its pace well.
+  const double share = std::min(0.8, std::max(first_look / criteria().bulk, 0.05));
+  plan_sampling(std::max(share * expected_steps_, 50.0 * double(thin)));
 }
 
 void Run::plan_sampling(double wanted) {
@@ -308,7 +312,11 @@ void Run::end_epoch() {
   if (done || runaway || over_budget_) {
     phase_ = Phase::finished;
   } else {
-    plan_sampling(double(sampled) * std::clamp(1.03 * shortfall_ - 1, 0.08, 1.0));
+    // The least of many noisy sizes falls short of their level, and each review costs time.
+    const double margin = 1.03 + 0.02 * std::log(double(recorder_.draws.width()) / 4 + 1);
+    const bool well_measured = findings_[0].kind == Finding::scarce && ess_ > first_look / 3;
+    plan_sampling(double(sampled) *
+                  std::clamp(margin * shortfall_ - 1, margin - 0.95, well_measured ? 30.0 : 1.0));
   }
 }
 

@@ -60,7 +60,7 @@ class Contest : public Scan<K> {
     }
     if (recent_[1].evaluations < double(16 * before_.dim())) return;
     const Matrix cloud = epoch.draws.cloud(Space{before_.dim()}.listed({}), 1000);
-    const Vector variances = (cloud.colwise() - cloud.rowwise().mean()).rowwise().squaredNorm();
+    const Vector variances = (cloud.colwise() - mean_of(cloud)).rowwise().squaredNorm();
     const double odds = square(recent_[0].cost(variances) / recent_[1].cost(variances));
     if (odds >= 0) give_challenger(std::clamp(1 - 1 / (1 + odds), 0.01, 0.9));
   }

@@ -49,7 +49,7 @@ class Pilot {
 
   Surrogate surrogate_;
   Index isolated_modes_;
-  bool whole_, may_move_, restart_ = false, improving_ = false;
+  bool several_peaks_, whole_, may_move_, restart_ = false, improving_ = false;
   double log_mass_, summit_;  ///< Of the heaviest peak known.
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};

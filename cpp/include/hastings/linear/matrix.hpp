@@ -13,6 +13,9 @@ using MatrixView = Eigen::Ref<const Matrix>;
 
 Matrix product(const MatrixView& a, const MatrixView& b);
 
+/// The mean of the columns.
+Vector mean_of(const MatrixView& points);
+
 /// a a'
 Matrix gram(const MatrixView& a);
 

@@ -93,11 +93,12 @@ class GradientProposal {
     const Real alpha = only(alive, exp(min(log_ratio, Real(0.0))));
     log_.accepted[mark] += reduce_add(alpha);
     for (Index i = 0; i < stride_.low.size(); ++i) {
-      const auto held = [&](Real u) {
-        return clip(u, Real(stride_.low[i]), Real(stride_.high[i]));
-      };
-      const Real jump = held(position_[pack][i]) - held(origin_[pack][i]);
-      log_.squares(i, mark) += reduce_add(only(alive, alpha * jump * jump));
+      const double low = stride_.low[i], high = stride_.high[i];
+      const Real from = clip(origin_[pack][i], Real(low), Real(high));
+      const Real to = clip(position_[pack][i], Real(low), Real(high));
+      const Real jump = alpha * square(to - from);
+      log_.squares(i, mark) += reduce_add(only(alive, jump));
+      log_.swings(i, mark) += reduce_add(only(alive, jump * square(to + from - (low + high))));
     }
   }
 

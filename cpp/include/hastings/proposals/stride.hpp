@@ -35,12 +35,14 @@ struct Logbook {
   double outside = 0;       ///< Trajectories that left the support.
   Vector counts, accepted;  ///< For each mark: trajectories, and their Metropolis probabilities.
   Matrix squares;           ///< Squared jumps times those probabilities, a column for each mark.
+  Matrix swings;  ///< Like `squares`, of the squared distance from the middle of the range.
 
   Logbook() = default;
   explicit Logbook(const Stride& stride)
       : counts(Vector::Zero(std::ssize(stride.marks))),
         accepted(counts),
-        squares(Matrix::Zero(stride.low.size(), counts.size())) {}
+        squares(Matrix::Zero(stride.low.size(), counts.size())),
+        swings(squares) {}
 
   void absorb(const Logbook& other) {
     divergences.add(other.divergences);
@@ -48,6 +50,7 @@ struct Logbook {
     counts += other.counts;
     accepted += other.accepted;
     squares += other.squares;
+    swings += other.swings;
   }
 };
 

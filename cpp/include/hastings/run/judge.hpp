@@ -38,7 +38,7 @@ struct ChainMoments {
 Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess);
 
 /// Reviews growing draws. Until they pass, it looks first at the quantities that failed last
-/// time, so a review that fails costs little however many quantities there are.
+/// time and then at the rest in stages, so a review that fails costs little however many there are.
 class Judge {
  public:
   /// At most `most_draws` evenly spaced draws are used, of at most `most_columns` columns.
