@@ -183,7 +183,7 @@ class _Sweep:
         if node.op == "arctan2":
             return g("divide", g("negative", a) if k else b, g("add", _square(g, a), _square(g, b)))
         if node.op == "hypot":
-            return g("divide", node.args[k], node)
+            return g("chain", node.args[k], g("divide", 1.0, node))
         return g("negative", g("floor_divide", a, b))
 
     def _through_array(self, node: Node, k: int, seed: Node) -> Node | None:

@@ -40,7 +40,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     # A difference that is 0 between equal infinities.
     "gap": lambda a, b: np.where(a == b, 0, a - b),
     "decay": lambda x: np.exp(-np.abs(x)),
-    # The last operand of these two is the decay of x, or of a - b. A value and its gradient share it.
+    # The last operand of these two is the decay of x, or of a - b, which the gradient shares.
     "logistic": lambda x, decay: np.where(x < 0, decay, 1) / (1 + decay),
     "logaddexp": lambda a, b, decay: np.maximum(a, b) + np.log1p(decay),
 }

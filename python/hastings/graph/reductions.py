@@ -16,6 +16,10 @@ def _axes(a: Symbol, axis: Any) -> list[int]:
     return [range(a.ndim)[k] for k in listed]
 
 
+def _moved(a: Any, axis: int, to: int) -> Any:
+    return np.moveaxis(a, axis, to)
+
+
 def _reduce(op: str, a: Symbol, axis: Any, keepdims: bool, dtype: np.dtype[Any]) -> Any:
     g, axes = a.graph, _axes(a, axis)
     kept = tuple(1 if k in axes else n for k, n in enumerate(a.shape))
@@ -143,14 +147,14 @@ def _ufunc_reduce(g: Graph, ufunc: np.ufunc, array: Any, axis: Any = 0) -> Any:
 
 @rule(np.cumsum)
 def _cumsum(g: Graph, a: Any, axis: int | None = None) -> Any:
-    a = lift(g, a).ravel() if axis is None else np.moveaxis(lift(g, a), axis, -1)
+    a = lift(g, a).ravel() if axis is None else _moved(lift(g, a), axis, -1)
     sums = Symbol.of(g, g.cumsum(a.node, a.shape[-1]), a.shape, _widened(a))
     return sums if axis is None else np.moveaxis(sums, -1, axis)
 
 
 @rule(np.cumprod)
 def _cumprod(g: Graph, a: Any, axis: int | None = None) -> Any:
-    a = lift(g, a).ravel() if axis is None else np.moveaxis(lift(g, a), axis, 0)
+    a = lift(g, a).ravel() if axis is None else _moved(lift(g, a), axis, 0)
     products = a.astype(_widened(a))
     for step in 2 ** np.arange((len(a) - 1).bit_length()):  # Hillis and Steele's scan.
         products = np.concatenate([products[:step], products[step:] * products[:-step]])
@@ -159,7 +163,7 @@ def _cumprod(g: Graph, a: Any, axis: int | None = None) -> Any:
 
 @rule(np.diff)
 def _diff(g: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
-    a = np.moveaxis(lift(g, a), axis, 0)
+    a = _moved(lift(g, a), axis, 0)
     for _ in range(n):
         a = a[1:] - a[:-1]
     return np.moveaxis(a, 0, axis)
@@ -167,7 +171,7 @@ def _diff(g: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
 
 @rule(*(getattr(np, name) for name in ("trapezoid", "trapz") if name in vars(np)))
 def trapezoid(g: Graph, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    y = np.moveaxis(lift(g, y), axis, -1)
+    y = _moved(lift(g, y), axis, -1)
     if x is not None:
         x = lift(g, x)
         dx = np.diff(x if x.ndim == 1 else np.moveaxis(x, axis, -1))

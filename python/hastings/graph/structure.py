@@ -99,6 +99,7 @@ def _like(function: Any) -> Callable[..., Any]:
     )
 
 
+_function: Any
 for _function in np.stack, np.concatenate, np.hstack, np.vstack, np.column_stack, np.dstack:
     rule(_function)(_joining(_function))
 for _name in [
@@ -129,6 +130,8 @@ for _function in np.diag, np.tril, np.triu:
 for _function in np.zeros_like, np.ones_like, np.empty_like:
     rule(_function)(_like(_function))
 for _function in np.shape, np.ndim, np.size, np.isscalar, np.iterable, np.iscomplexobj:
+    rule(_function)(_like(_function))
+for _function in np.diag_indices_from, np.tril_indices_from, np.triu_indices_from:
     rule(_function)(_like(_function))
 rule(np.real, among=ALIASING)(lambda g, a: lift(g, a))
 

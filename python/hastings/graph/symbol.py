@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -256,7 +257,7 @@ class Symbol(dispatch.Operand):
         return int(self.__array__())
 
     def __index__(self) -> int:
-        return self.__array__().__index__()
+        return operator.index(self.__array__())
 
     def __hash__(self) -> int:
         self.graph.refuse("it uses a variable as a key")

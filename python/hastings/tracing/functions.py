@@ -19,8 +19,8 @@ class Function:
     """It is re-created when first called, since much that is in reach is never used."""
 
     __slots__ = ("_copy", "_real", "_sandbox")
-    _copy: FunctionType | None
-    _real: FunctionType
+    _copy: Any
+    _real: Any
     _sandbox: "Sandbox"
 
     def __init__(self, sandbox: "Sandbox", real: FunctionType) -> None:

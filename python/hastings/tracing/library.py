@@ -116,6 +116,12 @@ class Library(dispatch.Disguised):
             self._refuse()
         return bool(self.original == getattr(other, "original", other))
 
+    def __or__(self, other: Any) -> Any:
+        """A union of types, for `isinstance`."""
+        return self.original | getattr(other, "original", other)
+
+    __ror__ = __or__
+
     def __hash__(self) -> int:
         return id(self)
 

@@ -59,7 +59,7 @@ class Instance:
         sandbox, real, own = state_of(self)
         kind = type(real)
         guarded = isinstance(inspect.getattr_static(kind, name, None), property)
-        if own is None or guarded or kind.__setattr__ is not object.__setattr__:
+        if own is None or guarded or _overrides(kind, "__setattr__"):
             sandbox.tracer.refuse(f"it sets the attribute {name}")
         own[name] = value
 
@@ -70,12 +70,12 @@ class Instance:
         sandbox, real, _ = state_of(self)
         if not isinstance(real, type):
             return _special(self, "__call__")(*args, **kwargs)
-        if type(real).__call__ is not type.__call__ or real.__new__ is not object.__new__:
+        if type(real).__call__ is not type.__call__ or _overrides(real, "__new__"):
             sandbox.tracer.refuse(f"it makes a {real.__name__}")
         if hasattr(real, "__del__"):
             sandbox.tracer.refuse(f"it makes a {real.__name__}, which has __del__")
         made = Instance(sandbox, object.__new__(real), {})
-        if real.__init__ is not object.__init__:  # type: ignore[misc]
+        if _overrides(real, "__init__"):
             _special(made, "__init__")(*args, **kwargs)
         return made
 
@@ -86,7 +86,7 @@ class Instance:
         return True
 
     def __eq__(self, other: object) -> Any:
-        if type(state_of(self)[1]).__eq__ is object.__eq__:
+        if not _overrides(type(state_of(self)[1]), "__eq__"):
             return self is other
         return _special(self, "__eq__")(other)
 
@@ -97,6 +97,10 @@ class Instance:
         tracer = state_of(self)[0].tracer
         tracer.doubt(tracer.scalar(1.0))  # The real text would differ.
         return "<an object>"
+
+
+def _overrides(kind: type, name: str) -> bool:
+    return getattr(kind, name) is not getattr(object, name)
 
 
 def state_of(instance: Instance) -> tuple["Sandbox", Any, dict[str, Any] | None]:

@@ -101,7 +101,7 @@ RULES: dict[int, Callable[..., Any]] = {
 
 def _converting(kind: type, dtype: np.dtype[Any]) -> Callable[..., Any]:
     def convert(sandbox: "Sandbox", *args: Any) -> Any:
-        return kind(*args) if is_known(args) else _number(sandbox.tracer, *args, dtype=dtype)
+        return kind(*args) if is_known(args) else _number(sandbox.tracer, args[0], dtype)
 
     return convert
 

@@ -113,8 +113,9 @@ def _of_family(name: str | None, method: str) -> Rule | None:
 
 def _of_law(law: Any, method: str) -> Rule | None:
     if type(law).__name__ == "multivariate_normal_frozen":
-        rule = None if law.allow_singular else _of_family("multivariate_normal", method)
-        return rule and (lambda g, x: rule(g, x, law.mean, law.cov))
+        if law.allow_singular or method not in ("logpdf", "pdf"):
+            return None
+        return lambda g, x: _multivariate(method, g, x, law.mean, law.cov)
     rule = _of_family(_family_name(getattr(law, "dist", law)), method)
     if rule is None or not hasattr(law, "dist"):
         return rule

@@ -83,9 +83,10 @@ class _Labelled(Tagged):
             result = call(g, function, plain, options)
             if result.shape == (len(self.labels),) and (not labelled or self.plain().ndim == 1):
                 return Column(result, self.labels)
-        elif function in _CONVERTING or implementation in POINTWISE:
-            if function is not np.matmul or all(np.ndim(value) == 1 for value in plain):
-                return call(g, function, plain, options, implementation)
+        elif (function in _CONVERTING or implementation in POINTWISE) and (
+            function is not np.matmul or all(np.ndim(value) == 1 for value in plain)
+        ):
+            return call(g, function, plain, options, implementation)
         g.refuse(f"it passes {self} to {name_of(function)}")
 
     def _column(self) -> Symbol:
@@ -154,7 +155,7 @@ class Table(_Labelled):
         return symbol
 
     @property
-    def labels(self) -> Any:  # type: ignore[override]
+    def labels(self) -> Any:
         return self._real.index
 
     def intercept(

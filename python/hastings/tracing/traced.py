@@ -100,7 +100,7 @@ def trace(
     original.audit(start, height, height)
     try:
         slopes = None if whole else gradient(tracer, outcome.value, point)
-        both = slopes and Program([*outputs, slopes], dim, fuse=not discrete)
+        both = None if slopes is None else Program([*outputs, slopes], dim, fuse=not discrete)
     except Unsupported:
         both = None
     native = core.graph_target(value.native, both and both.native, original)
