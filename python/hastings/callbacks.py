@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hastings import _arguments as check
 from hastings import _compiled
 from hastings._arguments import Floats
-from hastings._base import Evaluation, Prepared, Sampleable
+from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
 from hastings._extras import Extras
 from hastings._layout import Layout, Variable
 from hastings._native import core
@@ -118,7 +118,10 @@ class Target(Sampleable):
 
         def value_at(x: Floats) -> float:
             points = x[None] if self.vectorized else x
-            return float(_numbers(call(points.copy()), 1, points).item())
+            returned = call(points.copy())
+            if isinstance(returned, tuple | list) and len(returned) > 1:
+                raise NotTraced(f"it returned extra values at {check.show(x)}")
+            return float(_numbers(returned, 1, points).item())
 
         return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 

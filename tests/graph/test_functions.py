@@ -28,7 +28,10 @@ def test_ufunc_matches(name):
         points = np.abs(points)
     else:
         points = np.vstack([points, list(itertools.product(VALUES, repeat=ufunc.nin))])
-    if name == "gammaln":  # SciPy overflows at subnormal numbers, where the value is about 714.
+    if name in (
+        "gammaln",
+        "loggamma",
+    ):  # SciPy overflows at subnormal numbers, where the value is about 714.
         points = points[np.abs(points[:, 0]) != 1e-310]
     if name == "power":  # NumPy gives inf or NaN for this one, by the shape of the exponent.
         points = points[(points != [-np.inf, 0.5]).any(axis=1)]
@@ -132,6 +135,11 @@ ARRAY_FUNCTIONS = {
     "untaken NaN": lambda x: np.where(x > 0, np.sqrt(x) * np.log(x), x),
     "unused NaN": lambda x: np.sqrt(x * x - 99 * (np.arange(12) == 0))[1:],
     "logaddexp at a tie": lambda x: np.logaddexp(x[0], x[:2]) + np.logaddexp(0, 30 * x).sum(),
+    "average": lambda x: np.average(x[:4], weights=A[0] ** 2) + np.sinc(x) * np.isclose(x, x[0]),
+    "bincount": lambda x: np.bincount(GROUPS[:12], x, 14) + np.bincount([3], x[:1], 14),
+    "convolve": lambda x: np.convolve(x[:4], x[4:], "same") + np.convolve(x, KNOTS, "valid"),
+    "sort": lambda x: np.sort(x[:11]),
+    "multi_dot": lambda x: np.linalg.multi_dot([x[:3], A, B]),
     "views": written_through_a_view,
     "masks": written_through_masks,
 }

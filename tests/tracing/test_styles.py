@@ -129,9 +129,18 @@ def distance_modulus(x):
 @style
 def pandas_columns(x):
     residual = FRAME["y"] - x[0] * FRAME.t
+    residual /= 1 + x[2] ** 2
     skipped = np.sum(np.log(FRAME.gappy + x[1])) + (FRAME["gappy"] * x[2]).mean()
     linear = FRAME[["t", "y"]] @ x[:2]
     return skipped - (residual**2).sum() + stats.norm.logpdf(FRAME.y, linear).sum()
+
+
+TREND = np.poly1d([1.0, -2.0, 0.5])
+
+
+@style
+def polynomials(x):
+    return TREND(x[0]) - np.sum((Y - np.polynomial.polynomial.polyval(T, x)) ** 2)
 
 
 @style

@@ -8,7 +8,7 @@ array([[6., 8.]])
 """
 
 # Importing these registers their rules.
-from hastings.graph import algebra, interpolation, reductions, structure  # noqa: F401
+from hastings.graph import algebra, composites, interpolation, reductions, structure  # noqa: F401
 from hastings.graph.gradient import gradient
 from hastings.graph.nodes import Graph, Node, Unsupported
 from hastings.graph.program import Program

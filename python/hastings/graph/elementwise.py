@@ -120,6 +120,7 @@ UFUNCS: dict[str, Callable[..., Node]] = {
     "logit": lambda g, p: g("log", g("divide", p, g("subtract", 1.0, p))),
     "xlogy": lambda g, x, y: _weighted(g, x, y, "log"),
     "xlog1py": lambda g, x, y: _weighted(g, x, y, "log1p"),
+    "loggamma": lambda g, x: g("where", g("less", x, 0.0), math.nan, g("gammaln", x)),
     "ndtr": lambda g, x: g("multiply", 0.5, g("erfc", g("multiply", x, -math.sqrt(0.5)))),
 }
 _OF_BOOLEANS = {

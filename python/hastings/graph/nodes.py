@@ -205,6 +205,9 @@ class Graph:
             return self.constant(np.bincount(index, node.data, size))
         if size == 1:
             return self.sum(node)
+        if node.size == 1:
+            before = self.constant(np.zeros(index[0]))
+            return self.concatenate([before, node, self.constant(np.zeros(size - 1 - index[0]))])
         return self.node("scatter", (node, self.constant(index, np.int64)), size, size)
 
     def take(self, node: Node, index: Node) -> Node:

@@ -16,7 +16,7 @@ from hastings.graph.schedule import Stage, fuse_products, schedule, span, stream
 _VIEWS = ("slice", "fixed", "log_determinant")  # These are part or all of their first operand.
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
 _STEP_COST = 3
-_LARGEST_ARENA = 1 << 25  # Packs. Each batch of chains has its own.
+_LARGEST_ARENA = 1 << 29  # Bytes. Each batch of chains has its own.
 
 
 class Program:
@@ -31,7 +31,7 @@ class Program:
         outputs = fuse_products(outputs) if fuse else outputs
         layout = _Layout(schedule(outputs), outputs, dim)
         self.arena_size, self.cost = layout.top, layout.cost
-        if layout.top > _LARGEST_ARENA:
+        if 8 * core.lanes * layout.top > _LARGEST_ARENA:
             raise Unsupported("its intermediate arrays are too large")
         self.native: Any = core.Interpreter(
             list(layout.names),

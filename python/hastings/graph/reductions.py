@@ -176,11 +176,3 @@ def trapezoid(g: Graph, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) ->
         x = lift(g, x)
         dx = np.diff(x if x.ndim == 1 else np.moveaxis(x, axis, -1))
     return np.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, axis=-1)
-
-
-@rule(np.polyval)
-def _polyval(g: Graph, p: Any, x: Any) -> Any:
-    x, value = lift(g, x), np.int64(0)
-    for coefficient in lift(g, p):
-        value = value * x + coefficient
-    return value

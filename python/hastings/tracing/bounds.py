@@ -47,6 +47,14 @@ def _counts(node: Node) -> bool:
 
 
 def _limit(tighter: np.ufunc, edges: Floats, node: Node, limits: Floats) -> None:
+    while node.op in ("subtract", "divide") and node.args[1].constant:  # As in (x - loc) / scale.
+        term = node.args[1].data
+        if not (np.isfinite(term) & ((term > 0) | (node.op == "subtract"))).all():
+            return
+        node, limits = node.args[0], limits + term if node.op == "subtract" else limits * term
+        # Rounding must not cut off an integer at the edge.
+        near = np.isclose(limits, np.round(limits), rtol=1e-14, atol=0)
+        limits = np.where(near, np.round(limits), limits)
     if (coordinates := _coordinates(node)) is not None:
         tighter.at(edges, *np.broadcast_arrays(coordinates, limits))
 

@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 # What may be called on known values: it reads and changes no state, and draws no random numbers.
 _PURE_NAMESPACES = ("math", "numpy", "numpy.linalg", "numpy.fft", "scipy.special", "scipy.linalg")
-_PURE_PACKAGES = ("scipy.interpolate", "scipy.integrate._quadrature", "scipy.spatial.distance")
+_PURE_PACKAGES = (
+    "numpy.polynomial",
+    "scipy.interpolate",
+    "scipy.integrate._quadrature",
+    "scipy.spatial.distance",
+)
 _IMPURE_PREFIXES = ("save", "load", "from", "gen", "set_", "seterr", "setbuf", "get", "show", "qmc")
 _IMPURE = frozenset(
     [
@@ -67,6 +72,7 @@ def _is_pure(function: Any) -> bool:
     return (
         any(namespace.get(name) is function for namespace in namespaces)
         or _module_of(function).startswith(_PURE_PACKAGES)
+        or type(function) is np.poly1d
         or scipy_rules.is_of_a_law(function)
     )
 
@@ -95,6 +101,8 @@ class Library(dispatch.Disguised):
             return substitute(sandbox, *args, **kwargs)
         if not _is_pure(function):
             sandbox.tracer.refuse(f"it calls {self._name()}")
+        if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
+            sandbox.tracer.refuse(f"it lets {self._name()} overwrite an array")
         rule = python_rules.RULES.get(id(function)) or scipy_rules.rule_for(function)
         return self._guarded(dispatch.call(sandbox.tracer, function, args, kwargs, rule))
 

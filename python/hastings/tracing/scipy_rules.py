@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings.graph import Graph, algebra, interpolation, reductions
+from hastings.graph import Graph, algebra, composites, interpolation, reductions
 from hastings.graph.dispatch import POINTWISE, concrete, is_known, lift, name_of
 from hastings.graph.distributions import FAMILIES, multivariate_normal
 from hastings.graph.elementwise import pointwise
@@ -246,6 +246,12 @@ def _new_interp1d(
     return _Curve(evaluate)
 
 
+def _ascending_polyval(g: Graph, x: Any, c: Any) -> Any:
+    if lift(g, c).ndim != 1:
+        g.refuse("it evaluates several polynomials at once")
+    return composites.polyval(g, lift(g, c)[::-1].astype(FLOAT), x)
+
+
 _FUNCTIONS: dict[str, tuple[str, Rule]] = {
     "logsumexp": ("special", reductions.logsumexp),
     "log_softmax": ("special", _log_softmax),
@@ -274,6 +280,10 @@ def rule_for(function: Any) -> Rule | None:
     name, kind = name_of(function), type(function)
     if name in _FUNCTIONS and _is(function, _FUNCTIONS[name][0], name):
         return _FUNCTIONS[name][1]
+    if kind is np.poly1d:
+        return lambda g, x: composites.polyval(g, function.coeffs, x)
+    if function is getattr(sys.modules.get("numpy.polynomial.polynomial"), "polyval", np):
+        return _ascending_polyval
     if name in _CURVES and _is(kind, "interpolate", name):
         return lambda g, x: _CURVES[name](g, function, x)
     if not kind.__module__.startswith(("scipy", "builtins")) or not is_of_a_law(function):

@@ -57,7 +57,8 @@ _READ_ONLY = frozenset(
     ]
 )
 # These see a column as the plain array of its values.
-_CONVERTING = (np.array, np.asarray, np.where, np.dot, np.matmul, np.interp, np.column_stack)
+_MAKING = (np.array, np.asarray, np.zeros_like, np.ones_like, np.empty_like, np.full_like)
+_CONVERTING = (*_MAKING, np.where, np.dot, np.matmul, np.interp, np.column_stack)
 
 
 class _Labelled(Tagged):
@@ -113,19 +114,33 @@ def _plain(value: Any) -> Any:
 class Column(_Labelled):
     """A Series whose values are variable."""
 
-    __slots__ = ("_values", "labels")
+    __slots__ = ("_exposed", "_values", "labels")
 
     def __init__(self, values: Symbol, labels: Any) -> None:
         self.graph, self._values, self.labels = values.graph, values, labels
+        self._exposed = False
         values.freeze()
 
     def plain(self) -> Symbol:
         return self._values
 
+    def replace(self, value: Any) -> Any:
+        if self._exposed:  # Whether a view sees the change depends on the version of pandas.
+            return super().replace(value)
+        self._values = value.plain()
+        return self
+
+    def intercept(
+        self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
+    ) -> Any:
+        self._exposed |= function is np.asarray
+        return super().intercept(function, args, kwargs, implementation)
+
     def __getattr__(self, name: str) -> Any:
         if name in ("sum", "mean"):
             return functools.partial(getattr(np, name), self)
         if name in ("values", "to_numpy"):
+            self._exposed = True
             return self._values if name == "values" else lambda: self._values
         if name.startswith("_"):
             raise AttributeError(name)
@@ -161,7 +176,7 @@ class Table(_Labelled):
     def intercept(
         self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
     ) -> Any:
-        if is_known([args, tuple(kwargs.values())]) and function not in _CONVERTING[:2]:
+        if is_known([args, tuple(kwargs.values())]) and function not in _MAKING:
             return self._run(function, *args, **kwargs)
         return super().intercept(function, args, kwargs, implementation)
 

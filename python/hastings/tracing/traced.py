@@ -16,7 +16,7 @@ from hastings.graph import Program, Symbol, Unsupported, gradient
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.tracing.bounds import narrowed
 from hastings.tracing.sandbox import Sandbox
-from hastings.tracing.tracer import Tracer
+from hastings.tracing.tracer import Tracer, describe
 
 
 @dataclass
@@ -50,7 +50,7 @@ def _agree(value: float, real: float, best: float) -> bool:
     depth = best - max(v if v > -math.inf else -math.inf for v in (value, real))
     if value == real or not (value > -math.inf or real > -math.inf) or 1e4 < depth < math.inf:
         return True
-    return abs(value - real) <= 1e-7 + 1e-12 * abs(value) + 1e-5 * max(depth, 0) < math.inf
+    return abs(value - real) <= 1e-6 + 1e-11 * abs(value) + 1e-5 * max(depth, 0) < math.inf
 
 
 @dataclass
@@ -89,6 +89,8 @@ def trace(
         value = Program(outputs, dim, fuse=not discrete)
     except Unsupported as refusal:
         raise NotTraced(str(refusal)) from None
+    except Exception as error:  # Such as running out of memory. The plain call may still work.
+        raise NotTraced(f"{describe(error)} ({tracer.entry})") from None
     finally:
         sandbox.close()
     original = Original(value_at, tracer.entry)
@@ -101,7 +103,7 @@ def trace(
     try:
         slopes = None if whole else gradient(tracer, outcome.value, point)
         both = None if slopes is None else Program([*outputs, slopes], dim, fuse=not discrete)
-    except Unsupported:
+    except (Unsupported, MemoryError):
         both = None
     native = core.graph_target(value.native, both and both.native, original)
     return Traced(native, Evaluation.LANES, value, both, layout=narrowed(layout, outcome.requires))

@@ -149,7 +149,7 @@ class Tracer(Graph):
             if event == "exception" and self.refusal is None:
                 kind, error, entry = argument
                 if kind not in (StopIteration, GeneratorExit) and not _is_deliberate(entry):
-                    self.refusal = f"{_describe(error)} ({place(frame.f_code, frame.f_lineno)})"
+                    self.refusal = f"{describe(error)} ({place(frame.f_code, frame.f_lineno)})"
             return watch
 
         if not self._watching:
@@ -186,7 +186,7 @@ class Tracer(Graph):
                 places = [
                     place(e.tb_frame.f_code, e.tb_lineno) for e in entries if _is_users(e.tb_frame)
                 ]
-                self.refuse(_describe(error), places[-1] if places else None)
+                self.refuse(describe(error), places[-1] if places else None)
             value = None
         if self.refusal is not None or len(self._decided) < len(self._branches):
             self.refuse("it does something different each time it is called")
@@ -219,7 +219,7 @@ class Tracer(Graph):
         return Outcome(self("where", condition, yes.value, no.value), doubt, requires)
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     return f"tracing it raised {type(error).__name__}: {error}"
 
 

@@ -72,7 +72,7 @@ class GraphTarget {
       best_ = std::max(best_, lane_of(value, lane));
       original_->audit(point_in_lane(x, lane), lane_of(value, lane), best_);
     });
-    next_audit_ = 3 * runs_;
+    next_audit_ = 2 * runs_;
   }
 
   Interpreter value_;
