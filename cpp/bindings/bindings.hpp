@@ -67,6 +67,7 @@ void bind_targets(py::module_& module);
 void bind_callbacks(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_gradients(py::module_& module);
 void bind_gibbs(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_diagnostics(py::module_& module);

@@ -7,6 +7,7 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_callbacks(module);
   bind_graph(module);
   bind_kernels(module);
+  bind_gradients(module);
   bind_gibbs(module);
   bind_scans(module);
   bind_diagnostics(module);

@@ -5,6 +5,7 @@ from hastings._native import cmake_prefix, instruction_set
 from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
+from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.gibbs import Gibbs, Slice
 from hastings.kernels import Hastings, Kernel
 from hastings.plan import Plan
@@ -19,14 +20,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Automatic",
+    "BarkerProposal",
     "ConvergenceWarning",
     "Directional",
     "Estimate",
+    "Hamiltonian",
     "FixedScan",
     "Gibbs",
     "Hastings",
     "Independence",
     "Kernel",
+    "Langevin",
     "Plan",
     "Proposal",
     "RandomScan",

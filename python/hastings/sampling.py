@@ -164,6 +164,8 @@ class _Request:
     def _run(self, prepared: Prepared, why_not_traced: str | None) -> Result:
         target, layout, kept = self.target, prepared.layout or self.layout, self.kept
         ess, draws, _, thin = self.lengths
+        if isinstance(target, Target) and self.init is not None:
+            target._add_gradient(prepared, layout, np.atleast_2d(self.init)[0])
         chains = _count_chains(self.chains, self.init, prepared.evaluation)
         _check_size(chains, draws, thin or 1, ess, len(kept), layout.dim)
         starts = target._starts(chains, self.generator) if self.init is None else self.init

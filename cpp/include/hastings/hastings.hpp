@@ -1,5 +1,6 @@
 // The whole library.
 #pragma once
+#include "hastings/adaptation/gradient_kernel.hpp"
 #include "hastings/adaptation/adaptive_scan.hpp"
 #include "hastings/adaptation/contest.hpp"
 #include "hastings/adaptation/directional.hpp"
