@@ -57,7 +57,8 @@ _READ_ONLY = frozenset(
     ]
 )
 # These see a column as the plain array of its values.
-_CONVERTING = (np.array, np.asarray, np.where, np.dot, np.matmul, np.interp, np.column_stack)
+_MAKING = (np.array, np.asarray, np.zeros_like, np.ones_like, np.empty_like, np.full_like)
+_CONVERTING = (*_MAKING, np.where, np.dot, np.matmul, np.interp, np.column_stack)
 
 
 class _Labelled(Tagged):
@@ -83,9 +84,10 @@ class _Labelled(Tagged):
             result = call(g, function, plain, options)
             if result.shape == (len(self.labels),) and (not labelled or self.plain().ndim == 1):
                 return Column(result, self.labels)
-        elif function in _CONVERTING or implementation in POINTWISE:
-            if function is not np.matmul or all(np.ndim(value) == 1 for value in plain):
-                return call(g, function, plain, options, implementation)
+        elif (function in _CONVERTING or implementation in POINTWISE) and (
+            function is not np.matmul or all(np.ndim(value) == 1 for value in plain)
+        ):
+            return call(g, function, plain, options, implementation)
         g.refuse(f"it passes {self} to {name_of(function)}")
 
     def _column(self) -> Symbol:
@@ -112,19 +114,33 @@ def _plain(value: Any) -> Any:
 class Column(_Labelled):
     """A Series whose values are variable."""
 
-    __slots__ = ("_values", "labels")
+    __slots__ = ("_exposed", "_values", "labels")
 
     def __init__(self, values: Symbol, labels: Any) -> None:
         self.graph, self._values, self.labels = values.graph, values, labels
+        self._exposed = False
         values.freeze()
 
     def plain(self) -> Symbol:
         return self._values
 
+    def replace(self, value: Any) -> Any:
+        if self._exposed:  # Whether a view sees the change depends on the version of pandas.
+            return super().replace(value)
+        self._values = value.plain()
+        return self
+
+    def intercept(
+        self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
+    ) -> Any:
+        self._exposed |= function is np.asarray
+        return super().intercept(function, args, kwargs, implementation)
+
     def __getattr__(self, name: str) -> Any:
         if name in ("sum", "mean"):
             return functools.partial(getattr(np, name), self)
         if name in ("values", "to_numpy"):
+            self._exposed = True
             return self._values if name == "values" else lambda: self._values
         if name.startswith("_"):
             raise AttributeError(name)
@@ -154,13 +170,13 @@ class Table(_Labelled):
         return symbol
 
     @property
-    def labels(self) -> Any:  # type: ignore[override]
+    def labels(self) -> Any:
         return self._real.index
 
     def intercept(
         self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
     ) -> Any:
-        if is_known([args, tuple(kwargs.values())]) and function not in _CONVERTING[:2]:
+        if is_known([args, tuple(kwargs.values())]) and function not in _MAKING:
             return self._run(function, *args, **kwargs)
         return super().intercept(function, args, kwargs, implementation)
 
