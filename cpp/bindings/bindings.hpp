@@ -65,7 +65,9 @@ inline std::vector<Bound> bounds_of(const RowMatrix& rows) {
 
 void bind_targets(py::module_& module);
 void bind_callbacks(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_gradients(py::module_& module);
 void bind_gibbs(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_diagnostics(py::module_& module);

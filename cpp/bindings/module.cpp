@@ -5,7 +5,9 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   module.attr("lanes") = hastings::lanes;
   bind_targets(module);
   bind_callbacks(module);
+  bind_graph(module);
   bind_kernels(module);
+  bind_gradients(module);
   bind_gibbs(module);
   bind_scans(module);
   bind_diagnostics(module);
