@@ -77,6 +77,7 @@ IMPROPER = {
     "separation": (lambda x: -np.logaddexp(0, -x[:, 0]) - x[:, 1] ** 2, None),
     "ridge": (lambda x: -0.5 * (x[:, 0] + x[:, 1]) ** 2, None),
     "slow decay": (lambda x: -np.log1p(abs(x[:, 0])) - x[:, 1] ** 2, None),
+    "floor": (lambda x: np.logaddexp(-0.5 * x[:, 0] ** 2, -8) - x[:, 1] ** 2, None),
     "pole": (lambda x: -np.log(x[:, 0]) - x[:, 1] ** 2, [(0, 1), (None, None)]),
 }
 
@@ -105,6 +106,17 @@ def test_constant_integer_does_not_block_stopping():
 def test_reducible_gibbs_sampler_is_flagged(init):
     scan = hs.FixedScan([hs.Gibbs(on=0), hs.Gibbs(on=1)])
     flagged(hs.targets.Finite(np.eye(2)), init, kernel=scan, draws=500, match="disagree|stuck")
+
+
+def test_integers_that_never_left_a_common_start_are_flagged():
+    target = black_box(
+        lambda x: -(x[2] ** 2) if x[0] == x[1] else -np.inf,
+        integer=[True, True, False],
+        bounds=[(0, 1), (0, 1), None],
+    )
+    scan = hs.FixedScan([hs.Gibbs(on=0), hs.Gibbs(on=1), hs.Slice(on=2)])
+    flagged(target, np.zeros((4, 3)), kernel=scan, match="stuck")
+    flagged(hs.targets.Finite([1, 2, 3]), [[0]] * 4, kernel=hs.RandomWalk(0.01), match="stuck")
 
 
 def test_variables_that_are_not_kept_must_still_agree():

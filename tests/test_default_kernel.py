@@ -1,5 +1,7 @@
 """With no kernel and a naive start, the answer is right."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -110,11 +112,11 @@ def test_noisy_unbiased_density(kernel):
 
 
 def test_many_skewed_coordinates_are_moved_one_at_a_time():
-    target = black_box(lambda x: (0.5 * x - np.exp(x)).sum(axis=1), vectorized=True)
+    target = black_box(lambda x: (0.2 * x - np.exp(x)).sum(axis=1), vectorized=True)
     result = hs.sample(target, np.zeros(50), ess=400, rng=1)
     contest = result.plan.entries[0].values["probabilities"]
     assert 50 * contest[1] > contest[0]
-    assert_mean(result["x"], stats.loggamma(0.5).mean())
+    assert_mean(result["x"], stats.loggamma(0.2).mean())
 
 
 def test_many_gaussian_coordinates_cost_few_evaluations():
@@ -123,3 +125,45 @@ def test_many_gaussian_coordinates_cost_few_evaluations():
     )
     assert_marginals(result, {i: stats.norm(0, np.sqrt(i + 1)) for i in range(0, 50, 7)})
     assert result.evaluations < 30_000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spike_does_not_hide_the_tails_around_it(seed):
+    target = hs.targets.GaussianMixture([[0, 0, 0], [1, 1, 1]], [1, 1e-4])
+    assert_mean(abs(hs.sample(target, rng=seed)["x"] - 1).max(axis=-1) < 0.06, 0.5)
+
+
+def test_chains_stay_in_a_wide_mode_around_a_spike():
+    def log_density(x):
+        squares = (x * x).sum(axis=1)
+        return np.logaddexp(-0.5 * squares, -50 * squares + 10 * np.log(10))
+
+    init = np.random.default_rng(0).normal(size=(4, 10)) * [[1], [1], [0.1], [0.1]]
+    result = hs.sample(black_box(log_density, vectorized=True), init, rng=1)
+    assert_mean((result["x"] ** 2).sum(axis=-1) < 0.6, 0.5)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_funnel_whose_neck_is_a_diagonal(seed):
+    effects, errors = np.array([[28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]])
+
+    def centred_eight_schools(x):
+        mu, tau, theta = x[:, :1], x[:, 1:2], x[:, 2:]
+        schools = (
+            np.log(tau) + 0.5 * ((theta - mu) / tau) ** 2 + 0.5 * ((effects - theta) / errors) ** 2
+        )
+        return -0.5 * (mu / 5) ** 2 - np.log1p((tau / 5) ** 2) - schools.sum(axis=1, keepdims=True)
+
+    target = black_box(
+        centred_eight_schools, bounds=[None, (0, None)] + [None] * 8, vectorized=True
+    )
+    assert_mean(
+        hs.sample(target, [0, 1] + [0] * 8, rng=seed)["x"][..., 1] < 0.5, 0.101
+    )  # By quadrature.
+
+
+@pytest.mark.parametrize("kernel", [None, hs.RandomWalk()])
+def test_proposal_is_never_evaluated_exactly_on_a_bound(kernel):
+    target = black_box(lambda x: -0.97 * math.log(x[0] * (1 - x[0])), bounds=[(0, 1)])
+    with pytest.warns(hs.ConvergenceWarning, match="as close to a bound"):
+        hs.sample(target, [0.5], kernel=kernel, draws=20_000, rng=1)

@@ -305,3 +305,8 @@ BAD_INPUT = {
 def test_bad_input_is_explained(message):
     with pytest.raises((TypeError, ValueError), match=message):
         BAD_INPUT[message]()
+
+
+def test_integer_whose_neighbours_are_impossible_still_moves():
+    target = black_box(lambda k: -(k[0] ** 2) / 50 if k[0] % 5 == 0 else -np.inf, integer=True)
+    assert_mean(hs.sample(target, [0], rng=1)["x"] ** 2, 25)

@@ -70,9 +70,9 @@ def positive(name: str, value: object) -> float:
 def count(name: str, value: object, least: int = 1, most: int = 10**15) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise TypeError(f"{name} must be a whole number; got {show(value)}.")
-    if not least <= (whole := int(float(value))) <= most:
+    if not least <= (whole := int(value)) <= most:  # type: ignore[call-overload]
         raise ValueError(f"{name} must be from {least} to {most:,}; got {show(value)}.")
-    return whole
+    return int(whole)
 
 
 def choice(name: str, value: object, options: Collection[str]) -> str:

@@ -59,6 +59,8 @@ def _for_integer(index: int, values: float) -> Kernel:
         return Gibbs(on=index)
     walk = Hastings(RandomWalk(increments="bactrian"), on=index)
     if values > _SOMETIMES_ENUMERATED:
-        return walk
+        # A tuned walk shrinks to nothing if the neighbours are impossible, but this one does not.
+        stride = Hastings(RandomWalk(5, increments="student_t", df=1), on=index)
+        return RandomScan([walk, stride], [9, 1])
     # An occasional look at every value crosses gaps, at about two evaluations a step.
     return RandomScan([walk, Gibbs(on=index)], [values, 2])

@@ -66,7 +66,7 @@ class Target(Sampleable):
         self.log_density = log_density
         self.args, self.kwargs = tuple(args), dict(kwargs or {})
         self.names = None if names is None else _names(names)
-        self.bounds = None if bounds is None else _bounds(bounds)
+        self.bounds = None if bounds is None else _bounds(bounds, np.any(integer))
         self.integer = np.asarray(integer)
         if self.integer.dtype != bool or self.integer.ndim > 1:
             raise TypeError(
@@ -227,7 +227,7 @@ def _names(names: Iterable[str]) -> list[str]:
     return [str(name) for name in listed]
 
 
-def _bounds(bounds: Any) -> Floats:
+def _bounds(bounds: Any, may_be_equal: Any) -> Floats:
     if hasattr(bounds, "lb"):  # scipy.optimize.Bounds
         bounds = np.column_stack([bounds.lb, bounds.ub])
     rows = np.asarray(bounds) if hasattr(bounds, "__array__") else bounds
@@ -243,7 +243,8 @@ def _bounds(bounds: Any) -> Floats:
             f"[(0, None), (-1, 1)]; got {check.show(bounds)}."
         ) from None
     array = check.real_array("bounds", filled, [2])
-    if (empty := np.flatnonzero(~(array[:, 0] < array[:, 1]))).size:
+    ordered = (np.less_equal if may_be_equal else np.less)(*array.T)
+    if (empty := np.flatnonzero(~ordered)).size:
         raise ValueError(
             f"bounds[{empty[0]}] is {tuple(array[empty[0]].tolist())}, but low must be less than "
             "high."

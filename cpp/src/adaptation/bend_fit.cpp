@@ -6,6 +6,8 @@ namespace {
 using Eigen::ArrayXd;
 
 constexpr double tail_degrees = 8;  // Residuals count as Student's, so that outliers do not rule.
+constexpr double narrowing = 0.25;  // The slope of a log scale that makes a funnel.
+constexpr Index most_to_aim = 32;   // Dimensions, since the cost is cubic.
 
 Matrix factor_of(const Matrix& centred) {
   Matrix covariance = gram(centred) / double(centred.cols());
@@ -90,9 +92,8 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
   factor.row(driver).setZero();
   factor.col(driver).setZero();
   factor(driver, driver) = spread;
-  bend.colouring = factor;
   bend.whitening = invert_lower(factor);
-  const Matrix white = product(Matrix(bend.whitening), centred);
+  Matrix white = product(Matrix(bend.whitening), centred);
 
   // Fisher scoring for the mean and log scale of each axis, first freely, then shrunk.
   const Matrix scoring = inverse_moments(for_scale, ones);
@@ -114,13 +115,34 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
     }
     return weights;
   };
-  for (Index k = 0; k + 1 < dim; ++k) {
-    for (int round = 0; round < 10; ++round) {
+  const auto settle = [&](Index k) {
+    for (int round = 1;; ++round) {
       const Vector before = scales.col(k);
-      improve(k, false);
-      if ((scales.col(k) - before).norm() < 0.1) break;
+      const ArrayXd weights = improve(k, false);
+      if (round == 10 || (scales.col(k) - before).norm() < 0.1) return weights;
+    }
+  };
+  for (Index k = 0; k + 1 < dim; ++k) {
+    // The neck of a funnel may point another way than its mouth, and needs the better aim. So each
+    // axis is regressed again on those before it, with the weight where the target is narrow.
+    const Index axis = k + (k >= driver);
+    Block earlier = Space{axis}.listed({});
+    std::erase(earlier, driver);
+    for (int pass = 0;; ++pass) {
+      const ArrayXd weights = settle(k);
+      if (pass == 2 || earlier.empty() || dim > most_to_aim || std::abs(scales(1, k)) < narrowing)
+        break;
+      Matrix features(3 + earlier.size(), count);
+      features << for_mean, white(earlier, Eigen::all);
+      const Vector fit = regress(features, weights, white.row(axis));
+      means.col(k) = fit.head(3);
+      for (size_t j = 0; j < earlier.size(); ++j) {
+        white.row(axis) -= fit[3 + j] * white.row(earlier[j]);
+        bend.whitening.row(axis) -= fit[3 + j] * bend.whitening.row(earlier[j]);
+      }
     }
   }
+  bend.colouring = invert_lower(bend.whitening);
   // The slope takes over what the kink loses.
   scales.row(1) -= scales.row(2) * (scoring(1, 2) / scoring(2, 2));
   for (const Index row : {1, 2})
@@ -139,6 +161,18 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
           inverse_moments(for_mean.topRows(terms), weights)(terms - 1, terms - 1) / ess;
       if (terms == 1 || square(mean[terms - 1]) > 9 * noise) break;
       mean[terms - 1] = 0;
+    }
+    if (std::abs(scales(1, k)) > narrowing) {
+      // Safer still is a shift that narrows with the scale, which the law after the bend takes up.
+      const ArrayXd sd = predict(for_scale, scales.col(k)).max(-30.0).min(30.0).exp();
+      Matrix scaled(3, count);
+      scaled << ones.transpose(), sd.transpose(), (sd * t).transpose();
+      const Vector fit = regress(scaled, weights, z);
+      const auto misfit = [&](const ArrayXd& fitted) {
+        return (weights * (z - fitted).square()).sum();
+      };
+      if (misfit(predict(scaled, fit)) < 1.15 * misfit(predict(for_mean, mean)))
+        mean = Vector{{fit[0], 0, 0}};
     }
     bend.responses[k + (k >= driver)] = {mean[0],      mean[1],      mean[2],
                                          scales(0, k), scales(1, k), scales(2, k)};

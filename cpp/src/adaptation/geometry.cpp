@@ -54,7 +54,7 @@ Geometry::Geometry(const Space& space, const Block& block, const Peak& peak)
 }
 
 std::optional<Matrix> Geometry::cloud(const Epoch& epoch) const {
-  const Index most = std::clamp(Index(8 * epoch.ess), 1000 + 20 * dim(), 4000 + 100 * dim());
+  const Index most = std::clamp(Index(8 * epoch.ess), 1000 + 20 * dim(), 12000 + 100 * dim());
   Matrix points = epoch.draws.cloud(block_, most);
   Index moves = 0;
   for (Index j = 1; j < points.cols(); ++j) moves += points.col(j) != points.col(j - 1);

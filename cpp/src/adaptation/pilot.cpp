@@ -12,6 +12,13 @@ constexpr double good_rate = 0.6;     // Of jumps. Above it, a better surrogate 
 constexpr Index fewest_to_glide = 3;  // Dimensions. In fewer, a surrogate can fit nearly anything.
 constexpr double insurance = 0.1;     // The surrogate's share of steps when glides lead.
 
+bool has_neck(const Bends& bends) {
+  return std::ranges::any_of(*bends.layers, [](const Bend& bend) {
+    return std::ranges::any_of(bend.responses,
+                               [](auto& r) { return std::abs(r.scale_slope) > 0.55; });
+  });
+}
+
 }  // namespace
 
 Pilot::Pilot(Setup& setup, const Block& block) : Pilot(setup, block, Survey(setup, block)) {}
@@ -61,6 +68,8 @@ Needs Pilot::needs() const {
   const double dim = double(surrogate_.geometry().dim());
   double ess = recent_[jump].mean() > good_rate && surrogate_.plain() ? 0 : 150 + 10 * dim;
   if (!surrogate_.bends().empty()) ess += (improving_ ? 100 : 15) * dim;
+  // A neck is fitted only as deep as draws have been, so rare depths need many of them.
+  if (has_neck(surrogate_.bends())) ess = std::max(ess, 3000.0);
   Needs needs{.tunes = true, .restart = restart_, .warmup_ess = ess};
   if (gliding_ && !(uses_surrogate_ && tuner_->diverged_lately())) needs.warmup_ess = 0;
   if (gliding_) needs.include(tuner_->needs());

@@ -68,6 +68,15 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
   const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
+  envelope_.reset();
+  if (plain()) return;
+  // By moments, since a t law may shrink onto a spike.
+  const Ellipsoid& law = geometry_.law.ellipsoid;
+  const Matrix white = law.whiten(geometry_.warp.opened(*cloud));
+  const Matrix moments = gram(white) / double(white.cols());
+  if (!moments.allFinite()) return;
+  const Matrix ridge = (0.2 + 1e-12 * moments.trace()) * Matrix::Identity(dim, dim);
+  envelope_ = law.colour({Vector::Zero(dim), Shape::of_covariance(moments + ridge)});
 }
 
 void Surrogate::warp_edges(const Epoch& epoch) {

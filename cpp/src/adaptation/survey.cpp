@@ -3,6 +3,7 @@
 #include <random>
 
 #include "adaptation/climb.hpp"
+#include "hastings/adaptation/first_guess.hpp"
 
 namespace hastings {
 
@@ -164,7 +165,7 @@ void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
   const double threshold = peaks_[0].log_mass - negligible;
   std::erase_if(peaks_, [&](const Peak& peak) { return peak.log_mass < threshold; });
   for (Index chain = 0; chain < std::ssize(homes); ++chain) {
-    if (!homes[chain]) continue;
+    if (!homes[chain] || holds_its_own(chain, threshold)) continue;
     const Peak& home = found[*homes[chain]];
     place(chain, home.log_mass < threshold ? peaks_[0] : home);
   }
@@ -179,6 +180,23 @@ void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
   for (Peak& peak : peaks_) {
     peak.ellipsoid = warp.translate(peak.ellipsoid, std::exchange(peak.warp, warp));
   }
+}
+
+bool Survey::holds_its_own(Index chain, double threshold) {
+  const double dim = double(setup_.space.dim), height = setup_.log_density[chain];
+  const double depth = peaks_[0].log_mass - peaks_[0].ellipsoid.shape.log_determinant() - height;
+  // Closer than this it is in the peak's own bulk; deeper, no width could make up for it.
+  if (depth < 0.5 * dim + 2 * std::sqrt(dim) || depth > negligible + 10 * dim || dim > dense_limit)
+    return false;
+  Terrain terrain(setup_.evaluate, {});
+  const Vector x = setup_.starts.col(chain);
+  Stencil stencil = first_stencil(terrain, x, height);
+  stencil.measure(terrain, x, height);
+  stencil.rescale(stencil.bends().cwiseAbs().cwiseMax(0.1 * stencil.aim()));
+  const double log_volume = stencil.shape().log_determinant();
+  const bool wider =
+      log_volume > unwarped(peaks_[0]).ellipsoid.shape.log_determinant() + 0.5 * dim + 1;
+  return wider && height + log_volume > threshold + negligible / 2 - dim;
 }
 
 void Survey::place(Index chain, const Peak& peak) {

@@ -1,5 +1,6 @@
 #include "hastings/run/run.hpp"
 
+#include "hastings/run/horizon.hpp"
 #include "hastings/run/parallel.hpp"
 #include "hastings/run/problems.hpp"
 #include "hastings/run/starts.hpp"
@@ -104,12 +105,16 @@ Result Run::result() {
     problems.push_back(text("The run stopped at its budget, after ", steps_,
                             " steps of each chain. To go on for longer, set draws and thin."));
   }
-  const auto constant = [](const Finding& finding) { return finding.mixing.constant(); };
-  if (one_start_ && problems.empty() && options_.keep.empty() &&
-      std::ranges::all_of(findings_, constant) && space_->dim > 1) {
+  if (problems.empty() && never_moved()) {
     problems.push_back(
-        "Chains are stuck: they all started at one state and never left it. If the target has "
-        "others, start some chains there.");
+        "Chains are stuck: their integers all started at one state and never left it. If the "
+        "target has others, start some chains there, or give a kernel that can reach them.");
+  }
+  if (distant_mass_) {
+    problems.push_back("The density levels off far beyond the draws of " +
+                       space_->name(*distant_mass_) +
+                       ", so the target is improper, or has most of its mass out there. Give that "
+                       "parameter a proper prior or bounds.");
   }
   if (const Evaluations seen = ensemble_->evaluations(); seen.undefined > 0 && !warming_up()) {
     problems.push_back(explain(seen));
@@ -118,6 +123,19 @@ Result Run::result() {
   for (const PlanEntry& entry : result.plan)
     problems.insert(problems.end(), entry.problems.begin(), entry.problems.end());
   return result;
+}
+
+// Chains that never differed have not shown that they agree. One such integer is let pass if
+// dispersal tried its neighbours, or if it is not the whole state.
+bool Run::never_moved() const {
+  Index integers = 0, frozen = 0;
+  for (const Finding& finding : findings_) {
+    if (finding.coordinate < 0 || !space_->is_integer(finding.coordinate)) continue;
+    const Bound range = space_->bound(finding.coordinate);
+    integers += range.low < range.high;
+    frozen += range.low < range.high && finding.mixing.constant();
+  }
+  return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
 }
 
 void Run::start(const std::function<void()>& pause) {
@@ -134,7 +152,11 @@ void Run::start(const std::function<void()>& pause) {
     return ensemble_->evaluate(points, &gradients);
   };
   dispersed_ ? disperse(setup, chains_) : check_starts(setup);
-  one_start_ = (setup.starts.colwise() - setup.starts.col(0)).isZero(0.0);
+  one_start_ = true;
+  for (Index i = 0; i < space_->dim; ++i) {
+    one_start_ &=
+        !space_->is_integer(i) || (setup.starts.row(i).array() == setup.starts(i, 0)).all();
+  }
   ensemble_->start(setup, options_.seed);
   read_needs();
   init_ = {};
@@ -311,6 +333,11 @@ void Run::end_epoch() {
       ((steps_ >= budget_ && 2 * sampled >= budget_) || (options_.thin && bytes > most_bytes / 3));
   const bool done = options_.draws ? recorder_.draws.size() == *options_.draws : shortfall_ <= 1;
   if (done || runaway || over_budget_) {
+    if (done && needs_.tunes && !watching_unstored()) {
+      distant_mass_ = mass_beyond(recorder_.draws, *space_, [&](const Matrix& points) {
+        return ensemble_->evaluate(points);
+      });
+    }
     phase_ = Phase::finished;
   } else {
     // The least of many noisy sizes falls short of their level, and each review costs time.

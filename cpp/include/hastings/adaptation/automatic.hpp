@@ -13,7 +13,7 @@ namespace hastings {
 /// of four Hastings moves: a jump to an independent draw from the surrogate; a Crank-Nicolson
 /// walk; a much shorter creep, for places where the surrogate is too wide; or a plain random
 /// walk, which relies on no transformation. All chains make the same move, so a vectorised target
-/// is called once a step.
+/// is called once a step. If the surrogate has bends or parts, a tenth of the jumps ignore them.
 ///
 /// If the target has a gradient, a Hamiltonian glide competes with those moves during warm-up,
 /// and takes over if it gives more for its counted cost.
@@ -21,6 +21,7 @@ class Automatic : public Kernel {
  public:
   explicit Automatic(Block block = {})
       : jump_(FittedIndependence(), {}, block),
+        reach_(jump_),
         walk_(OnSurrogate<CrankNicolson>(), {}, block),
         creep_(walk_),
         plain_(RandomWalk(Shape::isotropic(1, 1)), {}, block),
@@ -35,6 +36,7 @@ class Automatic : public Kernel {
         outside_.add(only(log_ratio == -infinity, 1.0), active);
       });
     }
+    if ((choice -= reach_share_) < 0) return reach_.step(chains, density);
     if ((choice -= probabilities_[Pilot::creep]) < 0) return creep_.step(chains, density);
     if (choice < probabilities_[Pilot::walk]) return walk_.step(chains, density);
     plain_.step(chains, density);
@@ -50,6 +52,7 @@ class Automatic : public Kernel {
 
   void absorb(const Automatic& other) {
     jump_.absorb(other.jump_);
+    reach_.absorb(other.reach_);
     walk_.absorb(other.walk_);
     creep_.absorb(other.creep_);
     plain_.absorb(other.plain_);
@@ -61,6 +64,7 @@ class Automatic : public Kernel {
     const auto close = [&](auto& move) { return move.adapt(epoch), move.accepted.latest(); };
     const Pilot::Rates accepted{close(jump_), close(walk_), close(creep_), close(plain_)};
     outside_.close(epoch);
+    reach_.adapt(epoch);
     glide_.adapt(epoch);
     pilot_->adapt(epoch, {accepted, outside_.latest(), glide_.proposal.latest(),
                           glide_.proposal.divergences()});
@@ -86,15 +90,21 @@ class Automatic : public Kernel {
     walk_.proposal.innermost().step = pilot_->step();
     creep_.proposal = walk_.proposal;
     creep_.proposal.innermost().step *= Pilot::creep_size;
+    const Surrogate& surrogate = pilot_->surrogate();
+    reach_share_ = surrogate.plain() ? 0 : 0.1 * probabilities_[Pilot::jump];
+    if (reach_share_ == 0) return;
+    probabilities_[Pilot::jump] -= reach_share_;
+    reach_.proposal.warp = surrogate.geometry().warp;
+    reach_.proposal.innermost().law = targets::Mixture({{surrogate.envelope()}}, 3);
   }
 
-  Hastings<FittedIndependence> jump_;
+  Hastings<FittedIndependence> jump_, reach_;
   Hastings<OnSurrogate<CrankNicolson>> walk_, creep_;
   Hastings<RandomWalk> plain_;
   Hastings<Hamiltonian> glide_;
   std::shared_ptr<Pilot> pilot_;  ///< Shared by the batches, and changed only between epochs.
   Vector probabilities_;
-  double glide_share_ = 0;
+  double glide_share_ = 0, reach_share_ = 0;
   ScalarRandom order_;
   Tally outside_;
 };

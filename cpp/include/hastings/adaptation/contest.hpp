@@ -37,8 +37,9 @@ class Contest : public Scan<K> {
   /// Only the favourite may move the starts.
   void start(Setup& setup) {
     this->kernels[0].start(setup);
+    judging_ = contested_ = !setup.costs.has_gradient;
     const bool may_move = std::exchange(setup.may_move, false);
-    this->kernels[1].start(setup);
+    if (contested_) this->kernels[1].start(setup);
     setup.may_move = may_move;
     order_ = ScalarRandom(setup.random());
     recent_ = latest_ = {Vector::Zero(setup.space.dim)};
@@ -50,6 +51,7 @@ class Contest : public Scan<K> {
   }
 
   void adapt(const Epoch& epoch) {
+    if (!contested_) return this->kernels[0].adapt(epoch);
     Scan<K>::adapt(epoch);
     judging_ = epoch.more_warmup;
     const Index dim = latest_.travel.size();
@@ -57,12 +59,13 @@ class Contest : public Scan<K> {
     recent_ = std::exchange(latest_, {Vector::Zero(dim)});
     if (!epoch.warming_up || epoch.draws.size() == 0) return;
     const double odds = square(recent_.evaluations / epoch.ess / sweep_cost(epoch.draws));
-    const double share = odds > 0.5 ? std::min(odds / (1 + odds), largest_share) : 0;
+    const double share = odds > 1 ? std::min(odds / (1 + odds), largest_share) : 0;
     const double favourite_cost = std::max(1.0, this->kernels[0].needs().updates);
     sweep_probability_ = share / (share + (1 - share) * double(dim) / favourite_cost);
   }
 
   void describe(Plan& plan) const {
+    if (!contested_) return this->kernels[0].describe(plan);
     PlanEntry entry{"Contest"};
     entry.set("probabilities", Vector{{1 - sweep_probability_, sweep_probability_}});
     this->describe_as(std::move(entry), plan);
@@ -70,6 +73,9 @@ class Contest : public Scan<K> {
 
  private:
   static constexpr double largest_share = 0.75;  // Of the evaluations, in case the sweep deceives.
+
+  // The worst of many coordinates, in the tails too, mixes this much worse than the jumps say.
+  static constexpr double overhead = 3;
 
   struct Record {
     Vector travel;  ///< The sweep's squared jumps, by coordinate.
@@ -86,16 +92,17 @@ class Contest : public Scan<K> {
   /// a record, as if they were independent.
   double sweep_cost(const Draws& draws) const {
     const double dim = double(draws.width());
-    if (recent_.sweeps < 30) return 3 * dim;
+    if (recent_.sweeps < 30) return overhead * 3 * dim;
     const Matrix cloud = draws.cloud(Space{draws.width()}.listed({}), 1000);
     const Eigen::ArrayXd variances =
         (cloud.colwise() - cloud.rowwise().mean()).array().square().rowwise().mean();
     const double slowness =
         (variances / (recent_.travel.array() / recent_.sweeps + 1e-6 * variances)).mean();
-    return dim * std::max(4 * slowness - 1, 2.0);
+    return overhead * dim * std::max(4 * slowness - 1, 2.0);
   }
 
   double sweep_probability_ = 0;
+  bool contested_ = true;  ///< A sweep is no match for gradients.
   bool judging_ = true;
   ScalarRandom order_;
   Points before_;

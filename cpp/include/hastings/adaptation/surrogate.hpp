@@ -28,6 +28,9 @@ class Surrogate {
   std::vector<Component> components() const;
   double degrees() const;
 
+  /// A wide law in warped coordinates, with no bends or parts. It reaches what they have cut off.
+  const Ellipsoid& envelope() const { return envelope_ ? *envelope_ : geometry_.law.ellipsoid; }
+
   void refit(const Epoch& epoch, Effort effort);
 
   /// Finds undeclared edges and warps them away, without fitting the law.
@@ -43,6 +46,7 @@ class Surrogate {
   Geometry geometry_;
   Bends bends_;
   std::optional<StudentFit> straightened_;  ///< The single law, if there are bends.
+  std::optional<Ellipsoid> envelope_;
   std::vector<Component> parts_;
   Index splits_ = 0;
 };

@@ -57,6 +57,9 @@ class Survey {
 
   void relocate(const std::vector<std::optional<Index>>& homes);
 
+  /// Whether a start is in a wide, low region of real mass, which no valley need part from a peak.
+  bool holds_its_own(Index chain, double threshold);
+
   /// Starts a chain from the peak's Gaussian, drawn in closer wherever that fits badly.
   void place(Index chain, const Peak& peak);
 

@@ -9,7 +9,8 @@ namespace hastings {
 /// the others. It turns a banana or a funnel into a ball.
 ///
 /// With z = whitening (u - centre) and t = z[driver], each other z[i] loses a quadratic in t and
-/// is divided by the exponential of a broken line in t.
+/// is divided by the exponential of a broken line in t. The tails of t itself are drawn in, so that
+/// proposals go further down a neck than any chain has yet been.
 struct Bend {
   struct Response {
     double level = 0, slope = 0, curve = 0;                 ///< Of the mean.
@@ -25,16 +26,19 @@ struct Bend {
   /// Both directions work in place, and return log |du/dz| up to a constant.
   template <class T>
   T open(T* u) const {
-    using std::exp;
+    using std::asinh, std::exp;
     for (Index i = 0; i < centre.size(); ++i) u[i] -= centre[i];
     multiply(whitening, u);
-    return for_each_response(u,
-                             [](T& z, T mean, T log_scale) { z = (z - mean) * exp(-log_scale); });
+    const T log_jacobian =
+        for_each_response(u, [](T& z, T mean, T log_scale) { z = (z - mean) * exp(-log_scale); });
+    u[driver] = knee * asinh(u[driver] / knee);
+    return log_jacobian;
   }
 
   template <class T>
   T close(T* z) const {
-    using std::exp;
+    using std::exp, std::sinh;
+    z[driver] = knee * sinh(z[driver] / knee);
     const T log_jacobian =
         for_each_response(z, [](T& r, T mean, T log_scale) { r = mean + r * exp(log_scale); });
     multiply(colouring, z);
@@ -43,6 +47,8 @@ struct Bend {
   }
 
  private:
+  static constexpr double knee = 1.5;
+
   template <class T>
   static void multiply(const RowMatrix& lower, T* x) {
     for (Index i = lower.rows() - 1; i >= 0; --i) {
@@ -53,9 +59,9 @@ struct Bend {
 
   template <class T, class Apply>
   T for_each_response(T* z, Apply apply) const {
-    using std::abs, std::max, std::min;
+    using std::abs, std::log, std::max, std::min;
     const T t = z[driver], held = min(max(t, T(lowest)), T(highest));
-    T log_jacobian(0.0);
+    T log_jacobian = 0.5 * log(1.0 + square(t / knee));
     for (Index i = 0; i < centre.size(); ++i) {
       if (i == driver) continue;
       const Response& r = responses[i];

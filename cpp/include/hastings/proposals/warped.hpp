@@ -15,7 +15,15 @@ class Warped {
     if (warp.empty()) return inner.propose(x, y, pack);
     opened_.assign(x.begin(), x.end());
     const Real at_x = warp.open(opened_.data());
-    const Real log_factor = inner.propose(ConstCoordinates(opened_), y, pack);
+    Real log_factor = inner.propose(ConstCoordinates(opened_), y, pack);
+    if constexpr (std::same_as<Map, Warp>) {
+      // A heavy tail in a logarithm reaches values at which a user's function overflows. The
+      // limit is the same both ways, so it keeps the balance.
+      for (const Bound& edge : warp.edges) {
+        log_factor =
+            select(abs(y[edge.index] - opened_[edge.index]) < 40.0, log_factor, Real(-infinity));
+      }
+    }
     return log_factor + warp.close(y.data()) - at_x;
   }
 

@@ -51,6 +51,7 @@ class Run {
 
   void start(const std::function<void()>& pause);
   void restart();
+  bool never_moved() const;
   Differentiate differentiate();
   void read_needs();
 
@@ -94,6 +95,7 @@ class Run {
         late_adaptations_ = 0, restarted_at_ = 0;
   double expected_steps_ = 0, shortfall_ = 0, ess_ = 0, seconds_per_step_ = 0;
   bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
+  std::optional<Index> distant_mass_;
   std::vector<Finding> findings_;
   std::vector<std::pair<Index, Plan>> history_;
 };

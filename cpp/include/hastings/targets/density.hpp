@@ -18,11 +18,13 @@ class Density {
   void confine(std::shared_ptr<const Space> space) { space_ = std::move(space); }
   const Space& space() const { return *space_; }
 
-  /// Lanes that are not `wanted` get -inf.
+  /// Lanes that are not `wanted` get -inf. So do `proposed` points that rounding has put exactly
+  /// on the bound of a real coordinate, where many densities are infinite or undefined.
   template <class States>
-  void evaluate(const States& points, std::span<const Mask> wanted, std::span<Real> out) {
+  void evaluate(const States& points, std::span<const Mask> wanted, std::span<Real> out,
+                bool proposed = false) {
     if constexpr (std::same_as<States, Points>) {
-      if (!space_->bounds.empty()) wanted = within_bounds(points, wanted);
+      if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, proposed);
     }
     hastings::evaluate(target, points, wanted, out);
     for (Index pack = 0; pack < points.packs(); ++pack) {
@@ -39,7 +41,7 @@ class Density {
   /// The same with gradients, which may hold anything where `out` is -inf.
   void evaluate(const Points& points, std::span<const Mask> wanted, std::span<Real> out,
                 Points& gradients) {
-    if (!space_->bounds.empty()) wanted = within_bounds(points, wanted);
+    if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, false);
     gradients.reshape(points.dim(), points.packs());
     hastings::evaluate(target, points, wanted, out, gradients);
     for (Index pack = 0; pack < points.packs(); ++pack) {
@@ -81,10 +83,7 @@ class Density {
   /// See `LocalTarget`. Lanes that are not `wanted` get -inf.
   Real change(ConstCoordinates x, Index i, Real value, Mask wanted) {
     if constexpr (LocalTarget<Target>) {
-      if (!space_->bounds.empty()) {
-        const Bound bound = space_->bound(i);
-        wanted = wanted & (value >= bound.low) & (value <= bound.high);
-      }
+      if (!space_->bounds.empty()) wanted = wanted & within(space_->bound(i), value, true);
       if (none(wanted)) return -infinity;
       return screen(target.change(x, i, select(wanted, value, x[i])), wanted, [&](Index lane) {
         std::vector<double> point = point_in_lane(x, lane);
@@ -100,12 +99,18 @@ class Density {
   Evaluations evaluations;
 
  private:
-  std::span<const Mask> within_bounds(const Points& points, std::span<const Mask> wanted) {
+  Mask within(const Bound& bound, Real x, bool proposed) const {
+    if (proposed && !space_->is_integer(bound.index)) return (x > bound.low) & (x < bound.high);
+    return (x >= bound.low) & (x <= bound.high);
+  }
+
+  std::span<const Mask> within_bounds(const Points& points, std::span<const Mask> wanted,
+                                      bool proposed) {
     inside_.assign(wanted.begin(), wanted.end());
     for (Index pack = 0; pack < points.packs(); ++pack) {
       const ConstCoordinates x = points[pack];
-      for (const auto& [i, low, high] : space_->bounds) {
-        inside_[pack] = inside_[pack] & (x[i] >= low) & (x[i] <= high);
+      for (const Bound& bound : space_->bounds) {
+        inside_[pack] = inside_[pack] & within(bound, x[bound.index], proposed);
       }
     }
     return inside_;
