@@ -48,5 +48,7 @@ void bind_callbacks(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_diagnostics(py::module_& module);
 void bind_run(py::module_& module);
+void bind_theory(py::module_& module);
+void bind_theory_couplings(py::module_& module);
 
 }  // namespace hastings::bindings

@@ -8,4 +8,6 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_kernels(module);
   bind_diagnostics(module);
   bind_run(module);
+  bind_theory(module);
+  bind_theory_couplings(module);
 }

@@ -21,6 +21,13 @@ class Hastings : public Kernel {
   /// Shows each pack's proposal to `observe(x, y, log_ratio, active)` before any chain moves.
   template <class States, class Target, class Observe>
   void step(Chains<States>& chains, Density<Target>& density, Observe&& observe) {
+    step(chains, density, observe, [&](Index pack) { return chains.random[pack].uniform(); });
+  }
+
+  /// Decides by `uniform(pack)` in place of the chains' own streams.
+  template <class States, class Target, class Observe, class Uniform>
+  void step(Chains<States>& chains, Density<Target>& density, Observe&& observe,
+            Uniform&& uniform) {
     Section section(chains, density, block);
     std::vector<Real>& log_factor = chains.scratch.log_factor;
     for (Index pack = 0; pack < chains.packs(); ++pack) {
@@ -41,7 +48,7 @@ class Hastings : public Kernel {
       const Real alpha = probability(x, y, numerator, denominator, active);
       observe(x, y, numerator - denominator, active);
       accepted.add(alpha, active);
-      section.move(pack, chains.random[pack].uniform() < alpha);
+      section.move(pack, uniform(pack) < alpha);
     }
   }
 

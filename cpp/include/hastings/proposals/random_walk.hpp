@@ -10,12 +10,13 @@ struct Increments {
   Family family = normal;
   double degrees = 5;  ///< Of the multivariate t.
 
+  // Two humps at +-0.95 waste no steps on staying close (Yang and Rodriguez, 2013).
+  static constexpr double hump = 0.95, hump_width = 0.31224989991991997,
+                          root_twelve = 3.4641016151377544;
+
   /// Calls `use(next)`, where each `next()` gives one more coordinate of one step.
   template <class Use>
   void draw(Random& random, Use&& use) const {
-    // Two humps at +-0.95 waste no steps on staying close (Yang and Rodriguez, 2013).
-    constexpr double hump = 0.95, hump_width = 0.31224989991991997,
-                     root_twelve = 3.4641016151377544;
     switch (family) {
       case normal:
         return use([&] { return random.normal(); });
@@ -31,6 +32,13 @@ struct Increments {
           return with_random_sign(size, random.bits());
         });
     }
+  }
+
+  /// Of one coordinate of a uniform or Bactrian step, up to a constant.
+  Real log_density(Real z) const {
+    if (family == uniform) return only(abs(z) > root_twelve / 2, -infinity);
+    const Real near = (abs(z) - hump) / hump_width, far = (abs(z) + hump) / hump_width;
+    return softplus(0.5 * (near * near - far * far)) - 0.5 * near * near;
   }
 };
 

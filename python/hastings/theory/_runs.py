@@ -1,0 +1,59 @@
+"""Short runs of the real sampler, from given states."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from hastings import _arguments as check
+from hastings._arguments import Floats
+from hastings._base import Sampleable
+from hastings._context import Context
+from hastings._layout import Layout
+from hastings.diagnostics import ConvergenceWarning
+from hastings.kernels import Kernel, as_kernel
+from hastings.result import Result
+from hastings.sampling import sample
+
+
+class _Part(Kernel):
+    """Lets a kernel that moves only some coordinates run on its own."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+        self._kernel = kernel
+
+    def _build(self, context: Context) -> Any:
+        native = self._kernel._build(context)
+        context.moved[:] = True
+        return native
+
+
+def run(kernel: Any, target: Any, starts: Any, *, draws: int, thin: int, rng: Any) -> Result:
+    """With no warm-up, and no warning that the run is short."""
+    part = _Part(as_kernel("kernel", kernel))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return sample(
+            target, starts, kernel=part, draws=draws, thin=thin, warmup=0, rng=rng, progress=False
+        )
+
+
+def log_density(target: Sampleable, layout: Layout, points: Floats) -> Floats:
+    """At each row, as kernels see it."""
+    prepared = target._prepare(layout)
+    with prepared.running():
+        return np.asarray(prepared.native.evaluate(layout.native(), points.T))
+
+
+def require_support(name: str, target: Sampleable, layout: Layout, points: Floats) -> Floats:
+    """The log density at each row, none of which may be outside the support."""
+    whole = ~layout.integer | (points == np.round(points))
+    check.require(name, points, whole, "whole where the target is integer")
+    values = log_density(target, layout, points)
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"{name} holds the point {check.show(points[values.argmin()])}, where the log density "
+            "is not finite. Give points inside the support."
+        )
+    return values

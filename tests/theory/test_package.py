@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import hastings as hs
+
+NORMAL, WALK = hs.targets.Gaussian(0), hs.RandomWalk(2)
+
+
+def test_the_theory_is_loaded_on_first_use():
+    script = (
+        "import sys, hastings as hs; assert 'scipy' not in sys.modules;"
+        "hs.theory.analyse; assert 'matplotlib' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: hs.theory.analyse([[0.9, 0.1], [0.2, 0.8]]),
+        lambda: hs.theory.DriftBound(0.1, 0.2, 1, 0.3),
+        lambda: hs.theory.optimal_scaling(),
+        lambda: hs.theory.compare_with_diffusion(dim=5, chains=20, rng=1),
+        lambda: hs.theory.check_invariance(WALK, NORMAL, chains=300, rng=1),
+        lambda: hs.theory.coupling_bound(NORMAL, 5, WALK, pairs=300, rng=1),
+        lambda: hs.theory.unbiased_estimate(NORMAL, 5, kernel=WALK, pairs=50, rng=1),
+        lambda: hs.theory.stairway_law(100),
+        lambda: hs.theory.stairway_coupling(100, rng=1),
+    ],
+)
+def test_each_result_draws_finite_lines_on_labelled_axes(make):
+    ax = Figure().subplots()
+    assert make().plot(ax=ax) is ax
+    assert all([ax.get_xlabel(), ax.get_ylabel(), ax.lines])
+    assert all(np.isfinite(line.get_xydata()).all() for line in ax.lines)
