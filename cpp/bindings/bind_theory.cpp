@@ -79,7 +79,8 @@ void bind_theory(py::module_& module) {
   module.def("advance", advance);
   module.attr("bactrian_humps") = py::make_tuple(Increments::hump, Increments::hump_width);
   module.def("stairway", [] { return AnyTarget(Stairway{}); });
-  module.def("stairway_gibbs", [](Index i) { return PyKernel(Gibbs(Stairway::Conditional{i}, {i})); });
+  module.def("stairway_gibbs",
+             [](Index i) { return PyKernel(Gibbs(Stairway::Conditional{i}, {i})); });
   py::class_<StairwayChains>(module, "StairwayChains")
       .def(py::init<Index, std::uint64_t>())
       .def("advance", advance_by<StairwayChains>)

@@ -108,10 +108,11 @@ void bind_theory_couplings(py::module_& module) {
   py::class_<Lagging>(module, "Lagging").def(py::init<Index, Index, Index, Index>());
   module.def("meet", meet);
 
-  module.def("coupled_walk", [](const Scheme& scheme, Shape shape, Increments steps, Block integers, bool reflect) {
-    const RandomWalk walk(std::move(shape), steps, std::move(integers));
-    return coupled_hastings(scheme, WalkProposals(walk, reflect));
-  });
+  module.def("coupled_walk",
+             [](const Scheme& scheme, Shape shape, Increments steps, Block integers, bool reflect) {
+               const RandomWalk walk(std::move(shape), steps, std::move(integers));
+               return coupled_hastings(scheme, WalkProposals(walk, reflect));
+             });
   module.def("coupled_independence",
              [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
                const Independence proposal{targets::Mixture(components, degrees)};

@@ -3,15 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from hastings import targets
+from hastings import selection, targets
 from hastings._native import cmake_prefix, instruction_set
+from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
-from hastings.kernels import Automatic, Hastings, Kernel
+from hastings.gibbs import Gibbs, Slice
+from hastings.kernels import Hastings, Kernel
 from hastings.plan import Plan
-from hastings.proposals import Independence, Proposal, RandomWalk
+from hastings.proposals import Directional, Independence, Proposal, RandomWalk
 from hastings.result import Result
 from hastings.sampling import sample
+from hastings.scans import FixedScan, RandomScan
+from hastings.selection import VarianceRule
 from hastings.summary import Summary
 
 if TYPE_CHECKING:
@@ -30,19 +34,26 @@ __version__ = "0.1.0"
 __all__ = [
     "Automatic",
     "ConvergenceWarning",
+    "Directional",
     "Estimate",
+    "FixedScan",
+    "Gibbs",
     "Hastings",
     "Independence",
     "Kernel",
     "Plan",
     "Proposal",
+    "RandomScan",
     "RandomWalk",
     "Result",
+    "Slice",
     "Summary",
     "Target",
+    "VarianceRule",
     "cmake_prefix",
     "instruction_set",
     "sample",
+    "selection",
     "targets",
     "theory",
 ]

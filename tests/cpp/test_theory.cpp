@@ -21,7 +21,8 @@ TEST(couplings_of_two_normals_are_maximal_and_keep_the_second_law) {
       if (reflect) {
         reflection.couple({&x, 1}, {&y, 1}, {&first, 1}, {&second, 1}, random);
       } else {
-        couple_maximally({&first, 1}, {&second, 1}, {&trial, 1}, Mask(true), random,
+        couple_maximally(
+            {&first, 1}, {&second, 1}, {&trial, 1}, Mask(true), random,
             [&](Coordinates value) { value[0] = y + random.normal(); },
             [&](ConstCoordinates value) { return value[0] - 0.5; });
       }
@@ -53,8 +54,11 @@ TEST(a_coupled_walk_is_composed_without_type_erasure) {
   const Matrix starts = Matrix::Constant(1, count, 4);
   Pairs pairs{chains_at(starts, 1), chains_at(starts, 1)};
   Real weights(0.0), sum(0.0);
-  const auto weigh = [&](ConstCoordinates x, Index, Real weight) { weights += weight, sum += weight * x[0]; };
-  const auto times = meeting_times(pairs, kernel, density, {.lag = 20, .first = 0, .last = 9}, weigh, [] {});
+  const auto weigh = [&](ConstCoordinates x, Index, Real weight) {
+    weights += weight, sum += weight * x[0];
+  };
+  const auto times =
+      meeting_times(pairs, kernel, density, {.lag = 20, .first = 0, .last = 9}, weigh, [] {});
   for (Index j = 0; j < count; ++j) CHECK(lane_of(times[j / lanes], j % lanes) < 200);
   CHECK_NEAR(reduce_add(weights), count, 1e-8);
   CHECK_NEAR(reduce_add(sum) / count, 0, 0.12);

@@ -36,7 +36,9 @@ def test_small_chains_match_exact_arithmetic(P, case, defect, others, variance, 
     assert chain.eigenvalues == pytest.approx([1, *others], abs=1e-7)
     assert chain.spectral_gap == pytest.approx(1 - others[0])
     assert chain.asymptotic_variance(h) == pytest.approx(variance)
-    assert chain.autocorrelation_time(h) == pytest.approx(variance / np.cov(h, aweights=law, ddof=0))
+    assert chain.autocorrelation_time(h) == pytest.approx(
+        variance / np.cov(h, aweights=law, ddof=0)
+    )
     assert chain.total_variation(3, start=0)[1:] == pytest.approx(distances)
     assert chain.mixing_time(distances[1] * 1.001, start=0) == 2
 

@@ -7,7 +7,10 @@ from hastings import theory
 from invariance import FALSE_ALARM
 
 RHO = 0.6
-PAIR, POSITIVE = hs.targets.Gaussian([0, 0], [[1, RHO], [RHO, 1]]), hs.targets.Product(stats.gamma(3))
+PAIR, POSITIVE = (
+    hs.targets.Gaussian([0, 0], [[1, RHO], [RHO, 1]]),
+    hs.targets.Product(stats.gamma(3)),
+)
 
 
 def stretch(x, rng):
@@ -72,7 +75,11 @@ def test_false_alarms_are_no_commoner_than_stated():
 
 @pytest.mark.parametrize(
     "draws",
-    [stats.norm(), lambda n, rng: rng.normal(size=n), np.sort(stats.norm.rvs(size=999, random_state=1))],
+    [
+        stats.norm(),
+        lambda n, rng: rng.normal(size=n),
+        np.sort(stats.norm.rvs(size=999, random_state=1)),
+    ],
 )
 def test_draws_may_be_a_law_a_function_or_an_array(draws):
     assert check(hs.RandomWalk(2), lambda x: -0.5 * x @ x, draws)

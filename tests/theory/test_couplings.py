@@ -30,7 +30,9 @@ def test_the_bound_on_three_states(lag, exact):
 
 
 def test_the_bound_for_a_random_walk():
-    bound = theory.coupling_bound(NORMAL, 10, kernel=hs.RandomWalk(0.5), lag=150, pairs=40_000, rng=1)
+    bound = theory.coupling_bound(
+        NORMAL, 10, kernel=hs.RandomWalk(0.5), lag=150, pairs=40_000, rng=1
+    )
     assert near(bound.at([40, 60, 80, 100]), [0.772, 0.294, 0.068, 0.013], 0.002)
     assert np.all(bound.at([40, 60]).value > [0.731, 0.277])
 
@@ -62,7 +64,9 @@ def test_two_sweeps_do_where_the_theorem_needs_140(baseball):
     A, z = np.geomspace(0.02, 30, 1500)[:, None], np.linspace(-9, 9, 601)
     posterior = np.exp(-2 / A - scatter / (2 * (A + 0.00434))) * (A + 0.00434) ** -8.5
     posterior /= integrate.simpson(posterior[:, 0], x=A[:, 0])
-    gap = first.pdf(A) * stats.norm.pdf(z) - posterior * stats.norm.pdf(z, 0, np.sqrt(1 + 0.00434 / A))
+    gap = first.pdf(A) * stats.norm.pdf(z) - posterior * stats.norm.pdf(
+        z, 0, np.sqrt(1 + 0.00434 / A)
+    )
     truth = integrate.simpson(integrate.simpson(abs(gap), x=z), x=A[:, 0]) / 2
     assert truth == pytest.approx(0.04056, abs=1e-5)
     assert bound.at(1).value > truth
@@ -100,7 +104,12 @@ def powers(x):
         (hs.RandomWalk(1.2), "maximal"),
         (hs.Hastings(hs.RandomWalk([1, 2, 1], increments="student_t", df=3), "barker"), None),
         (hs.RandomWalk(cov=COV, increments="uniform"), None),
-        (hs.FixedScan([hs.Hastings(hs.RandomWalk(2, increments="bactrian"), on=i) for i in range(3)]), None),
+        (
+            hs.FixedScan(
+                [hs.Hastings(hs.RandomWalk(2, increments="bactrian"), on=i) for i in range(3)]
+            ),
+            None,
+        ),
         (hs.Independence(hs.targets.StudentT([0, 0, 0], 3, df=4)), None),
         (hs.FixedScan(SITES, "symmetric"), None),
         (hs.FixedScan(SITES, "permuted"), None),
@@ -109,7 +118,16 @@ def powers(x):
 )
 def test_estimates_are_unbiased_from_far_away(kernel, coupling):
     estimate = theory.unbiased_estimate(
-        GAUSSIAN, [3, 2, -2], powers, kernel=kernel, coupling=coupling, lag=3, k=0, m=2, pairs=40_000, rng=1
+        GAUSSIAN,
+        [3, 2, -2],
+        powers,
+        kernel=kernel,
+        coupling=coupling,
+        lag=3,
+        k=0,
+        m=2,
+        pairs=40_000,
+        rng=1,
     )
     assert near(estimate, np.append(MEAN, MEAN**2 + np.diag(COV)))
     assert estimate.error[:3].max() < 0.15  # The start is out by 2 or more.
@@ -119,7 +137,9 @@ def test_estimates_are_unbiased_from_far_away(kernel, coupling):
     "kernel",
     [
         hs.Independence(stats.norm(1, 2)),
-        hs.Proposal(lambda x, rng: rng.normal(x / 2 + 1, 2), lambda y, x: -((y - x / 2 - 1) ** 2) / 8),
+        hs.Proposal(
+            lambda x, rng: rng.normal(x / 2 + 1, 2), lambda y, x: -((y - x / 2 - 1) ** 2) / 8
+        ),
     ],
 )
 def test_proposals_written_in_python(kernel):
@@ -149,9 +169,13 @@ def test_single_site_updates_of_the_hierarchical_model(baseball):
 def test_an_integer_walk_with_no_upper_bound():
     target = hs.Target(
         lambda k: k[:, 0] * np.log(3) - special.gammaln(k[:, 0] + 1),
-        bounds=[(0, None)], integer=True, vectorized=True,
+        bounds=[(0, None)],
+        integer=True,
+        vectorized=True,
     )
-    estimate = theory.unbiased_estimate(target, 9, kernel=hs.RandomWalk(2), lag=2, k=0, m=0, pairs=20_000, rng=1)
+    estimate = theory.unbiased_estimate(
+        target, 9, kernel=hs.RandomWalk(2), lag=2, k=0, m=0, pairs=20_000, rng=1
+    )
     assert near(estimate, 3)
 
 
@@ -160,8 +184,15 @@ def test_an_integer_walk_with_no_upper_bound():
 def test_a_chain_of_spins(sites, coupling):
     target = hs.targets.Ising((sites,), 0.6, periodic=False)
     estimate = theory.unbiased_estimate(
-        target, np.ones(sites), lambda s: np.column_stack([s[:, 0], s[:, 0] * s[:, 1]]),
-        coupling=coupling, lag=1, k=0, m=1, pairs=20_000, rng=1,
+        target,
+        np.ones(sites),
+        lambda s: np.column_stack([s[:, 0], s[:, 0] * s[:, 1]]),
+        coupling=coupling,
+        lag=1,
+        k=0,
+        m=1,
+        pairs=20_000,
+        rng=1,
     )
     assert near(estimate, [0, np.tanh(0.6)])
 
@@ -180,7 +211,9 @@ def test_reflected_proposals_meet_as_often_as_possible():
     """On a flat target every proposal is accepted, so pairs meet when their proposals do."""
     flat = hs.Target(lambda x: np.zeros(len(x)), vectorized=True)
     with pytest.warns(hs.ConvergenceWarning):
-        bound = theory.coupling_bound(flat, [0, 0], hs.RandomWalk(1), 1, 100_000, rng=1, max_steps=1)
+        bound = theory.coupling_bound(
+            flat, [0, 0], hs.RandomWalk(1), 1, 100_000, rng=1, max_steps=1
+        )
     expected = stats.chi(2).expect(lambda distance: 2 * stats.norm.cdf(-distance / 2))
     assert stats.binomtest(bound.pairs - bound.unmet, bound.pairs, expected).pvalue > 6e-5
 

@@ -59,7 +59,9 @@ def test_the_constants_hold_for_other_data(groups, a, b):
     bound, shape = theory.drift_bound(target), a + (groups - 1) / 2
     narrow, wide = (stats.invgamma(shape, scale=b + extra) for extra in (0, bound.level / 2))
     A = narrow.ppf((np.arange(20_000) + 0.5) / 20_000)
-    shared = np.minimum(wide.pdf(A) / narrow.pdf(A), 1) * 2 * stats.norm.sf((bound.level / A) ** 0.5)
+    shared = (
+        np.minimum(wide.pdf(A) / narrow.pdf(A), 1) * 2 * stats.norm.sf((bound.level / A) ** 0.5)
+    )
     assert bound.epsilon == pytest.approx(shared.mean(), rel=1e-3)
     assert bound.rate == pytest.approx(np.mean((1 + A / 1e-3) ** -2), rel=0.01)
 
@@ -70,7 +72,10 @@ def test_the_real_sampler_obeys_the_drift_condition(baseball, offset):
     centre, bound = target.y.mean(), theory.drift_bound(target)
     starts = np.tile([*np.full(18, centre + offset), 0, 1], (4000, 1))
     theta = unchecked(target, starts, draws=1, warmup=0, rng=1)["theta"]
-    after, allowed = np.sum((theta - centre) ** 2, axis=2), bound.rate * 18 * offset**2 + bound.offset
+    after, allowed = (
+        np.sum((theta - centre) ** 2, axis=2),
+        bound.rate * 18 * offset**2 + bound.offset,
+    )
     assert after.mean() < allowed + 4 * stats.sem(after, axis=None)  # False alarms: 3e-5.
     assert offset < 100 or after.mean() > 0.99 * allowed
 

@@ -30,7 +30,10 @@ def test_gibbs_matrices_match_exact_arithmetic():
     second = np.repeat([[4 / 5, 1 / 5, 0, 0], [0, 0, 2 / 5, 3 / 5]], 2, axis=0)
     for kernel, expected in [
         (FIRST, first),
-        (hs.FixedScan([FIRST, SECOND]), np.array([[8, 2, 2, 3], [4, 1, 6, 9]] * 2) / ([[15], [20]] * 2)),
+        (
+            hs.FixedScan([FIRST, SECOND]),
+            np.array([[8, 2, 2, 3], [4, 1, 6, 9]] * 2) / ([[15], [20]] * 2),
+        ),
         (hs.RandomScan([FIRST, SECOND]), (first + second) / 2),
         (hs.FixedScan([FIRST, SECOND], "symmetric"), first @ second @ first),
         (hs.FixedScan([FIRST, SECOND], "permuted"), (first @ second + second @ first) / 2),

@@ -10,7 +10,9 @@ NORMAL, THREE = hs.targets.Gaussian(0), hs.targets.Finite([1, 2, 3])
 BY_MATRIX = hs.Proposal.from_matrix([[0, 1 / 2, 1 / 2], [3 / 4, 0, 1 / 4], [1 / 2, 1 / 2, 0]])
 
 
-@pytest.mark.parametrize(("rule", "alpha"), [("metropolis", np.exp(-2)), ("barker", 1 / (1 + np.e**2))])
+@pytest.mark.parametrize(
+    ("rule", "alpha"), [("metropolis", np.exp(-2)), ("barker", 1 / (1 + np.e**2))]
+)
 def test_the_second_uniform_decides(rule, alpha):
     kernel, u2 = hs.Hastings(hs.RandomWalk(2), rule), alpha + np.array([-1e-12, 1e-12])
     assert theory.update(kernel, NORMAL, [0], stats.norm.cdf(1), u2)[:, 0] == pytest.approx([2, 0])

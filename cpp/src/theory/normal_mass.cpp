@@ -18,7 +18,8 @@ double log_tail(double z) {
 
 double log_normal_mass(double low, double high) {
   if (high < -low) return log_normal_mass(-high, -low);
-  if (high - low < 1e-6) return std::log(high - low) - 0.125 * square(low + high) - 0.5 * std::log(2 * std::numbers::pi);
+  if (high - low < 1e-6)
+    return std::log(high - low) - 0.125 * square(low + high) - 0.5 * std::log(2 * std::numbers::pi);
   const double from_low = log_tail(low);
   return from_low + std::log(-std::expm1(log_tail(high) - from_low));
 }

@@ -16,7 +16,6 @@ from hastings.proposals import (
     MatrixProposal,
     Proposal,
     RandomWalk,
-    draw_rows,
 )
 from hastings.scans import FixedScan, RandomScan
 from hastings.targets import HierarchicalNormal, Ising, TruncatedGaussian
@@ -57,7 +56,9 @@ class Coupler:
                 self.offered.add("reflection")
             return core.coupled_gaussian(target._law, block.tolist())
         if isinstance(target, HierarchicalNormal) and block.max() >= len(target.y):
-            return core.coupled_top_level(target._law, len(target.y) in block, len(target.y) + 1 in block)
+            return core.coupled_top_level(
+                target._law, len(target.y) in block, len(target.y) + 1 in block
+            )
         if isinstance(target, Ising):
             self.offered.add("monotone")
         return core.common_numbers(kernel._build(self._context))

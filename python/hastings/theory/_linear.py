@@ -64,7 +64,9 @@ def _iterate(matrix: Any, right: Floats) -> Floats | None:
     """Quick if the chain mixes well. Each round gains five digits."""
     found = np.zeros_like(right)
     for _ in range(3):
-        change, failed = linalg.gmres(matrix, right - matrix @ found, atol=0, restart=150, maxiter=2)
+        change, failed = linalg.gmres(
+            matrix, right - matrix @ found, atol=0, restart=150, maxiter=2
+        )
         if failed:
             return None
         found += change

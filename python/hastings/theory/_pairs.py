@@ -51,7 +51,9 @@ class Pairs:
                 "cannot reach the target. Add it to on=, or give it a kernel of its own in a scan."
             )
         self._states: States | None = None
-        self._kernel = self._by_matrix(kernel, coupling) or self._by_parts(kernel, coupling, context)
+        self._kernel = self._by_matrix(kernel, coupling) or self._by_parts(
+            kernel, coupling, context
+        )
 
     def run(
         self,
@@ -116,7 +118,9 @@ class Pairs:
     def _fresh(self, count: int) -> Floats:
         if self._init is None:
             # A builtin deals its starts out evenly. Drawing from many makes them independent.
-            dealt = self._target._starts(max(count, min(1000, 10**6 // self._layout.dim)), self._rng)
+            dealt = self._target._starts(
+                max(count, min(1000, 10**6 // self._layout.dim)), self._rng
+            )
             return dealt[self._rng.integers(len(dealt), size=count)]
         points = [self._read(self._init(self._rng)) for _ in range(count)]
         if shapes := {point.shape for point in points} - {(1, self._layout.dim)}:

@@ -50,7 +50,9 @@ def increment_tail(walk: RandomWalk, z: Floats) -> Floats:
         "normal": lambda: special.ndtr(-z),
         "uniform": lambda: np.clip(0.5 - z / 12**0.5, 0, 1),
         "student_t": lambda: special.stdtr(walk.df, -z),
-        "bactrian": lambda: (special.ndtr((hump - z) / width) + special.ndtr(-(hump + z) / width)) / 2,
+        "bactrian": lambda: (
+            (special.ndtr((hump - z) / width) + special.ndtr(-(hump + z) / width)) / 2
+        ),
     }
     return np.asarray(tails[walk.increments]())
 

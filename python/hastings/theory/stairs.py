@@ -165,10 +165,14 @@ def stairway_coupling(
     u = generator.random((steps, chains))
 
     def increment(n: Any, rise: Any, fall: Any) -> Any:
-        return 1 * (u[n] >= 1 - (0.5 + lean[n, None]) * rise) - (u[n] < (0.5 - lean[n, None]) * fall)
+        return 1 * (u[n] >= 1 - (0.5 + lean[n, None]) * rise) - (
+            u[n] < (0.5 - lean[n, None]) * fall
+        )
 
     heights, walk = np.full((2, steps + 1, chains), start)
     walk[1:] += np.cumsum(increment(slice(None), worst_up, worst_down), axis=0)
     for n in range(steps):
-        heights[n + 1] = heights[n] + increment(n, up[heights[n] - lowest], down[heights[n] - lowest])
+        heights[n + 1] = heights[n] + increment(
+            n, up[heights[n] - lowest], down[heights[n] - lowest]
+        )
     return StairwayCoupling(heights.T, walk.T, floor)

@@ -40,7 +40,13 @@ def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike 
         scheme, prepared = _parts.scheme_of(kernel, block, context), target._prepare(layout)
         with prepared.running():
             moved = core.offered_step(
-                scheme, prepared.native, layout.native(), points.T, candidates.T, log_factors, second
+                scheme,
+                prepared.native,
+                layout.native(),
+                points.T,
+                candidates.T,
+                log_factors,
+                second,
             ).T
     else:
         space = States(target)

@@ -20,7 +20,8 @@ struct CoupledGibbs {
     for (Index pack = 0; pack < pairs.packs(); ++pack) {
       const Mask active = pairs.x.active[pack], coupled = pairs.y.active[pack];
       if (none(active)) continue;
-      conditionals.draw(pairs.x.points[pack], pairs.y.points[pack], pairs.random(pack), active, coupled);
+      conditionals.draw(pairs.x.points[pack], pairs.y.points[pack], pairs.random(pack), active,
+                        coupled);
       pairs.x.invalidate(pack, active);
       pairs.y.invalidate(pack, coupled);
     }
@@ -32,10 +33,12 @@ CoupledGibbs(Pair) -> CoupledGibbs<Pair>;
 
 /// `couple_maximally` for one coordinate, which keeps its value in the lanes not `wanted`.
 template <class Draw, class LogRatio>
-void couple_coordinate(Real first, Real& second, Mask wanted, Random& random, Draw&& draw, LogRatio&& log_ratio) {
+void couple_coordinate(Real first, Real& second, Mask wanted, Random& random, Draw&& draw,
+                       LogRatio&& log_ratio) {
   const Real before = second;
   Real coupled, trial;
-  couple_maximally({&first, 1}, {&coupled, 1}, {&trial, 1}, wanted, random,
+  couple_maximally(
+      {&first, 1}, {&coupled, 1}, {&trial, 1}, wanted, random,
       [&](Coordinates value) { value[0] = draw(); },
       [&](ConstCoordinates value) { return log_ratio(value[0]); });
   second = select(wanted, coupled, before);
@@ -54,15 +57,17 @@ class GaussianPair {
   void draw(Coordinates x, Coordinates y, Random& random, Mask active, Mask coupled) {
     conditional_.draw(x, random, active, 0);
     if (none(coupled)) return;
-    conditional_.centre(x, centre_x_);
-    conditional_.centre(y, centre_y_);
+    conditional_.for_each_mean(x, [&](Index k, Real mean) { centre_x_[k] = mean; });
+    conditional_.for_each_mean(y, [&](Index k, Real mean) { centre_y_[k] = mean; });
     const Block& block = conditional_.block();
     if (conditional_.truncated()) {
-      for (size_t k = 0; k < block.size(); ++k) couple_site(k, x[block[k]], y[block[k]], random, coupled);
+      for (size_t k = 0; k < block.size(); ++k)
+        couple_site(k, x[block[k]], y[block[k]], random, coupled);
       return;
     }
     reflection_.couple(centre_x_, centre_y_, first_.of(x, block), second_, random);
-    for (size_t k = 0; k < block.size(); ++k) y[block[k]] = select(coupled, second_[k], y[block[k]]);
+    for (size_t k = 0; k < block.size(); ++k)
+      y[block[k]] = select(coupled, second_[k], y[block[k]]);
   }
 
  private:
@@ -70,12 +75,16 @@ class GaussianPair {
     const Bound bound = conditional_.bound(k);
     const double sd = conditional_.shape().pivots()[k];
     const auto log_mass = [&](Real centre, Index lane) {
-      return log_normal_mass((bound.low - lane_of(centre, lane)) / sd, (bound.high - lane_of(centre, lane)) / sd);
+      return log_normal_mass((bound.low - lane_of(centre, lane)) / sd,
+                             (bound.high - lane_of(centre, lane)) / sd);
     };
     const Real p = centre_x_[k], q = centre_y_[k];
     Real offset(0.0);
-    for_each_lane(coupled, [&](Index lane) { set_lane(offset, lane, log_mass(p, lane) - log_mass(q, lane)); });
-    couple_coordinate(first, second, coupled, random,
+    for_each_lane(coupled, [&](Index lane) {
+      set_lane(offset, lane, log_mass(p, lane) - log_mass(q, lane));
+    });
+    couple_coordinate(
+        first, second, coupled, random,
         [&] { return conditional_.draw_within(bound.index, q, sd, coupled, random); },
         [&](Real value) { return offset + (q - p) * (value - 0.5 * (p + q)) / (sd * sd); });
   }
@@ -98,18 +107,22 @@ struct TopLevelPair {
     if (none(coupled)) return;
     const auto of_x = target.sums_of(x), of_y = target.sums_of(y);
     if (draws_spread) {
-      const Real p = target.spread_scale(x, of_x, draws_mu), q = target.spread_scale(y, of_y, draws_mu);
+      const Real p = target.spread_scale(x, of_x, draws_mu),
+                 q = target.spread_scale(y, of_y, draws_mu);
       const Real offset = target.spread_shape(draws_mu) * log(q / p);
-      couple_coordinate(x[A], y[A], coupled, random,
+      couple_coordinate(
+          x[A], y[A], coupled, random,
           [&] { return target.draw_top(y, draws_mu, true, random, coupled), y[A]; },
           [&](Real value) { return offset - (q - p) / value; });
     }
     if (!draws_mu) return;
     const Real offset = 0.5 * log(x[A] / y[A]);
-    couple_coordinate(x[mu], y[mu], coupled, random,
+    couple_coordinate(
+        x[mu], y[mu], coupled, random,
         [&] { return target.draw_top(y, true, false, random, coupled), y[mu]; },
         [&](Real value) {
-          const Real from_x = square(value - of_x.mean) / x[A], from_y = square(value - of_y.mean) / y[A];
+          const Real from_x = square(value - of_x.mean) / x[A],
+                     from_y = square(value - of_y.mean) / y[A];
           return offset + 0.5 * double(target.groups()) * (from_x - from_y);
         });
   }

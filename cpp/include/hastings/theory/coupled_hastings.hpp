@@ -87,7 +87,8 @@ class WalkProposals {
     if (spherical()) return reflection_.log_density(to, from);
     for (size_t i = 0; i < to.size(); ++i) step_[i] = to[i] - from[i];
     Real sum(0.0);
-    for_each_product(inverse_, step_, [&](Index, Real z) { sum += walk_.increments.log_density(z); });
+    for_each_product(inverse_, step_,
+                     [&](Index, Real z) { sum += walk_.increments.log_density(z); });
     return sum;
   }
 

@@ -24,7 +24,7 @@ struct Pairs {
 
 struct Lagging {
   Index lag = 1;
-  Index most_steps = 10'000;  ///< Coupled ones, after which a pair is reported as not having met.
+  Index most_steps = 10'000;   ///< Coupled ones, after which a pair is reported as not having met.
   Index first = 0, last = -1;  ///< The times that an estimator averages over; by default none.
 
   /// The weight of X at time t in the plain average.
