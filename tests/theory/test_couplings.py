@@ -56,7 +56,7 @@ def test_the_bound_for_the_baseball_data(baseball, prior, start, lag, values, er
 
 def test_two_sweeps_do_where_the_theorem_needs_140(baseball):
     target = baseball()
-    bound = theory.coupling_bound(target, {"theta": target.y.mean()}, pairs=20_000, rng=1)
+    bound = theory.coupling_bound(target, target.y.mean(), pairs=20_000, rng=1)
     assert bound.steps(0.00877) == 2
     assert theory.drift_bound(target, level=1).steps(0.00878, r=0.5) == 140
     # After one sweep the distance is that of (A, mu), since theta given those is exact.
@@ -227,6 +227,19 @@ def test_pairs_that_do_not_meet_are_reported():
     assert (bound.pairs, bound.at(10**6).value, bound.steps()) == (400, math.inf, math.inf)
     with pytest.warns(hs.ConvergenceWarning):
         assert np.isnan(theory.unbiased_estimate(modes, [[-50], [50]], k=0, **options).value)
+
+
+@pytest.mark.parametrize(
+    ("moves", "message"), [([[0, 1], [1, 0]], "period 2"), ([[1, 0], [0, 1]], "cannot reach")]
+)
+def test_pairs_that_meet_without_converging_are_reported(moves, message):
+    with pytest.warns(hs.ConvergenceWarning, match=message):
+        theory.coupling_bound(hs.targets.Finite([1, 1]), 0, hs.Proposal.from_matrix(moves), lag=2)
+
+
+def test_a_missing_hastings_factor_shows_as_bias():
+    kernel = hs.Proposal(lambda x, rng: rng.normal(1, 2), lambda y, x: 0.0)
+    assert not near(theory.unbiased_estimate(NORMAL, 3, kernel=kernel, pairs=200, rng=1), 0)
 
 
 def test_defaults_starts_and_seeds():

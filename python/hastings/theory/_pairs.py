@@ -1,5 +1,6 @@
 """Starts pairs of chains, and has the core run them until they meet."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,14 +13,17 @@ from hastings._base import Sampleable
 from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core
+from hastings.diagnostics import ConvergenceWarning
 from hastings.gibbs import Gibbs
 from hastings.kernels import Kernel, as_kernel
 from hastings.sampling import _as_target, _read_init
 from hastings.scans import FixedScan
+from hastings.targets import HierarchicalNormal
 from hastings.targets.builtin import Builtin, WithConditionals
 from hastings.theory import _parts, _runs
 from hastings.theory._coupled import Coupler
 from hastings.theory._states import MOST_STATES, States, count_states
+from hastings.theory.analysis import Analysis
 from hastings.theory.matrices import NoMatrixError, matrix_on
 
 _STATES_WORTH_A_MATRIX = 2048
@@ -97,6 +101,7 @@ class Pairs:
             return None
         rows.eliminate_zeros()
         rows.sort_indices()
+        _warn_unless_ergodic(rows, states)
         self._states = states
         return core.coupled_matrix(rows.indptr, rows.indices, rows.data, coupling == "monotone")
 
@@ -113,7 +118,7 @@ class Pairs:
         else:
             points = self._fresh(count)
             _runs.require_support("init", self._target, self._layout, points)
-        return points if self._states is None else 1.0 * self._states.index(points)[:, None]
+        return points if self._states is None else self._states.index(points)[:, None].astype(float)
 
     def _fresh(self, count: int) -> Floats:
         if self._init is None:
@@ -131,9 +136,27 @@ class Pairs:
         return np.vstack(points)
 
     def _read(self, init: Any) -> Floats:
-        if isinstance(init, Mapping) and isinstance(self._target, Builtin):
-            return _from_variables(init, self._target, self._target._layout(None))
-        return np.atleast_2d(_read_init(init, self._target))
+        target = self._target
+        if isinstance(init, Mapping) and isinstance(target, Builtin):
+            return _from_variables(init, target, target._layout(None))
+        rows = np.atleast_2d(_read_init(init, target))
+        if isinstance(target, HierarchicalNormal) and rows.shape in ((1, 1), (1, len(target.y))):
+            return self._read({"theta": rows})  # As for `drift_bound`.
+        return rows
+
+
+def _warn_unless_ergodic(matrix: Any, states: States) -> None:
+    """Pairs can meet in a chain that never converges, and then the bound is false."""
+    support = np.flatnonzero(states.log_density > -np.inf)
+    chain = Analysis(matrix[support][:, support])
+    if not (chain.irreducible and chain.aperiodic):
+        fault = f"has period {chain.period}" if chain.irreducible else "cannot reach every state"
+        warnings.warn(
+            f"The kernel {fault}, so it does not converge to the target, whether or not pairs "
+            "have met. Mix in a kernel that can stay put and can go anywhere.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
 
 
 def _from_variables(init: Mapping[str, Any], target: Sampleable, layout: Layout) -> Floats:

@@ -256,7 +256,7 @@ class Analysis:
             return None
         if np.ndim(start):
             return self._require_size("start", _checks.weights("start", start))
-        return np.eye(1, self.size, check.count("start", start, 0, self.size - 1))[0]
+        return np.eye(1, self.size, check.count("start", start, 0, self.size - 1)).ravel()
 
     def _require_size(self, name: str, values: Floats) -> Floats:
         if len(values) != self.size:

@@ -185,7 +185,9 @@ def unbiased_estimate(
     runner = Pairs(target, init, kernel, coupling, check.generator(rng))
     if lag is None or k is None:
         typical = _typical_meeting(runner, max_steps)
-        lag, k = lag or typical, min(typical, typical if m is None else m // 2) if k is None else k
+        lag = lag or typical
+        if k is None:
+            k = typical if m is None else min(typical, m // 2)
     totals: list[Floats] = []
 
     def add(states: Any, pair: Indices, weights: Floats) -> None:
@@ -216,12 +218,14 @@ def _read_sizes(pairs: int, max_steps: int) -> tuple[int, int]:
 
 def _typical_meeting(runner: Pairs, max_steps: int) -> int:
     """From pairs of its own, so that the choice cannot bias the others. With a short lag two
-    chains can meet before either has left the start, so the lag grows until that stops mattering."""
+    chains can meet before either has left the start, so the lag grows while that matters."""
     lag = 1
     while True:
-        waits = np.minimum(runner.run(_PILOT_PAIRS, lag, max_steps) - lag, max_steps)
+        waits = runner.run(_PILOT_PAIRS, lag, max_steps) - lag
+        if np.isinf(waits).any():  # Another lag could hide that, as a multiple of a period does.
+            return lag
         typical = max(1, int(np.quantile(waits, 0.99)))
-        if typical <= 2 * lag or typical >= max_steps:
+        if typical <= 2 * lag:
             return max(lag, typical)
         lag = typical
 

@@ -123,7 +123,7 @@ def _over_chains(values: Floats) -> Estimate:
 
 
 def _diffusion_autocorrelation(law: Any, times: Floats) -> Floats:
-    """Of dU = dB + ½ (log f)′(U) dt, from the spectrum of its generator by finite volumes."""
+    """Of dU = dB + ½ (log f)'(U) dt, from the spectrum of its generator by finite volumes."""
     tails = stats.norm.cdf(np.linspace(-6.5, 0, 300))
     edges = np.append(law.ppf(tails), law.isf(tails[-2::-1]))
     masses = np.append(np.diff(tails), np.diff(tails)[::-1])

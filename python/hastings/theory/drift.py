@@ -59,11 +59,11 @@ class DriftBound:
         *,
         tolerance: float = 0.01,
     ) -> Self:
-        """The bound that reaches `tolerance` soonest, given `epsilon` as a function of the level."""
+        """The bound that reaches `tolerance` soonest, if `epsilon` is a function of the level."""
         least, tolerance = _least_level(rate, offset), _checks.fraction("tolerance", tolerance)
         check.function("epsilon", epsilon)
 
-        def candidate(log_excess: float) -> Self:
+        def candidate(log_excess: float) -> Any:
             level = least + (least or 1) * math.exp(log_excess)
             return cls(rate, offset, level, epsilon(level), start)
 
@@ -74,7 +74,8 @@ class DriftBound:
         costs = [cost(point) for point in grid]
         best = grid[np.argmin(costs)]
         found = optimize.minimize_scalar(cost, bounds=(best - 1, best + 1), method="bounded")
-        return candidate(found.x if found.fun < min(costs) else best)
+        bound: Self = candidate(found.x if found.fun < min(costs) else best)
+        return bound
 
     @property
     def vacuous(self) -> bool:

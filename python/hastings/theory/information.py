@@ -130,7 +130,8 @@ class Line:
 
 def _read(law: Any, bounds: Bounds | None) -> tuple[Callable[[Floats], Any], tuple[float, float]]:
     if hasattr(law, "logpdf") and hasattr(law, "support"):
-        return law.logpdf, law.support()
+        low, high = check.real_array("the support of law", law.support(), [1])
+        return law.logpdf, (low, high)
     if not callable(law):
         raise TypeError(
             "law must be a frozen SciPy law on the line, or a function that gives a log density; "

@@ -47,7 +47,7 @@ def optimal_scaling(information: float = 1.0, acceptance: Acceptance = "metropol
 
 
 class Scaling:
-    """The best `scale` l, with its `acceptance_rate` and the `speed` h(l) of the diffusion limit."""
+    """The best `scale` l, with its `acceptance_rate` and the diffusion's `speed` h(l)."""
 
     def __init__(self, information: float, acceptance: Acceptance) -> None:
         self.information = check.positive("information", information)

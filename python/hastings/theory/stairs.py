@@ -39,6 +39,7 @@ def stairway(
     guarded
         Instead give the same preferences to `RandomScan` as a rule that never stops adapting.
         They are then heard only between epochs, floored and smoothed, and no chain escapes.
+        Each chain is a run of `sample`, and takes tens of milliseconds.
     """
     steps = check.count("steps", steps, least=0, most=10**12)
     chains, generator = check.count("chains", chains, most=_MOST_CHAINS), check.generator(rng)

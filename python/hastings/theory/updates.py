@@ -20,7 +20,7 @@ from hastings.theory.matrices import matrix_on
 
 
 def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike = 0.0) -> Any:
-    """The state after x: the proposal ψ(x, `u1`) if `u2` < α, and otherwise x.
+    """The state after x: the proposal ψ(x, `u1`) if `u2` is below its acceptance probability.
 
     `x` is a point, or rows of points. `u1` holds the uniforms that the proposal turns into its
     draw by inversion, and `u2` is one uniform; each is shared by all points, or has a row for

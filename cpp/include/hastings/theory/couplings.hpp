@@ -13,7 +13,13 @@ void couple_maximally(ConstCoordinates first, Coordinates second, Coordinates tr
                       Random& random, Draw&& draw, LogRatio&& log_ratio) {
   std::ranges::copy(first, second.begin());
   Mask pending = wanted & (log_ratio(first) < -random.exponential());
-  while (any(pending)) {
+  for (Index tries = 0; any(pending); ++tries) {
+    // Laws that differ only by rounding might never end the loop. Sharing `first` after this many
+    // tries changes the second law by under 1e-8.
+    if (tries == 1 << 26) {
+      for (size_t i = 0; i < second.size(); ++i) second[i] = select(pending, first[i], second[i]);
+      return;
+    }
     draw(trial);
     for (size_t i = 0; i < second.size(); ++i) second[i] = select(pending, trial[i], second[i]);
     pending = pending & (log_ratio(ConstCoordinates(trial)) <= random.exponential());
