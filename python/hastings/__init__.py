@@ -9,6 +9,7 @@ from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
 from hastings.gibbs import Gibbs, Slice
+from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.kernels import Hastings, Kernel
 from hastings.plan import Plan
 from hastings.proposals import Directional, Independence, Proposal, RandomWalk
@@ -33,14 +34,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Automatic",
+    "BarkerProposal",
     "ConvergenceWarning",
     "Directional",
     "Estimate",
     "FixedScan",
     "Gibbs",
+    "Hamiltonian",
     "Hastings",
     "Independence",
     "Kernel",
+    "Langevin",
     "Plan",
     "Proposal",
     "RandomScan",

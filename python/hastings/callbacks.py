@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings import _compiled
+from hastings import _compiled, _user_gradient
 from hastings._arguments import Floats
-from hastings._base import Evaluation, Prepared, Sampleable
+from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
 from hastings._extras import Extras
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings.tracing import trace
 
 
 class Target(Sampleable):
@@ -36,8 +37,11 @@ class Target(Sampleable):
         A flag, or one for each coordinate. If all are integers, the function gets an int64 array.
     vectorized
         The function takes an array `(n, dim)` and returns `n` values.
+    gradient
+        Takes what `log_density` takes, and returns its gradient alone. It is checked at the start.
     trace
-        Allows the function to be traced. No function is traced at present.
+        Whether to run a Python function as native code where that changes no answer.
+        `result.plan` says whether it was, and if not, why.
     """
 
     def __init__(
@@ -50,6 +54,7 @@ class Target(Sampleable):
         bounds: Any = None,
         integer: bool | ArrayLike = False,
         vectorized: bool = False,
+        gradient: Callable[..., ArrayLike] | None = None,
         trace: bool = True,
     ) -> None:
         if not isinstance(args, tuple | list):
@@ -69,6 +74,7 @@ class Target(Sampleable):
                 f"{check.show(integer)}."
             )
         self.vectorized = check.flag("vectorized", vectorized)
+        self.gradient = None if gradient is None else check.function("gradient", gradient)
         self.trace = check.flag("trace", trace)
         if not _compiled.is_pointer(log_density):
             check.function("log_density", log_density)
@@ -107,6 +113,31 @@ class Target(Sampleable):
             if compiled is not None:
                 return compiled
         return _Callback.plain(call)
+
+    def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats) -> None:
+        if (gradient := self.gradient) is not None:
+            _user_gradient.attach(
+                prepared,
+                lambda x: gradient(x, *self.args, **self.kwargs),
+                self.vectorized,
+                layout,
+                start,
+            )
+
+    def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
+        function = self.log_density
+        if not self.trace or _compiled.is_pointer(function) or _compiled.is_jitted(function):
+            return None
+        call = self._with_arguments(bool(layout.integer.all()))
+
+        def value_at(x: Floats) -> float:
+            points = x[None] if self.vectorized else x
+            returned = call(points.copy())
+            if isinstance(returned, tuple | list) and len(returned) > 1:
+                raise NotTraced(f"it returned extra values at {check.show(x)}")
+            return float(_numbers(returned, 1, points).item())
+
+        return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 
     def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
         function, args, kwargs = self.log_density, self.args, self.kwargs

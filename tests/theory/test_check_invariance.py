@@ -32,6 +32,7 @@ def check(kernel, target, *draws, chains=2000, **options):
     [
         (hs.Proposal(stretch, lambda y, x: -np.log(y[0]) - 2 * np.log(y[0] / x[0]) ** 2), POSITIVE),
         (conditional(), PAIR),
+        (hs.Langevin(0.8), PAIR),
         (hs.RandomScan([hs.Gibbs(on=0), hs.Slice(1, on=1)]), PAIR),
         (hs.RandomWalk(), hs.targets.StudentT([0, 0, 0], df=1)),
         (hs.RandomWalk(1), hs.targets.GaussianMixture([-3, 3], weights=[1, 4])),

@@ -256,6 +256,7 @@ def test_defaults_starts_and_seeds():
     [
         ({"kernel": hs.RandomWalk()}, "fixed"),
         ({"kernel": hs.Slice(1)}, "cannot be coupled"),
+        ({"kernel": hs.Langevin(1)}, "cannot be coupled"),
         ({"kernel": hs.Gibbs(lambda x, rng: x)}, "cannot be coupled"),
         ({"kernel": hs.Gibbs(on=0)}, r"never moves x\[1\]"),
         ({"coupling": "monotone"}, "for this kernel"),

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
+import hastings as hs
 from hastings import theory
+from invariance import unchecked
 
 LAWS = {"normal": stats.norm(), "logistic": stats.logistic(), "t": stats.t(5)}
 
@@ -94,6 +96,17 @@ def test_the_walk_is_near_its_diffusion(name, acceptance, rate, jump):
     assert found.acceptance_rate.value == pytest.approx(rate, abs=0.006)
     assert found.speed.value == pytest.approx(jump, rel=0.02)
     assert found.limit_speed == pytest.approx(jump, rel=0.01)
+
+
+@pytest.mark.parametrize(("name", "rate"), [("normal", 0.573), ("logistic", 0.594), ("t", 0.589)])
+def test_langevin_at_its_best_scale_in_a_thousand_dimensions(name, rate):
+    """The tolerance is four standard errors."""
+    law, dim = LAWS[name], 1000
+    step = theory.optimal_scaling(theory.langevin_information(law), "langevin").step_size(dim)
+    starts, target = law.rvs(size=(2000, dim), random_state=1), hs.targets.Product(law, dim)
+    result = unchecked(target, starts, kernel=hs.Langevin(step), draws=3, warmup=0, rng=1)
+    path = np.column_stack([starts[:, 0], result["x"][..., 0]])
+    assert np.mean(np.diff(path) != 0) == pytest.approx(rate, abs=0.027)
 
 
 @pytest.mark.parametrize("name", ["normal", "t"])

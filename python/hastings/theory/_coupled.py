@@ -90,7 +90,7 @@ class Coupler:
 
 def _cannot(what: str) -> ValueError:
     return ValueError(
-        f"kernel cannot be coupled: the density of its {what} is not known. Use RandomWalk, "
+        f"kernel cannot be coupled: there is no coupling for its {what}. Use RandomWalk, "
         "Independence, a Proposal with log_density, or the target's own Gibbs updates."
     )
 

@@ -115,7 +115,8 @@ def check_invariance(
     result = _runs.run(kernel, target, starts[pilot:], draws=1, thin=steps, rng=generator)
     ends = result._draws[:, 0]
     points = np.vstack([starts, ends])
-    log_density = np.append(at_starts, result.log_density)
+    # Not the run's own values: a traced function rounds differently, which would break ties.
+    log_density = np.append(at_starts, _runs.log_density(target, layout, ends))
     smallest, tests, worst = np.inf, 0, ("", at_starts, at_starts)
     for name, values in _quantities(points, log_density, pilot, layout):
         reference, before, after = np.split(values, [pilot, len(starts)])
