@@ -56,7 +56,7 @@ class Gaussian : public Elliptical {
       for (Index k = 0; k < std::ssize(*block_); ++k) {
         const Index i = (*block_)[k];
         const double sd = law_->shape.pivots()[k];
-        const Real mean = shared_->mean[i] - sd * sd * shared_->pull(law_->outside, k, x);
+        const Real mean = site_mean(k, x);
         x[i] = select(
             active,
             truncated_ ? draw_within(i, mean, sd, active, random) : mean + sd * random.normal(),
@@ -64,21 +64,42 @@ class Gaussian : public Elliptical {
       }
     }
 
-   private:
+    const Block& block() const { return *block_; }
+    const Shape& shape() const { return law_->shape; }
+    bool truncated() const { return truncated_; }
+    Bound bound(Index k) const { return shared_->space.bound((*block_)[k]); }
+
+    /// Calls `use(k, mean)` for each place in the block. The means are those before truncation.
+    template <class Use>
+    void for_each_mean(ConstCoordinates x, Use&& use) {
+      const Block& block = *block_;
+      if (law_->shape.is_diagonal()) {
+        for (Index k = 0; k < std::ssize(block); ++k) use(k, site_mean(k, x));
+        return;
+      }
+      scratch_.resize(block.size());
+      for (Index k = 0; k < std::ssize(block); ++k)
+        scratch_[k] = shared_->pull(law_->outside, k, x);
+      for_each_row_product(law_->covariance, scratch_, false,
+                           [&](Index k, Real shift) { use(k, shared_->mean[block[k]] - shift); });
+    }
+
     Real draw_within(Index i, Real mean, double sd, Mask active, Random& random) const {
       const auto [index, low, high] = shared_->space.bound(i);
       const Real z = truncated_normal((low - mean) / sd, (high - mean) / sd, active, random);
       return min(max(mean + sd * z, Real(low)), Real(high));
     }
 
+   private:
+    Real site_mean(Index k, ConstCoordinates x) const {
+      const double sd = law_->shape.pivots()[k];
+      return shared_->mean[(*block_)[k]] - sd * sd * shared_->pull(law_->outside, k, x);
+    }
+
     void draw_jointly(Coordinates x, Random& random, Mask active) {
       const Block& block = *block_;
-      scratch_.resize(block.size());
-      for (Index k = 0; k < std::ssize(block); ++k)
-        scratch_[k] = shared_->pull(law_->outside, k, x);
-      for_each_row_product(law_->covariance, scratch_, false, [&](Index k, Real shift) {
-        x[block[k]] = select(active, shared_->mean[block[k]] - shift, x[block[k]]);
-      });
+      for_each_mean(x,
+                    [&](Index k, Real mean) { x[block[k]] = select(active, mean, x[block[k]]); });
       random.fill_normal(scratch_);
       for_each_product(law_->shape, scratch_,
                        [&](Index k, Real noise) { x[block[k]] += only(active, noise); });

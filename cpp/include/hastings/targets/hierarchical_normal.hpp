@@ -64,6 +64,12 @@ class HierarchicalNormal {
   double marginal_shape() const { return a_ + 0.5 * double(groups() - 1); }
   Real scale_for(Real scatter) const { return b_ + 0.5 * scatter; }
 
+  /// The same given mu too, unless `marginal`.
+  double spread_shape(bool marginal) const { return marginal_shape() + (marginal ? 0 : 0.5); }
+  Real spread_scale(ConstCoordinates x, const Sums& sums, bool marginal) const {
+    return scale_for(marginal ? sums.scatter : scatter_about(x[mu()], sums));
+  }
+
   /// Draws `sites` of theta given mu and A.
   void draw_theta(Coordinates x, const Block& sites, Random& random, Mask active) const {
     const double* y = y_->data();
@@ -79,9 +85,8 @@ class HierarchicalNormal {
                 Mask active) const {
     const Sums sums = sums_of(x);
     if (draws_spread) {
-      const Real scale = scale_for(draws_mu ? sums.scatter : scatter_about(x[mu()], sums));
-      x[spread()] = select(active, scale / random.gamma(marginal_shape() + (draws_mu ? 0 : 0.5)),
-                           x[spread()]);
+      const Real drawn = spread_scale(x, sums, draws_mu) / random.gamma(spread_shape(draws_mu));
+      x[spread()] = select(active, drawn, x[spread()]);
     }
     if (!draws_mu) return;
     x[mu()] =
