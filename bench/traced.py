@@ -135,7 +135,7 @@ def gauss100():
                 [(100,)],
                 ["x"],
             )
-            options = {"adaptation": "low_rank", "progress_bar": False, "save_warmup": False}
+            options = {"low_rank_modified_mass_matrix": True, "progress_bar": False}
             return sample(model, draws=draws, tune=400, chains=1, cores=1, seed=1, **options)
 
         _, cold = timed(lambda: run(10))

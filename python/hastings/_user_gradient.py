@@ -1,6 +1,7 @@
 """The `gradient` of a `Target`: calling it, and checking it against the log density."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,7 @@ def attach(
 
     def at(x: Floats) -> Floats:
         try:
-            returned = gradient(x.copy())
-            slopes = np.asarray(returned)
-            if slopes.dtype.kind not in "iuf":
-                raise TypeError(
-                    f"gradient must return real numbers, but returned {check.show(returned)} at "
-                    f"{check.show(x)}."
-                )
+            slopes = _real(gradient(x.copy()), x)
             if slopes.shape != x.shape and not (x.shape[-1] == 1 and slopes.size == x.size):
                 raise ValueError(
                     f"gradient returned shape {slopes.shape} for an argument of shape {x.shape}. "
@@ -42,7 +37,7 @@ def attach(
         except BaseException as error:
             error.point = x  # type: ignore[attr-defined]
             raise
-        return slopes.astype(float).reshape(x.shape)  # A copy: the function may reuse its array.
+        return slopes.reshape(x.shape)
 
     native = core.with_gradient(
         prepared.native, at if vectorized else lambda rows: [at(x) for x in rows]
@@ -52,6 +47,18 @@ def attach(
     if not prepared.native.has_gradient:
         prepared.native = native
         prepared.evaluation = max(prepared.evaluation, Evaluation.SERIAL)
+
+
+def _real(returned: object, x: Floats) -> Floats:
+    """A copy, since the function may reuse its array."""
+    with suppress(ValueError):
+        if (slopes := np.asarray(returned)).dtype.kind in "iuf":
+            return slopes.astype(float)
+    raise TypeError(
+        "gradient must return real numbers, one for each coordinate and nothing else, but "
+        "returned "
+        f"{check.show(returned)} at {check.show(x)}."
+    )
 
 
 def _verify(native: Any, layout: Layout, start: Floats) -> None:

@@ -228,7 +228,10 @@ void Run::plan_sampling(double wanted) {
 Criteria Run::criteria() const {
   const double chains = double(chains_);
   if (warming_up()) {
-    const double ess = std::max({80.0, 6 * chains, needs_.warmup_ess});
+    // The longer the run, the more a well-tuned kernel repays.
+    const double investment =
+        needs_.tunes && !options_.draws ? std::min(options_.ess / 50, 4000.0) : 0;
+    const double ess = std::max({80.0, 6 * chains, needs_.warmup_ess, investment});
     return {ess, 0.4 * ess};
   }
   // With few effective draws in each chain, a chain that is lost cannot be told from the rest.

@@ -58,7 +58,11 @@ class Contest : public Scan<K> {
       latest_[k].add(recent_[k], 0.5);
       recent_[k] = std::exchange(latest_[k], {Vector::Zero(before_.dim())});
     }
-    if (recent_[1].evaluations < double(16 * before_.dim())) return;
+    if (recent_[1].evaluations < double(16 * before_.dim())) {
+      // A warm-up that ends before the challenger has had its trial shows the favourite to be good.
+      if (!epoch.more_warmup) give_challenger(0.01);
+      return;
+    }
     const Matrix cloud = epoch.draws.cloud(Space{before_.dim()}.listed({}), 1000);
     const Vector variances = (cloud.colwise() - mean_of(cloud)).rowwise().squaredNorm();
     const double odds = square(recent_[0].cost(variances) / recent_[1].cost(variances));

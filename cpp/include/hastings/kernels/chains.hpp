@@ -37,11 +37,7 @@ struct Chains {
   void refresh(Density<Target>& density) {
     if (!any_stale) return;
     density.evaluate(points, stale, scratch.log_density);
-    for (Index pack = 0; pack < packs(); ++pack) {
-      log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
-      if (moved_blindly_) require_inside(pack);
-    }
-    mark_fresh();
+    take_fresh_values();
   }
 
   /// Brings `gradient` up to date too.
@@ -51,11 +47,10 @@ struct Chains {
     density.evaluate(points, stale_gradient, scratch.log_density, candidate_gradient);
     gradient.reshape(points.dim(), packs());
     for (Index pack = 0; pack < packs(); ++pack) {
-      log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
       gradient.copy_where(pack, std::exchange(stale_gradient[pack], Mask(false)),
                           candidate_gradient);
     }
-    mark_fresh();
+    take_fresh_values();
   }
 
   void mark_fresh() {
@@ -86,6 +81,14 @@ struct Chains {
   static States blank(const States& like) {
     if constexpr (std::same_as<States, Points>) return {};
     return like;
+  }
+
+  void take_fresh_values() {
+    for (Index pack = 0; pack < packs(); ++pack) {
+      log_density[pack] = select(stale[pack], scratch.log_density[pack], log_density[pack]);
+      if (moved_blindly_) require_inside(pack);
+    }
+    mark_fresh();
   }
 
   void require_inside(Index pack) const {

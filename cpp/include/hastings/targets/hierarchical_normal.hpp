@@ -33,6 +33,22 @@ class HierarchicalNormal {
     return -0.5 * misfit / variance_ + top_level(x[spread()], scatter);
   }
 
+  Real log_density(ConstCoordinates x, Coordinates gradient) const {
+    const Real precision = 1.0 / x[spread()];
+    Real pull(0.0), scatter(0.0);
+    for (Index i = 0; i < groups(); ++i) {
+      const Real offset = x[i] - x[mu()];
+      gradient[i] = ((*y_)[i] - x[i]) / variance_ - offset * precision;
+      pull += offset;
+      scatter += offset * offset;
+    }
+    gradient[mu()] = pull * precision;
+    gradient[spread()] = precision * (scale_for(scatter) * precision - (marginal_shape() + 1.5));
+    return log_density(x);
+  }
+
+  double cost() const { return 30 + 6 * double(groups()); }
+
   Real change(ConstCoordinates x, Index i, Real value) const {
     const Real centre = x[mu()], A = x[spread()];
     if (i < groups()) {
