@@ -75,7 +75,8 @@ def test_kernel_preserves_its_target(name, dim):
 @pytest.mark.parametrize("law", [stats.gamma(1.5), stats.beta(0.8, 2)], ids=["one", "two"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_bounds_are_respected_with_and_without_a_warp(kind, law):
-    for kernel in kind(), kind(0.4 * law.std()):
+    steps = [2] if kind is hs.Hamiltonian else []
+    for kernel in kind(), kind(0.4 * law.std(), *steps):
         assert invariance_p_value(kernel, 2, law=law, chains=10_000) > FALSE_ALARM
 
 

@@ -30,7 +30,8 @@ Finding examine(const Trace& trace, const NormalScores& scores, const Space& spa
   } else if (mixing.highest - mixing.lowest <= 1e-9) {
     return finding;  // Flat, but for rounding.
   }
-  const double ess = std::max(std::min(mixing.ess_bulk, mixing.ess_tail), criteria.tail);
+  const double ess =
+      std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
   const double excess =
       (square(mixing.rhat) - 1) / (square(rhat_limit(2 * trace.chains, ess, quantities)) - 1);
   // Among many chains, one in a mode of its own hardly shows in R-hat.
