@@ -5,8 +5,8 @@ from hastings._native import cmake_prefix, instruction_set
 from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning, Estimate
-from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.gibbs import Gibbs, Slice
+from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.kernels import Hastings, Kernel
 from hastings.plan import Plan
 from hastings.proposals import Directional, Independence, Proposal, RandomWalk
@@ -24,9 +24,9 @@ __all__ = [
     "ConvergenceWarning",
     "Directional",
     "Estimate",
-    "Hamiltonian",
     "FixedScan",
     "Gibbs",
+    "Hamiltonian",
     "Hastings",
     "Independence",
     "Kernel",

@@ -1,9 +1,9 @@
 // The whole library.
 #pragma once
-#include "hastings/adaptation/gradient_kernel.hpp"
 #include "hastings/adaptation/adaptive_scan.hpp"
 #include "hastings/adaptation/contest.hpp"
 #include "hastings/adaptation/directional.hpp"
+#include "hastings/adaptation/gradient_kernel.hpp"
 #include "hastings/adaptation/random_walk_rules.hpp"
 #include "hastings/adaptation/tuned_slice.hpp"
 #include "hastings/kernels/any_kernel.hpp"

@@ -14,6 +14,7 @@ from hastings.graph.dispatch import (
     concrete,
     is_known,
     lift,
+    operands_in,
     rule,
 )
 from hastings.graph.elementwise import convert, spread
@@ -191,6 +192,8 @@ def _decided(key: Any) -> Any:
     """`key`, with a variable mask of one element decided."""
     if isinstance(key, tuple):
         return tuple(_decided(part) for part in key)
+    if isinstance(key, slice) and not is_known([key.start, key.stop, key.step]):
+        next(operands_in([key.start, key.stop, key.step])).graph.refuse("it slices at a variable")
     if isinstance(key, Tagged):
         return key.plain()
     if type(key) is Symbol and key.dtype == BOOL and key.size == 1:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hastings.graph import dispatch
-from hastings.tracing import python_rules, scipy_rules
+from hastings.tracing import objects, python_rules, scipy_rules
 
 if TYPE_CHECKING:
     from hastings.tracing.sandbox import Sandbox
@@ -92,8 +92,10 @@ class Library(dispatch.Disguised):
             self._refuse()
         return self._sandbox(getattr(self.original, name))
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._sandbox.tracer.refuse(f"it sets {self._name()}.{name}")
+    def __setattr__(self, *args: Any) -> None:
+        if self.original is not object or type(args[0]) is not objects.Instance:
+            self._sandbox.tracer.refuse(f"it sets an attribute of {self._name()}")
+        objects.assign(*args)  # A frozen dataclass calls object.__setattr__(self, name, value).
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         sandbox, function = self._sandbox, self.original

@@ -56,12 +56,10 @@ class Instance:
         return bind(self, found)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        sandbox, real, own = state_of(self)
-        kind = type(real)
-        guarded = isinstance(inspect.getattr_static(kind, name, None), property)
-        if own is None or guarded or _overrides(kind, "__setattr__"):
-            sandbox.tracer.refuse(f"it sets the attribute {name}")
-        own[name] = value
+        if _overrides(type(state_of(self)[1]), "__setattr__"):
+            _special(self, "__setattr__")(name, value)
+        else:
+            assign(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         state_of(self)[0].tracer.refuse(f"it deletes the attribute {name}")
@@ -91,6 +89,8 @@ class Instance:
         return _special(self, "__eq__")(other)
 
     def __hash__(self) -> int:
+        if _overrides(type(state_of(self)[1]), "__hash__"):
+            return int(_special(self, "__hash__")())
         return id(self)
 
     def __repr__(self) -> str:
@@ -106,6 +106,15 @@ def _overrides(kind: type, name: str) -> bool:
 def state_of(instance: Instance) -> tuple["Sandbox", Any, dict[str, Any] | None]:
     state: tuple[Sandbox, Any, Any] = object.__getattribute__(instance, "_state")
     return state
+
+
+def assign(instance: Instance, name: str, value: Any) -> None:
+    sandbox, real, own = state_of(instance)
+    member = inspect.getattr_static(type(real), name, None)
+    intercepted = hasattr(member, "__set__") and type(member) is not types.MemberDescriptorType
+    if own is None or intercepted:
+        sandbox.tracer.refuse(f"it sets the attribute {name}")
+    own[name] = value
 
 
 def bind(instance: Instance, member: Any) -> Any:

@@ -4,39 +4,33 @@
 
 namespace hastings::graph {
 
-/// A table read as a matrix, or as its transpose.
-struct Strided {
-  const double* data;
-  Index row_stride, column_stride;
-};
-
-/// Adds `height` rows of `matrix` times `x` to `out`, with the sums in registers.
-template <Index height>
-void add_rows(Strided matrix, const Real* x, Index columns, Real* out) {
+/// Adds `height` rows of a table with `width` columns, or of its transpose, times the `length`
+/// elements of `x` to `out`. The sums stay in registers.
+template <bool transposed, Index height>
+void add_rows(const double* table, Index width, const Real* x, Index length, Real* out) {
+  const Index down = transposed ? 1 : width, across = transposed ? width : 1;
   std::array<Real, height> sums;
 #pragma GCC unroll 16
   for (Index i = 0; i < height; ++i) sums[i] = out[i];
-  for (Index j = 0; j < columns; ++j, matrix.data += matrix.column_stride) {
+  for (Index j = 0; j < length; ++j, table += across) {
 #pragma GCC unroll 16
-    for (Index i = 0; i < height; ++i) {
-      sums[i] = fma(Real(matrix.data[i * matrix.row_stride]), x[j], sums[i]);
-    }
+    for (Index i = 0; i < height; ++i) sums[i] = fma(Real(table[i * down]), x[j], sums[i]);
   }
 #pragma GCC unroll 16
   for (Index i = 0; i < height; ++i) out[i] = sums[i];
 }
 
-/// Rows go in blocks of nearly equal height, since a low block waits on its own sums.
-inline void add_product(Strided matrix, Index rows, Index columns, const Real* x, Real* out) {
-  static constexpr std::array blocks{add_rows<1>, add_rows<2>, add_rows<3>,
-                                     add_rows<4>, add_rows<5>, add_rows<6>,
-                                     add_rows<7>, add_rows<8>, add_rows<9>};
-  for (Index left = divide_up(rows, std::ssize(blocks)); left > 0; --left) {
-    const Index height = rows / left;
-    blocks[height - 1](matrix, x, columns, out);
-    matrix.data += height * matrix.row_stride;
-    out += height;
-    rows -= height;
+/// Rows go eight at a time. The last are shared out evenly, as a low block waits on its own sums.
+template <bool transposed>
+void add_product(const double* table, Index width, Index rows, const Real* x, Index length,
+                 Real* out) {
+  static constexpr auto blocks = []<Index... k>(std::integer_sequence<Index, k...>) {
+    return std::array{&add_rows<transposed, k + 1>...};
+  }(std::make_integer_sequence<Index, 9>());
+  for (Index height = 0; rows > 0; rows -= height, out += height) {
+    height = rows <= 9 ? rows : rows < 16 ? rows / 2 : 8;
+    blocks[height - 1](table, width, x, length, out);
+    table += transposed ? height : height * width;
   }
 }
 
@@ -45,15 +39,15 @@ inline void matvec(const Step& step, const Frame& frame, Index count) {
   const Index width = step.extent[0];
   Real* out = frame.packs(step.out);
   std::fill_n(out, count, Real(0.0));
-  add_product({frame.table(step.in[0], width), width, 1}, count, width, frame.packs(step.in[1]),
-              out);
+  add_product<false>(frame.table(step.in[0], width), width, count, frame.packs(step.in[1]), width,
+                     out);
 }
 
 /// The transpose of such a table, times a vector.
 inline void vecmat(const Step& step, const Frame& frame, Index count) {
   const Index width = step.extent[0];
-  add_product({frame.table(step.in[0], width), 1, width}, width, count, frame.packs(step.in[1]),
-              totals(step, frame));
+  add_product<true>(frame.table(step.in[0], width), width, width, frame.packs(step.in[1]), count,
+                    totals(step, frame));
 }
 
 inline void matmul(const Step& step, const Frame& frame, Index) {
