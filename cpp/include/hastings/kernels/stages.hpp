@@ -56,8 +56,10 @@ struct Needs {
   double updates = 1;           ///< Separate updates in one step, on average.
   bool unsettled = false;       ///< Warm-up should go on, or begin again, however well chains mix.
   double leaps = 0;             ///< Gradients in one step, if trajectories do most of the moving.
+  Index shortest_epoch = 0;     ///< Steps before there can be anything to learn.
 
   void include(const Needs& other) {
+    shortest_epoch = std::max(shortest_epoch, other.shortest_epoch);
     tunes |= other.tunes;
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
