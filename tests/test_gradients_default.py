@@ -6,7 +6,7 @@ from scipy import stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import assert_marginals, black_box
+from posteriors import assert_marginals, assert_mean, black_box
 
 
 def gradient_share(result):
@@ -35,14 +35,19 @@ def test_a_start_thousands_of_deviations_away():
 
 
 def test_a_users_gradient_saves_evaluations():
+    """The coordinates are mixed, since one at a time would suit independent ones."""
+    mixing = np.random.default_rng(0).normal(size=(30, 30))
+
     def run(gradient):
         target = black_box(
-            lambda x: np.sum(2 * x - np.exp(x), axis=1), gradient=gradient, vectorized=True
+            lambda x: np.sum(2 * x @ mixing - np.exp(x @ mixing), axis=1),
+            gradient=gradient,
+            vectorized=True,
         )
         return hs.sample(target, np.zeros(30), rng=1)
 
-    result = run(lambda x: 2 - np.exp(x))
-    assert_marginals(result, dict.fromkeys(range(30), LAW))
+    result = run(lambda x: (2 - np.exp(x @ mixing)) @ mixing.T)
+    assert_mean(result["x"] @ mixing, LAW.mean())
     assert gradient_share(result) > 0.4
     assert result.evaluations < run(None).evaluations / 2
 

@@ -125,7 +125,7 @@ bool keeps_gumbel(bool matched) {
   const Matrix exact =
       Matrix::NullaryExpr(1, count, [&] { return -std::log(-std::log(random.uniform())); });
   Chains<> chains = chains_at(exact, 4);
-  Density density(targets::Product({{Law::gumbel}}));
+  Density density(targets::Product(std::vector{Law{Law::gumbel}}));
   Hastings kernel(P({Shape::isotropic(1, 1), 1.0, 3, {}, true, matched}));
   for (int step = 0; step < 6; ++step) kernel.step(chains, density);
   std::vector<double> ends;

@@ -88,8 +88,7 @@ class Contest : public Scan<K> {
     const double dim = double(draws.width());
     if (recent_.sweeps < 30) return 3 * dim;
     const Matrix cloud = draws.cloud(Space{draws.width()}.listed({}), 1000);
-    const Eigen::ArrayXd variances =
-        (cloud.colwise() - cloud.rowwise().mean()).array().square().rowwise().mean();
+    const Eigen::ArrayXd variances = mean_of((cloud.colwise() - mean_of(cloud)).cwiseAbs2());
     const double slowness =
         (variances / (recent_.travel.array() / recent_.sweeps + 1e-6 * variances)).mean();
     return dim * std::max(4 * slowness - 1, 2.0);
