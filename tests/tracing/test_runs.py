@@ -1,7 +1,9 @@
 """Traced functions in whole runs: the audit, the bounds, and what the plan says."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -97,3 +99,13 @@ def test_tracing_numpy_imports_neither_scipy_nor_pandas():
         "assert not {'scipy', 'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_finished_run_lets_go_of_the_data():
+    data = np.arange(300.0)
+    alive = weakref.ref(data)
+    result = hs.sample(hs.Target(lambda x, y: -np.sum((y - x) ** 2), args=(data,)), [0.0], rng=1)
+    del data
+    gc.collect()
+    assert result.plan.traced
+    assert alive() is None

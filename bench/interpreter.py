@@ -6,32 +6,12 @@ import numpy as np
 
 import hastings as hs
 from timing import best_seconds
+from traced import gauss100, line, logistic
 
 RNG = np.random.default_rng(0)
 
 
-def line():
-    t, error = np.sort(10 * RNG.random(50)), 0.1 + 0.5 * RNG.random(50)
-    y = (4.3 - t) * (1 + 0.5 * RNG.normal(size=50)) + error * RNG.normal(size=50)
-
-    def log_density(x):
-        slope, offset, log_excess = x
-        if not (-5 < slope < 0.5 and 0 < offset < 10 and -10 < log_excess < 1):
-            return -np.inf
-        model = slope * t + offset
-        variance = error**2 + model**2 * np.exp(2 * log_excess)
-        return -0.5 * np.sum((y - model) ** 2 / variance + np.log(variance))
-
-    return log_density, np.array([-1.0, 4.3, -0.7])
-
-
-def gauss100():
-    scales, lags = np.geomspace(0.1, 10, 100), np.subtract.outer(*[np.arange(100)] * 2)
-    precision = np.linalg.inv(0.9 ** np.abs(lags) * np.outer(scales, scales))
-    return lambda x: -0.5 * x @ precision @ x, np.zeros(100)
-
-
-def logistic(rows=1000):
+def long_logistic(rows=10**6):
     design, outcomes = RNG.normal(size=(rows, 25)), RNG.integers(2, size=rows).astype(float)
 
     def log_density(x):
@@ -79,13 +59,16 @@ def peak_megabytes():
 
 if __name__ == "__main__":
     print(hs.instruction_set)
-    for case, count in (line, 100_000), (gauss100, 10_000), (logistic, 5000), (recursion, 10_000):
-        measure(case.__name__, *case(), count)
+    for case, count in (line, 100_000), (gauss100, 10_000), (logistic, 5000):
+        workload = case()
+        measure(case.__name__, workload.log_density, workload.start, count)
+    measure("recursion", *recursion(), 10_000)
     before = peak_megabytes()
-    function, start = logistic(10**6)
+    function, start = long_logistic()
     with_data = peak_megabytes()
     trace(function, start).with_gradient(start)
+    hs.sample(function, start, max_time=5, rng=1, threads=1)
     print(
         f"logistic, 1e6 rows: data {with_data - before:.0f} MB; "
-        f"tracing, value and gradient {peak_megabytes() - with_data:.0f} MB more"
+        f"value, gradient and a short run {peak_megabytes() - with_data:.0f} MB more"
     )
