@@ -97,7 +97,9 @@ Mixing diagnose(const Trace& trace, const NormalScores& scores) {
   const bool spread_varies = distances.front().value < distances.back().value;
   mixing.rhat = mixing.constant() ? 1.0 : bulk.rhat();
   if (spread_varies) {
-    mixing.rhat = std::max(mixing.rhat, Series(normalise(distances, scores, halves.rows())).rhat());
+    Series spread(normalise(distances, scores, halves.rows()));
+    if (spread.rhat() > std::max(mixing.rhat, 1.01)) mixing.ess_spread = spread.effective_size();
+    mixing.rhat = std::max(mixing.rhat, spread.rhat());
   }
   return mixing;
 }

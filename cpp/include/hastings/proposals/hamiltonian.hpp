@@ -102,8 +102,10 @@ class Hamiltonian : public GradientProposal {
     const Real log_ratio = height - 0.5 * sum - start_[pack];
     const Mask lost = section.wanted(pack) & !(log_ratio > -hopeless);
     if (any(lost)) [[unlikely]] {
-      // Instability throws the momentum. An edge or a cliff in the density does not.
-      const Mask thrown = lost & (height > -infinity) & !(0.5 * sum < first_kinetic + hopeless / 2);
+      // Instability throws the momentum and the position. A cliff in the density leaves the
+      // momentum alone, and the steep rim of a support costs little height.
+      const Mask fallen = (height > -infinity) & (height < start_[pack] + first_kinetic - 25.0);
+      const Mask thrown = lost & fallen & !(0.5 * sum < first_kinetic + hopeless / 2);
       log_.divergences.count += double(count_lanes(thrown));
       log_.outside += double(count_lanes(lost ^ thrown));
       section.wanted(pack) = section.wanted(pack) ^ lost;
