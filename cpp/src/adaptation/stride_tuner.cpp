@@ -85,11 +85,9 @@ double StrideTuner::step_cost(Index steps) const {
 }
 
 // The best rates for many dimensions are 0.574 (Roberts and Rosenthal, 1998) and 0.65 (Beskos et
-// al., 2013). Trajectories aim higher, since each rejection costs a draw as well. One of a single
-// step has no other way to get longer.
+// al., 2013). Trajectories aim higher, since each rejection costs a draw as well.
 double StrideTuner::goal() const {
-  const double loss = !options_.trajectories ? 0.426 : stride_.steps == 1 ? 0.28 : 0.2;
-  return 1 - loss / std::pow(2, double(caution_));
+  return 1 - (options_.trajectories ? 0.2 : 0.426) / std::pow(2, double(caution_));
 }
 
 void StrideTuner::adapt(const Epoch& epoch, const Logbook& log, const Divergences& divergences,
