@@ -131,11 +131,12 @@ class Target(Sampleable):
         call = self._with_arguments(bool(layout.integer.all()))
 
         def value_at(x: Floats) -> float:
-            points = x[None] if self.vectorized else x
+            # A second row exposes a function that mixes its rows, which a trace of one cannot.
+            points = np.array([x, start]) if self.vectorized else x
             returned = call(points.copy())
-            if isinstance(returned, tuple | list) and len(returned) > 1:
+            if isinstance(returned, tuple) and len(returned) > 1:
                 raise NotTraced(f"it returned extra values at {check.show(x)}")
-            return float(_numbers(returned, 1, points).item())
+            return float(_numbers(returned, 2 if self.vectorized else 1, points)[0])
 
         return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 

@@ -242,6 +242,11 @@ def test_what_cannot_be_matched_is_refused(function, reason):
     assert reason in refusal(function, [1.0])
 
 
+def test_a_vectorized_function_that_mixes_its_rows_is_not_taken_for_its_one_row_case():
+    target = hs.Target(lambda x: -(x[:, 0] ** 2) - x.std(), vectorized=True)
+    assert "where its trace gave" in short_run(target, [0.0]).plan.why_not_traced
+
+
 def test_globals_are_read_anew_for_each_run(monkeypatch):
     for centre in 0.0, 50.0:
         monkeypatch.setitem(globals(), "CENTRE", centre)
