@@ -109,6 +109,17 @@ TEST(the_kept_gradient_follows_every_kind_of_move) {
   }
 }
 
+TEST(a_racing_trajectory_is_stopped_before_the_target_sees_it) {
+  for (const double limit : {10.0, infinity}) {
+    Density density(skewed);
+    Chains<> chains = chains_at(Vector{{8.0, 1.0, 0.5}}, 1);  // Where the slope is -3000.
+    Hastings kernel(
+        Hamiltonian({.metric = Shape::diagonal(Vector{{1, 1e-3, 1e-3}}), .speed_limit = limit}));
+    kernel.step(chains, density);
+    CHECK(density.evaluations.count == (limit == 10 ? 1 : 2));
+  }
+}
+
 /// Takes a trajectory for a symmetric proposal.
 struct WithoutMomentum : Hamiltonian {
   using Hamiltonian::Hamiltonian;
@@ -126,7 +137,7 @@ bool keeps_gumbel(bool matched) {
       Matrix::NullaryExpr(1, count, [&] { return -std::log(-std::log(random.uniform())); });
   Chains<> chains = chains_at(exact, 4);
   Density density(targets::Product(std::vector{Law{Law::gumbel}}));
-  Hastings kernel(P({Shape::isotropic(1, 1), 1.0, 3, {}, true, matched}));
+  Hastings kernel(P({Shape::isotropic(1, 1), 1.0, 3, {}, true, matched, 2.5}));
   for (int step = 0; step < 6; ++step) kernel.step(chains, density);
   std::vector<double> ends;
   Index moved = 0;

@@ -7,7 +7,9 @@ namespace hastings {
 namespace {
 
 constexpr Index most_steps = 512, most_caution = 4, most_retunes = 3;
-constexpr Index patience = 12;        // Epochs for which tuning alone may prolong warm-up.
+constexpr Index patience = 12;  // Epochs for which tuning alone may prolong warm-up.
+// While the step size is a guess, and then about where a trajectory is hopeless anyway.
+constexpr double first_speed_limit = 10, speed_limit = 64;
 constexpr double unknown_cost = 1e5;  // About that of a call to an interpreter.
 
 /// A matched step of 2 radians leaves a correlation of -0.4. Any longer, and the spread of the
@@ -57,6 +59,9 @@ StrideTuner::StrideTuner(const Setup& setup, const Block& block, StrideOptions o
     stride_.low = peak.ellipsoid.centre - reach;
     stride_.high = peak.ellipsoid.centre + reach;
   }
+  // Chains that have not climbed may have far to fall, which takes speed.
+  const bool climbed = setup.may_move && block.empty() && std::ssize(block_) <= dense_limit;
+  if (climbed && !options_.shape && !options_.step_size) stride_.speed_limit = first_speed_limit;
   set_marks(setup.warms_up && needs().tunes);
 }
 
@@ -122,6 +127,9 @@ void StrideTuner::adapt(const Epoch& epoch, const Logbook& log, const Divergence
     if (epoch.more_warmup) refit(epoch, states, warp);
     if (stride_.jittered) stride_.step_size = std::min(stride_.step_size, longest_step(stride_));
   }
+  const bool tried = epochs_ > 3 || !epoch.more_warmup;
+  if (tried && (stride_.matched || stride_.speed_limit < infinity))
+    stride_.speed_limit = speed_limit;
   set_marks(epoch.more_warmup && needs().tunes);
 }
 

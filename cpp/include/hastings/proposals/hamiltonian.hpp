@@ -32,7 +32,11 @@ class Hamiltonian : public GradientProposal {
 
     for (Index step = 1, mark = 0; step <= steps && section.any_wanted(); ++step) {
       for (Index pack = 0; pack < packs; ++pack) {
-        if (any(section.wanted(pack))) shift(section, pack, flights_[pack].drift);
+        if (none(section.wanted(pack))) continue;
+        const Mask racing = section.wanted(pack) & (flights_[pack].speed > stride_.speed_limit);
+        if (step == 1) log_.divergences.count += double(count_lanes(racing));
+        section.wanted(pack) = section.wanted(pack) ^ racing;
+        shift(section, pack, flights_[pack].drift);
       }
       section.differentiate();
       const bool marked = mark < std::ssize(marks) && marks[mark] == step;
@@ -59,7 +63,7 @@ class Hamiltonian : public GradientProposal {
   static constexpr double hopeless = 1000;
 
   struct Flight {
-    Real kick, drift, first_kinetic;
+    Real kick, drift, first_kinetic, speed;
   };
 
   /// Most steps are within a quarter of the nominal size, which breaks up periodic orbits. A few
@@ -77,28 +81,32 @@ class Hamiltonian : public GradientProposal {
     const Real kick = stride_.matched ? tan(0.5 * size) : 0.5 * size;
     const Real height = depart(section, pack);
     const Coordinates momentum = motion_[pack], force = force_[pack];
-    Real sum(0.0);
+    Real sum(0.0), speed(0.0);
     for (size_t i = 0; i < momentum.size(); ++i) {
       const Real fresh = random.normal();
       sum += fresh * fresh;
       momentum[i] = fresh + kick * force[i];
+      speed = max(speed, abs(momentum[i]));
     }
-    flights_[pack] = {kick, stride_.matched ? 2.0 * kick / (1.0 + kick * kick) : size, 0.5 * sum};
+    flights_[pack] = {kick, stride_.matched ? 2.0 * kick / (1.0 + kick * kick) : size, 0.5 * sum,
+                      speed};
     start_[pack] = height - 0.5 * sum;
   }
 
   /// Ends one step and begins the next. Returns the log ratio of stopping here.
   template <class Section>
   Real land(Section& section, Index pack) {
-    const auto [kick, drift, first_kinetic] = flights_[pack];
+    const Real kick = flights_[pack].kick, first_kinetic = flights_[pack].first_kinetic;
     const Real height = arrive(section, pack);
     const Coordinates momentum = motion_[pack], force = force_[pack];
-    Real sum(0.0);
+    Real sum(0.0), speed(0.0);
     for (size_t i = 0; i < momentum.size(); ++i) {
       const Real ending = momentum[i] + kick * force[i];
       sum += ending * ending;
       momentum[i] = ending + kick * force[i];
+      speed = max(speed, abs(momentum[i]));
     }
+    flights_[pack].speed = speed;
     const Real log_ratio = height - 0.5 * sum - start_[pack];
     const Mask lost = section.wanted(pack) & !(log_ratio > -hopeless);
     if (any(lost)) [[unlikely]] {

@@ -14,6 +14,10 @@ struct Stride {
   bool jittered = false;  ///< Each chain draws its own step size around `step_size`.
   bool matched = false;   ///< See `Hamiltonian`.
 
+  /// A trajectory is abandoned before any whitened coordinate would drift faster than this, since a
+  /// user's function may fail at absurd arguments. The way back has the same speeds.
+  double speed_limit = infinity;
+
   /// While tuning: the numbers of steps, ascending, after which trajectories are logged. Every
   /// other trajectory goes on to the last of them.
   std::vector<Index> marks;
