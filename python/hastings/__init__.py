@@ -1,5 +1,8 @@
 """Markov chain Monte Carlo that tunes itself and stops when it has converged."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from hastings import selection, targets
 from hastings._native import cmake_prefix, instruction_set
 from hastings.automatic import Automatic
@@ -15,6 +18,17 @@ from hastings.sampling import sample
 from hastings.scans import FixedScan, RandomScan
 from hastings.selection import VarianceRule
 from hastings.summary import Summary
+
+if TYPE_CHECKING:
+    from hastings import theory
+else:
+
+    def __getattr__(name):
+        """`theory` needs SciPy, so it is loaded on first use."""
+        if name == "theory":
+            return import_module("hastings.theory")
+        raise AttributeError(f"module 'hastings' has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 
@@ -45,4 +59,5 @@ __all__ = [
     "sample",
     "selection",
     "targets",
+    "theory",
 ]
