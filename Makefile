@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SETS = all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -6,6 +7,8 @@ CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
 .PHONY: demo test lint format build benchmarks clean
 
+# The demo needs only the instruction set of this processor.
+demo: SETS = native
 demo: build
 	$(BIN)/python docs/examples/baseball.py
 
@@ -28,7 +31,8 @@ format: .venv/lint-installed
 # An editable install. It recompiles only what has changed.
 build: .venv/build-installed
 	$(PIP) --no-build-isolation --no-deps --editable . \
-		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON
+		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON \
+		--config-settings=cmake.define.HASTINGS_SETS=$(SETS)
 
 benchmarks: build
 	cmake --build build --target benchmarks

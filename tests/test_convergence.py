@@ -6,7 +6,7 @@ from scipy import stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import black_box, standard_normal
+from posteriors import assert_mean, black_box, standard_normal
 
 
 def flagged(*args, match=None, **options):
@@ -61,7 +61,7 @@ def test_chain_that_is_only_a_little_off_is_flagged():
 def test_distant_modes_are_never_called_converged():
     target = hs.targets.GaussianMixture([[-100, 0], [100, 0]], weights=[1, 3])
     result = flagged(target, [[-100, 0], [-99, 0], [100, 1], [101, 0]], match="modes")
-    assert 0 < np.mean(result["x"][..., 0] > 0) < 1
+    assert_mean(result["x"][..., 0] > 0, 0.75)
 
 
 def test_run_that_cannot_converge_stops_at_its_budget():

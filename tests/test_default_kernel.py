@@ -96,6 +96,13 @@ def test_nearby_modes_get_their_weights():
     assert_mean(result["x"][..., 0] > 0, 0.75)
 
 
+def test_light_mode_is_not_forgotten():
+    target = hs.targets.GaussianMixture([[3, 3], [13, 13]], weights=[1, 19])
+    for seed in range(10):
+        result = hs.sample(target, [[3, 3], [13, 13], [13, 12], [12, 13]], rng=seed)
+        assert_mean(result["x"][..., 0] < 8, 0.05)
+
+
 def test_chains_leave_a_mode_of_negligible_mass():
     target = black_box(lambda x: np.logaddexp(standard_normal(x), standard_normal(x - 30) - 60))
     result = hs.sample(target, [[30, 30], [30.5, 30], [29, 30], [1, 1]], rng=1)

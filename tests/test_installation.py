@@ -46,9 +46,8 @@ def test_variable_lowers_the_instruction_set_and_never_raises_it(name):
 @pytest.mark.parametrize("name", [name for name in supported_sets if name != hs.instruction_set])
 def test_kernels_and_targets_on_each_other_instruction_set(name):
     here = Path(__file__).parent
-    files = [
-        here / f"test_{part}.py" for part in ("invariance", "targets", "gibbs", "default_kernel")
-    ]
+    files = [here / f"test_{part}.py" for part in ("invariance", "targets", "gibbs", "gradients")]
+    files += [here / "graph", here / "test_default_kernel.py"]
     assert "passed" in run(
         sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, HASTINGS_SIMD=name
     )

@@ -7,7 +7,7 @@ install(TARGETS _processor hastings_common LIBRARY DESTINATION hastings)
 # One shared object for each instruction set, each built as one unit so that the headers are
 # parsed once.
 file(GLOB families CONFIGURE_DEPENDS bind_*.cpp)
-foreach(set IN LISTS HASTINGS_SETS)
+foreach(set IN LISTS sets)
   set(module _core_${set})
   pybind11_add_module(${module} NO_EXTRAS module.cpp ${families})
   target_link_libraries(${module} PRIVATE hastings)

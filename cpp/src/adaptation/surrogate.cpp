@@ -35,6 +35,7 @@ struct Surrogate::Trial {
 Surrogate::Surrogate(const Space& space, const Block& block, const std::vector<Peak>& peaks)
     : geometry_(space, block, peaks[0]) {
   if (peaks.size() == 1) return;
+  modes_ = peaks;
   for (const Peak& peak : peaks) {
     parts_.push_back({peak.ellipsoid, std::max(0.05, std::exp(peak.log_mass - peaks[0].log_mass))});
   }
@@ -63,20 +64,29 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
   }
   if (!parts_.empty())
     trial.assignment = MixtureFit(parts_, degrees()).assign(straightened(*cloud));
+  if (!modes_.empty()) effort = {effort.refine};  // A guessed edge could fence a mode off.
   if (effort.find_edges) geometry_.discover_edges(*cloud, epoch);
   geometry_.refit(*cloud, effort.rewarp);
   const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
-  envelope_.reset();
+  fit_envelope(*cloud);
+}
+
+void Surrogate::fit_envelope(const Matrix& cloud) {
+  envelope_.clear();
+  for (const Peak& mode : modes_) {
+    const Ellipsoid there = geometry_.warp.translate(mode.ellipsoid, mode.warp);
+    if (there.centre.allFinite()) envelope_.push_back({there, 3 / double(modes_.size())});
+  }
   if (plain()) return;
   // By moments, since a t law may shrink onto a spike.
   const Ellipsoid& law = geometry_.law.ellipsoid;
-  const Matrix white = law.whiten(geometry_.warp.opened(*cloud));
-  const Matrix moments = gram(white) / double(white.cols());
+  const Matrix white = law.whiten(geometry_.warp.opened(cloud));
+  Matrix moments = gram(white) / double(white.cols());
   if (!moments.allFinite()) return;
-  const Matrix ridge = (0.2 + 1e-12 * moments.trace()) * Matrix::Identity(dim, dim);
-  envelope_ = law.colour({Vector::Zero(dim), Shape::of_covariance(moments + ridge)});
+  moments.diagonal().array() += 0.2 + 1e-12 * moments.trace();
+  envelope_.push_back({law.colour({Vector::Zero(white.rows()), Shape::of_covariance(moments)})});
 }
 
 void Surrogate::warp_edges(const Epoch& epoch) {

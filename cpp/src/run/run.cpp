@@ -21,6 +21,13 @@ Index step_budget(double ess, bool cheap, Index dim, Index chains, const Needs& 
   return Index(std::clamp(std::max(ess, 1000.0) * per_effective_draw / double(chains), 5e3, 1e18));
 }
 
+bool on_a_bound(const Eigen::Ref<const Vector>& x, const Space& space) {
+  return std::ranges::any_of(space.bounds, [&](const Bound& bound) {
+    return (x[bound.index] == bound.low || x[bound.index] == bound.high) &&
+           !space.is_integer(bound.index);
+  });
+}
+
 }  // namespace
 
 Run::Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool dispersed,
@@ -103,7 +110,8 @@ Result Run::result() {
   for (auto& sentence : explain(findings_, *space_, criteria())) problems.push_back(sentence);
   if (over_budget_) {
     problems.push_back(text("The run stopped at its budget, after ", steps_,
-                            " steps of each chain. To go on for longer, set draws and thin."));
+                            " steps of each chain. Unless the target is improper, a longer run, "
+                            "with draws and thin, may converge."));
   }
   if (problems.empty() && never_moved()) {
     problems.push_back(
@@ -138,18 +146,27 @@ bool Run::never_moved() const {
   return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
 }
 
+Vector Run::probe(Matrix points, Matrix* gradients) {
+  for (Index j = 0; j < points.cols() && !starts_on_a_bound_; ++j) {
+    if (on_a_bound(points.col(j), *space_)) points(0, j) = not_a_number;  // Not evaluated.
+  }
+  return ensemble_->evaluate(points, gradients);
+}
+
 void Run::start(const std::function<void()>& pause) {
   const bool warms_up = options_.warmup != 0;
+  for (Index j = 0; j < init_.cols() && !dispersed_; ++j)
+    starts_on_a_bound_ |= on_a_bound(init_.col(j), *space_);
   bool checked = false;  // Bad starts are reported however little time there is.
   const auto evaluate = [&](const Matrix& points) {
     if (std::exchange(checked, true)) pause();
-    return ensemble_->evaluate(points);
+    return probe(points);
   };
   Setup setup{*space_, init_, {}, evaluate, ScalarRandom(~options_.seed), warms_up, warms_up};
   setup.costs = ensemble_->costs();
   setup.differentiate = [&](const Matrix& points, Matrix& gradients) {
     pause();
-    return ensemble_->evaluate(points, &gradients);
+    return probe(points, &gradients);
   };
   dispersed_ ? disperse(setup, chains_) : check_starts(setup);
   one_start_ = true;
@@ -169,7 +186,7 @@ void Run::start(const std::function<void()>& pause) {
 void Run::restart() {
   const Draws& draws = recorder_.draws;
   const std::uint64_t seed = options_.seed + steps_;
-  const auto evaluate = [&](const Matrix& points) { return ensemble_->evaluate(points); };
+  const auto evaluate = [&](const Matrix& points) { return probe(points); };
   Setup setup{*space_,  Matrix(space_->dim, chains_), Vector(chains_),
               evaluate, ScalarRandom(~seed),          true,
               true};
@@ -185,9 +202,7 @@ void Run::restart() {
 }
 
 Differentiate Run::differentiate() {
-  return [this](const Matrix& points, Matrix& gradients) {
-    return ensemble_->evaluate(points, &gradients);
-  };
+  return [this](const Matrix& points, Matrix& gradients) { return probe(points, &gradients); };
 }
 
 void Run::read_needs() {
@@ -290,8 +305,7 @@ void Run::review(bool stop_at_a_failure) {
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
   ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, ess_,
-                    [&](const Matrix& points) { return ensemble_->evaluate(points); },
-                    differentiate()});
+                    [&](const Matrix& points) { return probe(points); }, differentiate()});
   read_needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;
@@ -337,9 +351,8 @@ void Run::end_epoch() {
   const bool done = options_.draws ? recorder_.draws.size() == *options_.draws : shortfall_ <= 1;
   if (done || runaway || over_budget_) {
     if (done && needs_.tunes && !watching_unstored()) {
-      distant_mass_ = mass_beyond(recorder_.draws, *space_, [&](const Matrix& points) {
-        return ensemble_->evaluate(points);
-      });
+      distant_mass_ = mass_beyond(recorder_.draws, *space_,
+                                  [&](const Matrix& points) { return probe(points); });
     }
     phase_ = Phase::finished;
   } else {

@@ -91,11 +91,11 @@ class Automatic : public Kernel {
     creep_.proposal = walk_.proposal;
     creep_.proposal.innermost().step *= Pilot::creep_size;
     const Surrogate& surrogate = pilot_->surrogate();
-    reach_share_ = surrogate.plain() ? 0 : 0.1 * probabilities_[Pilot::jump];
+    reach_share_ = surrogate.envelope().empty() ? 0 : 0.1 * probabilities_[Pilot::jump];
     if (reach_share_ == 0) return;
     probabilities_[Pilot::jump] -= reach_share_;
     reach_.proposal.warp = surrogate.geometry().warp;
-    reach_.proposal.innermost().law = targets::Mixture({{surrogate.envelope()}}, 3);
+    reach_.proposal.innermost().law = targets::Mixture(surrogate.envelope(), 3);
   }
 
   Hastings<FittedIndependence> jump_, reach_;

@@ -28,8 +28,9 @@ class Surrogate {
   std::vector<Component> components() const;
   double degrees() const;
 
-  /// A wide law in warped coordinates, with no bends or parts. It reaches what they have cut off.
-  const Ellipsoid& envelope() const { return envelope_ ? *envelope_ : geometry_.law.ellipsoid; }
+  /// Wide laws in warped coordinates, with no bends. They reach what the fit has cut off, and
+  /// modes that the chains have lately missed. Empty if the fit is one t law, for one peak.
+  const std::vector<Component>& envelope() const { return envelope_; }
 
   void refit(const Epoch& epoch, Effort effort);
 
@@ -41,12 +42,14 @@ class Surrogate {
   const StudentFit& whole() const { return straightened_ ? *straightened_ : geometry_.law; }
   Matrix straightened(const Matrix& cloud) const;
   void fit_bends(const Matrix& cloud, const Trial& trial, bool refine);
+  void fit_envelope(const Matrix& cloud);
   void fit_parts(const Matrix& cloud, const Trial& trial, bool refine);
 
   Geometry geometry_;
   Bends bends_;
   std::optional<StudentFit> straightened_;  ///< The single law, if there are bends.
-  std::optional<Ellipsoid> envelope_;
+  std::vector<Peak> modes_;                 ///< If the survey found several.
+  std::vector<Component> envelope_;
   std::vector<Component> parts_;
   Index splits_ = 0;
 };

@@ -52,7 +52,7 @@ class Section {
 
   void evaluate() {
     auto& [current, candidate, log_factor, log_density, wanted] = chains_.scratch;
-    if (block_.empty()) return density_.evaluate(candidate, wanted, log_density, true);
+    if (block_.empty()) return density_.evaluate(candidate, wanted, log_density, &block_);
     if constexpr (vectors) {
       if (by_change_) {
         for (Index pack = 0; pack < chains_.packs(); ++pack) {
@@ -61,7 +61,7 @@ class Section {
         }
       } else {
         const Visit visit(*this);
-        density_.evaluate(chains_.points, wanted, log_density, true);
+        density_.evaluate(chains_.points, wanted, log_density, &block_);
       }
     }
   }

@@ -26,19 +26,19 @@ struct Bend {
   /// Both directions work in place, and return log |du/dz| up to a constant.
   template <class T>
   T open(T* u) const {
-    using std::asinh, std::exp;
+    using std::exp, std::sqrt;
     for (Index i = 0; i < centre.size(); ++i) u[i] -= centre[i];
     multiply(whitening, u);
     const T log_jacobian =
         for_each_response(u, [](T& z, T mean, T log_scale) { z = (z - mean) * exp(-log_scale); });
-    u[driver] = knee * asinh(u[driver] / knee);
+    u[driver] *= sqrt(2.0 / (1.0 + widening(u[driver])));
     return log_jacobian;
   }
 
   template <class T>
   T close(T* z) const {
-    using std::exp, std::sinh;
-    z[driver] = knee * sinh(z[driver] / knee);
+    using std::exp, std::sqrt;
+    z[driver] *= sqrt(1.0 + square(z[driver] / knee));
     const T log_jacobian =
         for_each_response(z, [](T& r, T mean, T log_scale) { r = mean + r * exp(log_scale); });
     multiply(colouring, z);
@@ -47,7 +47,14 @@ struct Bend {
   }
 
  private:
-  static constexpr double knee = 1.5;
+  static constexpr double knee = 2;
+
+  /// 1 + 2 (z / knee)^2, where t = z sqrt(1 + (z / knee)^2).
+  template <class T>
+  static T widening(T t) {
+    using std::sqrt;
+    return sqrt(1.0 + square(2.0 * t / knee));
+  }
 
   template <class T>
   static void multiply(const RowMatrix& lower, T* x) {
@@ -61,7 +68,7 @@ struct Bend {
   T for_each_response(T* z, Apply apply) const {
     using std::abs, std::log, std::max, std::min;
     const T t = z[driver], held = min(max(t, T(lowest)), T(highest));
-    T log_jacobian = 0.5 * log(1.0 + square(t / knee));
+    T log_jacobian = 0.5 * log(2.0 * square(widening(t)) / (1.0 + widening(t)));
     for (Index i = 0; i < centre.size(); ++i) {
       if (i == driver) continue;
       const Response& r = responses[i];

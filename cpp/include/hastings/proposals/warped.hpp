@@ -24,7 +24,9 @@ class Warped {
             select(abs(y[edge.index] - opened_[edge.index]) < 40.0, log_factor, Real(-infinity));
       }
     }
-    return log_factor + warp.close(y.data()) - at_x;
+    log_factor += warp.close(y.data()) - at_x;
+    for (const Real& coordinate : y) log_factor += 0.0 * coordinate;  // An overflow makes it NaN.
+    return log_factor;
   }
 
   void describe(PlanEntry& entry) const {

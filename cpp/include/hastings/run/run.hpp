@@ -52,6 +52,10 @@ class Run {
   void start(const std::function<void()>& pause);
   void restart();
   bool never_moved() const;
+
+  /// Evaluates points outside the chains' steps. Many densities fail exactly on a bound, so such
+  /// points get -inf, unless the user has started chains there.
+  Vector probe(Matrix points, Matrix* gradients = nullptr);
   Differentiate differentiate();
   void read_needs();
 
@@ -94,7 +98,7 @@ class Run {
   Index steps_ = 0, phase_start_ = 0, epoch_end_ = 0, reviewed_at_ = 0, budget_ = 0,
         late_adaptations_ = 0, restarted_at_ = 0;
   double expected_steps_ = 0, shortfall_ = 0, ess_ = 0, seconds_per_step_ = 0;
-  bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
+  bool one_start_ = false, starts_on_a_bound_ = false, over_budget_ = false, out_of_time_ = false;
   std::optional<Index> distant_mass_;
   std::vector<Finding> findings_;
   std::vector<std::pair<Index, Plan>> history_;

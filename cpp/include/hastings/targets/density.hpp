@@ -18,11 +18,11 @@ class Density {
   void confine(std::shared_ptr<const Space> space) { space_ = std::move(space); }
   const Space& space() const { return *space_; }
 
-  /// Lanes that are not `wanted` get -inf. So do `proposed` points that rounding has put exactly
-  /// on the bound of a real coordinate, where many densities are infinite or undefined.
+  /// Lanes that are not `wanted` get -inf. So do points whose `proposed` block rounding has put
+  /// exactly on a real bound, where many densities are infinite or undefined.
   template <class States>
   void evaluate(const States& points, std::span<const Mask> wanted, std::span<Real> out,
-                bool proposed = false) {
+                const Block* proposed = nullptr) {
     if constexpr (std::same_as<States, Points>) {
       if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, proposed);
     }
@@ -41,7 +41,7 @@ class Density {
   /// The same with gradients, which may hold anything where `out` is -inf.
   void evaluate(const Points& points, std::span<const Mask> wanted, std::span<Real> out,
                 Points& gradients) {
-    if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, false);
+    if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, nullptr);
     gradients.reshape(points.dim(), points.packs());
     hastings::evaluate(target, points, wanted, out, gradients);
     for (Index pack = 0; pack < points.packs(); ++pack) {
@@ -83,7 +83,9 @@ class Density {
   /// See `LocalTarget`. Lanes that are not `wanted` get -inf.
   Real change(ConstCoordinates x, Index i, Real value, Mask wanted) {
     if constexpr (LocalTarget<Target>) {
-      if (!space_->bounds.empty()) wanted = wanted & within(space_->bound(i), value, true);
+      const Block any_coordinate;
+      if (!space_->bounds.empty())
+        wanted = wanted & within(space_->bound(i), value, &any_coordinate);
       if (none(wanted)) return -infinity;
       return screen(target.change(x, i, select(wanted, value, x[i])), wanted, [&](Index lane) {
         std::vector<double> point = point_in_lane(x, lane);
@@ -99,13 +101,15 @@ class Density {
   Evaluations evaluations;
 
  private:
-  Mask within(const Bound& bound, Real x, bool proposed) const {
-    if (proposed && !space_->is_integer(bound.index)) return (x > bound.low) & (x < bound.high);
-    return (x >= bound.low) & (x <= bound.high);
+  Mask within(const Bound& bound, Real x, const Block* proposed) const {
+    const Mask open = (x > bound.low) & (x < bound.high),
+               closed = (x >= bound.low) & (x <= bound.high);
+    if (!proposed || none(open ^ closed) || space_->is_integer(bound.index)) return closed;
+    return proposed->empty() || std::ranges::count(*proposed, bound.index) ? open : closed;
   }
 
   std::span<const Mask> within_bounds(const Points& points, std::span<const Mask> wanted,
-                                      bool proposed) {
+                                      const Block* proposed) {
     inside_.assign(wanted.begin(), wanted.end());
     for (Index pack = 0; pack < points.packs(); ++pack) {
       const ConstCoordinates x = points[pack];

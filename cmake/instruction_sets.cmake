@@ -1,0 +1,33 @@
+# Sets `sets`, the instruction sets to build for, and `flags_<set>` for each.
+set(flags_baseline "")
+set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+
+set(all_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND all_sets avx2 avx512)
+endif()
+
+# Those that this processor can run, narrowest first.
+function(runnable_sets result)
+  include(CheckCXXSourceRuns)
+  foreach(set IN LISTS all_sets)
+    if(NOT set STREQUAL baseline)
+      string(REPLACE avx512 avx512vl feature ${set})
+      check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"${feature}\"); }" runs_${set})
+    endif()
+    if(set STREQUAL baseline OR runs_${set})
+      list(APPEND runnable ${set})
+    endif()
+  endforeach()
+  set(${result} ${runnable} PARENT_SCOPE)
+endfunction()
+
+if(HASTINGS_SETS STREQUAL "native")
+  runnable_sets(sets)
+  list(GET sets -1 sets)
+elseif(NOT HASTINGS_SETS OR HASTINGS_SETS STREQUAL "all")
+  set(sets ${all_sets})
+else()
+  set(sets ${HASTINGS_SETS})
+endif()
