@@ -21,6 +21,7 @@ import hastings as hs
 
 CALLS = 0
 CENTRE = 0.0
+NOTES = []
 DATA = np.arange(3.0)
 
 
@@ -206,6 +207,7 @@ GENERATOR = np.random.default_rng(0)
         lambda x: np.loadtxt("missing.txt"),
         lambda x: DATA[1:].fill(0),
         lambda x: DATA.sort(),
+        lambda x: list.append(NOTES, 1),
         lambda x: np.asarray(DATA).__setitem__(0, x[0]),
         lambda x: np.add.at(DATA, 0, 1),
         lambda x: x[0] > 50 and print("far away"),

@@ -80,6 +80,12 @@ class Sandbox:
     def remember(self, value: Any, stand_in: Any) -> None:
         self._stand_ins[id(value)] = value, stand_in
 
+    def check_containers(self) -> None:
+        """Catches a change that went round a stand-in's methods, as `list.append(log, x)` does."""
+        for value, stand_in in self._stand_ins.values():
+            if type(value) in (list, dict) and len(value) != len(stand_in):
+                self.tracer.refuse(f"it changes a {type(value).__name__} outside itself")
+
     def close(self) -> None:
         """Breaks the cycles that would hold the user's data until the next collection."""
         for namespace in self._namespaces.values():

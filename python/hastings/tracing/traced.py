@@ -85,6 +85,7 @@ def trace(
 
     try:
         outcome = tracer.explore(run)
+        sandbox.check_containers()
         outputs = [outcome.value, outcome.doubt]
         value = Program(outputs, dim, fuse=not discrete)
     except Unsupported as refusal:
