@@ -44,7 +44,8 @@ def test_a_users_gradient_saves_evaluations():
             gradient=gradient,
             vectorized=True,
         )
-        return hs.sample(target, np.zeros(30), rng=1)
+        with np.errstate(over="ignore"):
+            return hs.sample(target, np.zeros(30), rng=1)
 
     result = run(lambda x: (2 - np.exp(x @ mixing)) @ mixing.T)
     assert_mean(result["x"] @ mixing, LAW.mean())
