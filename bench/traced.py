@@ -226,6 +226,19 @@ def report(name, workload, with_peers):
         print("  emcee: skipped, it is not installed")
 
 
+def report_a_thousand_dimensions():
+    scales = np.geomspace(0.1, 10, 1000)
+
+    def log_gammas(x):
+        return np.sum(2 * x / scales - np.exp(x / scales))
+
+    result, seconds = timed(lambda: hs.sample(log_gammas, np.ones(1000), rng=1, threads=1))
+    print(
+        f"1000 log-gamma coordinates: {seconds:.2f} s and {result.evaluations:,} evaluations; "
+        f"converged: {result.converged}"
+    )
+
+
 def main():
     workloads = {"line": line, "gauss100": gauss100, "logistic": logistic}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -236,6 +249,8 @@ def main():
         if name not in workloads:
             parser.error(f"{name} is not one of {', '.join(workloads)}")
         report(name, workloads[name](), not arguments.no_peers)
+    if not arguments.names:
+        report_a_thousand_dimensions()
 
 
 if __name__ == "__main__":
