@@ -81,6 +81,15 @@ def test_funnel_is_sampled_to_its_neck(seed):
     assert_marginals(hs.sample(hs.targets.Funnel(10), rng=seed), {0: stats.norm(0, 3)})
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_function_is_not_tried_at_absurd_values(seed):
+    def funnel(x):
+        assert abs(x[0]) < 100
+        return -0.5 * (x[0] ** 2 + x[1:] @ x[1:] * math.exp(-2 * x[0])) - 5 * x[0]
+
+    assert_marginals(hs.sample(black_box(funnel), np.ones(6), rng=seed), {0: stats.norm})
+
+
 def test_banana():
     result = hs.sample(hs.targets.Banana(3, curvature=0.1), rng=1)
     assert_marginals(result, {0: stats.norm(0, 10), 2: stats.norm})

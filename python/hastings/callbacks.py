@@ -1,6 +1,7 @@
 """Targets given as a function."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -190,6 +191,14 @@ class _Callback(Prepared):
             return numbers
 
         return cls(core.vectorized_callback(evaluate), Evaluation.VECTORIZED, store)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # Trial points may overflow. The -inf or NaN that results is dealt with, and reported if it
+        # matters, so NumPy's warnings would be noise. Any other setting of the user's stands.
+        quiet: Any = {kind: "ignore" for kind in ("over", "invalid") if np.geterr()[kind] == "warn"}
+        with np.errstate(**quiet):
+            yield
 
     def tend(self, run: Any) -> None:
         self.store.prune(run)

@@ -99,7 +99,7 @@ class Climb {
   /// Moves to about the highest point along a step. It goes far only by way of points that gain,
   /// since a user's function may fail at absurd arguments.
   void search(const Vector& step, double promised) {
-    Vector reach = 3 * (u_.array().abs() + 1);
+    Vector reach = 1.5 * (u_.array().abs() + 1);
     for (const Bound& edge : terrain_.warp.edges) reach[edge.index] = 3;
     double size = std::min(1.0, reach.cwiseQuotient(step.cwiseAbs()).minCoeff());
     double reached = terrain_.height(u_ + size * step);

@@ -34,9 +34,10 @@ struct Surrogate::Trial {
 
 Surrogate::Surrogate(const Space& space, const Block& block, const std::vector<Peak>& peaks)
     : geometry_(space, block, peaks[0]) {
-  if (peaks.size() == 1) return;
-  modes_ = peaks;
-  for (const Peak& peak : peaks) {
+  if (peaks.size() > 1) modes_ = peaks;
+  const auto& [centre, shape] = peaks[0].ellipsoid;
+  fit_fence(centre - 3 * shape.standard_deviations(), centre + 3 * shape.standard_deviations());
+  for (const Peak& peak : modes_) {
     parts_.push_back({peak.ellipsoid, std::max(0.05, std::exp(peak.log_mass - peaks[0].log_mass))});
   }
 }
@@ -71,6 +72,19 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
   fit_envelope(*cloud);
+  const Matrix opened = geometry_.warp.opened(*cloud);
+  fit_fence(opened.rowwise().minCoeff(), opened.rowwise().maxCoeff());
+}
+
+void Surrogate::fit_fence(const Vector& low, const Vector& high) {
+  const Vector spread = geometry_.law.ellipsoid.shape.standard_deviations();
+  fence_ = {(low + high) / 2, (1.3 * (high - low)).cwiseMax(6 * spread)};
+  for (const Peak& mode : modes_) {
+    const auto [centre, shape] = geometry_.warp.translate(mode.ellipsoid, mode.warp);
+    if (!centre.allFinite()) continue;
+    fence_.reach = fence_.reach.cwiseMax((centre - fence_.centre).cwiseAbs() +
+                                         6 * shape.standard_deviations());
+  }
 }
 
 void Surrogate::fit_envelope(const Matrix& cloud) {

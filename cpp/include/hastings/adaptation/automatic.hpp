@@ -95,6 +95,7 @@ class Automatic : public Kernel {
     if (reach_share_ == 0) return;
     probabilities_[Pilot::jump] -= reach_share_;
     reach_.proposal.warp = surrogate.geometry().warp;
+    reach_.proposal.fence = surrogate.fence();
     reach_.proposal.innermost().law = targets::Mixture(surrogate.envelope(), 3);
   }
 

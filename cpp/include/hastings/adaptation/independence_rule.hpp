@@ -20,6 +20,7 @@ struct OnSurrogate : Warped<Warped<Inner, Bends>> {
 
   void install(const Surrogate& surrogate, const targets::Mixture& law) {
     this->warp = surrogate.geometry().warp;
+    this->fence = surrogate.fence();
     this->inner.warp = surrogate.bends();
     innermost().law = law;
   }

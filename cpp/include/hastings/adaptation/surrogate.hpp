@@ -1,6 +1,7 @@
 #pragma once
 #include "hastings/adaptation/geometry.hpp"
 #include "hastings/proposals/bends.hpp"
+#include "hastings/proposals/fence.hpp"
 #include "hastings/targets/student.hpp"
 
 namespace hastings {
@@ -22,6 +23,7 @@ class Surrogate {
 
   const Geometry& geometry() const { return geometry_; }
   const Bends& bends() const { return bends_; }
+  const Fence& fence() const { return fence_; }
   bool plain() const { return bends_.empty() && parts_.empty(); }
 
   /// The mixture, in the coordinates that the warp and then the bends lead to.
@@ -42,10 +44,12 @@ class Surrogate {
   const StudentFit& whole() const { return straightened_ ? *straightened_ : geometry_.law; }
   Matrix straightened(const Matrix& cloud) const;
   void fit_bends(const Matrix& cloud, const Trial& trial, bool refine);
+  void fit_fence(const Vector& low, const Vector& high);
   void fit_envelope(const Matrix& cloud);
   void fit_parts(const Matrix& cloud, const Trial& trial, bool refine);
 
   Geometry geometry_;
+  Fence fence_;
   Bends bends_;
   std::optional<StudentFit> straightened_;  ///< The single law, if there are bends.
   std::vector<Peak> modes_;                 ///< If the survey found several.

@@ -1,4 +1,5 @@
 #pragma once
+#include "hastings/proposals/fence.hpp"
 #include "hastings/proposals/proposal.hpp"
 #include "hastings/proposals/warp.hpp"
 
@@ -12,21 +13,11 @@ class Warped {
   explicit Warped(Inner inner, Map warp = {}) : inner(std::move(inner)), warp(std::move(warp)) {}
 
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
-    if (warp.empty()) return inner.propose(x, y, pack);
+    if (warp.empty()) return fenced(x, y, pack);
     opened_.assign(x.begin(), x.end());
     const Real at_x = warp.open(opened_.data());
-    Real log_factor = inner.propose(ConstCoordinates(opened_), y, pack);
-    if constexpr (std::same_as<Map, Warp>) {
-      // A heavy tail in a logarithm reaches values at which a user's function overflows. The
-      // limit is the same both ways, so it keeps the balance.
-      for (const Bound& edge : warp.edges) {
-        log_factor =
-            select(abs(y[edge.index] - opened_[edge.index]) < 40.0, log_factor, Real(-infinity));
-      }
-    }
-    log_factor += warp.close(y.data()) - at_x;
-    for (const Real& coordinate : y) log_factor += 0.0 * coordinate;  // An overflow makes it NaN.
-    return log_factor;
+    const Real log_factor = fenced(opened_, y, pack);
+    return log_factor + warp.close(y.data()) - at_x;
   }
 
   void describe(PlanEntry& entry) const {
@@ -36,8 +27,14 @@ class Warped {
 
   Inner inner;
   Map warp;
+  Fence fence;  ///< In the new coordinates.
 
  private:
+  Real fenced(ConstCoordinates x, Coordinates y, Pack pack) {
+    const Real log_factor = inner.propose(x, y, pack);
+    return select(fence.allows(x, ConstCoordinates(y), pack.active), log_factor, Real(-infinity));
+  }
+
   std::vector<Real> opened_;
 };
 
