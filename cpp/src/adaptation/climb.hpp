@@ -80,7 +80,7 @@ class Climb {
     const Vector along = slopes.cwiseQuotient(bends);
     Newton newton{stencil_.displacement(along), along.dot(slopes) / 2,
                   bends.minCoeff() > 0.05 * stencil_.aim(), concave};
-    stencil_.rescale(bends);
+    stencil_.rescale(bends.cwiseMax(0.02 * stencil_.aim()));  // Longer axes grow by trial.
     return newton;
   }
 

@@ -37,7 +37,7 @@ class Contest : public Scan<K> {
   /// Only the favourite may move the starts.
   void start(Setup& setup) {
     this->kernels[0].start(setup);
-    judging_ = contested_ = !setup.costs.has_gradient;
+    judging_ = contested_ = !setup.costs.has_gradient || setup.space.dim <= most_against_gradients;
     const bool may_move = std::exchange(setup.may_move, false);
     if (contested_) this->kernels[1].start(setup);
     setup.may_move = may_move;
@@ -60,7 +60,8 @@ class Contest : public Scan<K> {
     if (!epoch.warming_up || epoch.draws.size() == 0) return;
     const double odds = square(recent_.evaluations / epoch.ess / sweep_cost(epoch.draws));
     const double share = odds > 1 ? std::min(odds / (1 + odds), largest_share) : 0;
-    const double favourite_cost = std::max(1.0, this->kernels[0].needs().updates);
+    const Needs favourite = this->kernels[0].needs();
+    const double favourite_cost = std::max({1.0, favourite.updates, favourite.leaps});
     sweep_probability_ = share / (share + (1 - share) * double(dim) / favourite_cost);
   }
 
@@ -76,6 +77,8 @@ class Contest : public Scan<K> {
 
   // The worst of many coordinates, in the tails too, mixes this much worse than the jumps say.
   static constexpr double overhead = 3;
+  // Gradients lose to a sweep only at jumps, which is not worth setting one up for beyond this.
+  static constexpr Index most_against_gradients = 256;
 
   struct Record {
     Vector travel;  ///< The sweep's squared jumps, by coordinate.
@@ -101,7 +104,7 @@ class Contest : public Scan<K> {
   }
 
   double sweep_probability_ = 0;
-  bool contested_ = true;  ///< A sweep is no match for gradients.
+  bool contested_ = true;
   bool judging_ = true;
   ScalarRandom order_;
   Points before_;
