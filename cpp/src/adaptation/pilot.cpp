@@ -91,8 +91,10 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
   }
   tune(accepted[walk].count > 0, epoch);
   restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
-  const bool left_support = report.outside.sum + report.glides.outside > 0;
-  const bool find_edges = whole_ && left_support && epoch.steps >= next_edge_search_ &&
+  // In few dimensions a first look for edges costs less than waiting to stumble on one.
+  const bool first_look = next_edge_search_ == 0 && surrogate_.geometry().dim() <= 12;
+  const bool suspect_edges = first_look || report.outside.sum + report.glides.outside > 0;
+  const bool find_edges = whole_ && suspect_edges && epoch.steps >= next_edge_search_ &&
                           (epoch.ess > 12 || (gliding_ && epoch.steps > 100));
   if (find_edges) next_edge_search_ = (gliding_ ? 2 : 5) * epoch.steps;
   if (uses_surrogate_) {
@@ -130,7 +132,7 @@ void Pilot::share_out(const Epoch& epoch) {
                  0.7 * std::log(trust * tuner_->efficiency() / (surrogate_efficiency() + 1e-300));
   }
   gliding_ = advantage_ > 0;
-  if (gliding_ && (several_peaks_ || surrogate_.components().size() > 1)) {
+  if (gliding_ && (several_peaks_ || surrogate_.has_parts())) {
     glide_share_ = 0.5;  // Only jumps cross between the parts of a mixture.
   } else if (gliding_) {
     glide_share_ = epoch.more_warmup ? 0.7 : 1 - insurance;

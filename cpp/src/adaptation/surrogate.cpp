@@ -14,6 +14,24 @@ Ellipsoid unit_ball(Index dim) { return {Vector::Zero(dim), Shape::isotropic(dim
 
 double part_degrees(const StudentFit& whole) { return std::max(whole.degrees, 5.0); }
 
+/// A density that does not vanish at an edge has a long tail in the logarithm, where chains would
+/// stick. These are copies of the law, drawn out towards each of the few closest edges.
+std::vector<Ellipsoid> edge_tails(const Geometry& geometry) {
+  constexpr size_t most = 3;
+  const Shape& shape = geometry.law.ellipsoid.shape;
+  std::vector<Ellipsoid> tails;
+  for (const Bound& edge : geometry.warp.edges) {
+    const Vector row = shape.dense().row(edge.index);
+    if (row.norm() < 0.2 || tails.size() == most) continue;
+    const Vector towards = row.normalized();
+    const double shift = edge.high == infinity ? -1.5 : edge.low == -infinity ? 1.5 : 0;
+    const Matrix stretch = Matrix::Identity(row.size(), row.size()) + 2.5 * gram(towards);
+    tails.push_back(
+        geometry.law.ellipsoid.colour({shift * towards, Shape::of_covariance(stretch)}));
+  }
+  return tails;
+}
+
 }  // namespace
 
 /// The draws' division into those to learn from and those to be judged on.
@@ -51,6 +69,9 @@ std::vector<Component> Surrogate::components() const {
   for (const auto& [ellipsoid, weight] : parts_) {
     components.push_back({ellipsoid, weight + cover / double(parts_.size())});
   }
+  if (!bends_.empty() || geometry_.dim() > most_dimensions) return components;
+  const double total = parts_.empty() ? cover : 1 + 2 * cover;
+  for (const Ellipsoid& tail : edge_tails(geometry_)) components.push_back({tail, 0.12 * total});
   return components;
 }
 

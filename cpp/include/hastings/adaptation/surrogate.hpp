@@ -24,6 +24,7 @@ class Surrogate {
   const Geometry& geometry() const { return geometry_; }
   const Bends& bends() const { return bends_; }
   const Fence& fence() const { return fence_; }
+  bool has_parts() const { return !parts_.empty(); }
   bool plain() const { return bends_.empty() && parts_.empty(); }
 
   /// The mixture, in the coordinates that the warp and then the bends lead to.
