@@ -1,6 +1,6 @@
 #include "bindings.hpp"
 #include "hastings/graph/graph_target.hpp"
-#include "hastings/graph/operations.hpp"
+#include "hastings/model/operations.hpp"
 
 namespace hastings::bindings {
 namespace {
@@ -34,7 +34,7 @@ graph::Interpreter interpreter_of(const std::vector<std::string>& names, const I
                                                {row[2], row[3], row[4]},
                                                operand(0),
                                                {operand(1), operand(2), operand(3)}});
-    step.routine = graph::operations().at(names.at(row[0]))(step);
+    step.routine = model::operation(names.at(row[0]))(step);
     if (!step.routine) throw std::logic_error("A step has only constant operands.");
   }
   return graph::Interpreter(std::make_shared<const graph::Program>(std::move(program)));

@@ -69,6 +69,7 @@ void bind_graph(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_gradients(py::module_& module);
 void bind_gibbs(py::module_& module);
+void bind_model(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_diagnostics(py::module_& module);
 void bind_run(py::module_& module);

@@ -9,6 +9,7 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_kernels(module);
   bind_gradients(module);
   bind_gibbs(module);
+  bind_model(module);
   bind_scans(module);
   bind_diagnostics(module);
   bind_run(module);

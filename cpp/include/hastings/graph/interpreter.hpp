@@ -33,17 +33,27 @@ class Interpreter {
 
   const Program& program() const { return *program_; }
 
-  void run(ConstCoordinates x) {
+  /// Where the next run reads its input. Runs leave it as it is.
+  Coordinates input() {
     const Program& program = *program_;
     if (arena_.empty()) {  // Many copies are never run.
       arena_.resize(program.arena_size, Real(0.0));
       std::ranges::copy(program.scalars, arena_.begin() + program.dim);
     }
-    std::ranges::copy(x, arena_.begin());
+    return {arena_.data(), size_t(program.dim)};
+  }
+
+  void run(ConstCoordinates x) {
+    std::ranges::copy(x, input().begin());
+    run(nullptr);
+  }
+
+  void run(Random* random) {
+    const Program& program = *program_;
     const Step* first = program.steps.data();
     for (const auto& [end, length] : program.stages) {
       const std::span steps(first, program.steps.data() + end);
-      Frame frame{arena_.data(), program.tables.data()};
+      Frame frame{arena_.data(), program.tables.data(), random};
       if (length == 0) {
         for (const Step& step : steps) step.routine(step, frame, step.size);
       }

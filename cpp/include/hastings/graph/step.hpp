@@ -2,7 +2,7 @@
 #pragma once
 #include <array>
 
-#include "hastings/simd/lanes.hpp"
+#include "hastings/random/random.hpp"
 
 namespace hastings::graph {
 
@@ -18,6 +18,7 @@ struct Operand {
 struct Frame {
   Real* arena;
   const void* const* tables;
+  Random* random;  ///< For the programs that draw.
   Index start = 0;
 
   Real* packs(Operand operand) const { return arena + operand.place + operand.moves * start; }

@@ -1,0 +1,62 @@
+#include "bindings.hpp"
+#include "hastings/kernels/gibbs.hpp"
+#include "hastings/kernels/scans.hpp"
+#include "hastings/model/parallel_walks.hpp"
+
+namespace hastings::bindings {
+namespace {
+
+/// Updates that the plan shows as one line.
+struct NamedScan : FixedScan<PyKernel> {
+  std::string name;
+  std::shared_ptr<const Block> block;
+
+  void describe(Plan& plan) const { plan.push_back({name, *block}); }
+};
+
+/// A formula's outputs at each row of `points`.
+Array values_at(model::Formula formula, const Array& points, std::uint64_t seed) {
+  const Index count = points.shape(0), dim = points.shape(1), size = formula.size();
+  Array values({count, size});
+  std::vector<Real> x(dim, Real(0.0));
+  Random random(seed, 0);
+  for (Index first = 0; first < count; first += lanes) {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    const Index used = std::min(lanes, count - first);
+    for (const auto& [start, length] : formula.reads()) {
+      for (Index lane = 0; lane < lanes; ++lane) {
+        write_lane(std::span(x).subspan(start, length), lane,
+                   points.data(first + std::min(lane, used - 1)) + start);
+      }
+    }
+    formula.run(x, random);
+    double* out = values.mutable_data() + first * size;
+    formula.for_each_output([&](Index i, const Real& value) {
+      for (Index lane = 0; lane < used; ++lane) out[lane * size + i] = lane_of(value, lane);
+    });
+  }
+  return values;
+}
+
+}  // namespace
+
+void bind_model(py::module_& module) {
+  using model::Assignment, model::Formula;
+  const auto shared = [](Block block) { return std::make_shared<const Block>(std::move(block)); };
+  py::class_<Formula>(module, "Formula")
+      .def(py::init<graph::Interpreter, Formula::Stretches, std::vector<Index>>())
+      .def("at", &values_at);
+  module.def("formula_gibbs", [=](Formula draw, const Block& block) {
+    return PyKernel(Gibbs(Assignment{std::move(draw), shared(block)}, block));
+  });
+  module.def("parallel_walks",
+             [=](Formula prepare, Formula height, Formula finish, Block block, Index steps) {
+               return PyKernel(model::ParallelWalks(std::move(prepare), std::move(height),
+                                                    {std::move(finish), shared(block)}, steps));
+             });
+  module.def("named_scan", [=](std::vector<PyKernel> kernels, std::string name, Block block) {
+    return PyKernel(NamedScan{FixedScan(std::move(kernels)), std::move(name), shared(block)});
+  });
+}
+
+}  // namespace hastings::bindings

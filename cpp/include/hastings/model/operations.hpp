@@ -1,0 +1,84 @@
+// The operations that only models use. With random ones, a Gibbs update is just a program.
+#pragma once
+#include "hastings/graph/operations.hpp"
+#include "hastings/model/tails.hpp"
+#include "hastings/random/random.hpp"
+
+namespace hastings::model {
+
+using graph::Frame;
+using graph::Step;
+
+inline void normal_variates(const Step& step, const Frame& frame, Index count) {
+  frame.random->fill_normal({frame.packs(step.out), size_t(count)});
+}
+
+inline void uniform_variates(const Step& step, const Frame& frame, Index count) {
+  std::generate_n(frame.packs(step.out), count, [&] { return frame.random->uniform(); });
+}
+
+/// The logarithms of gamma variates with the shapes `in[0]`.
+inline void log_gamma_variates(const Step& step, const Frame& frame, Index count) {
+  Real* out = frame.packs(step.out);
+  for (Index i = 0; i < count; ++i) out[i] = frame.random->log_gamma(frame.at(step.in[0], i));
+}
+
+/// A sweep over the effects of a normal regression that draws each indicator with its effect
+/// integrated out, and then the effect (Geweke, 1996).
+///
+/// `in[0]` is the table X'X. `in[1]` holds, for all effects in turn, their present products with
+/// the indicators, X'y, the prior means, precisions and log odds; and last the noise's precision.
+/// The output is the indicators, the effects, and X' times the residuals.
+inline void select_effects(const Step& step, const Frame& frame, Index count) {
+  const Index n = count / 3;
+  const Real *present = frame.packs(step.in[1]), *means = present + 2 * n, *precisions = means + n,
+             *log_odds = precisions + n, noise = log_odds[n];
+  Real *included = frame.packs(step.out), *effects = included + n, *unexplained = effects + n;
+  const double* gram = frame.table(step.in[0]);
+  const auto explain = [&](Index j, Real change) {
+    if (all(change == 0.0)) return;
+    for (Index k = 0; k < n; ++k) unexplained[k] -= change * gram[j * n + k];
+  };
+  std::copy_n(present + n, n, unexplained);
+  for (Index j = 0; j < n; ++j) explain(j, present[j]);
+  for (Index j = 0; j < n; ++j) {
+    const double own = gram[j * n + j];
+    const Real variance = 1.0 / (noise * own + precisions[j]), pull = precisions[j] * means[j];
+    const Real linear = noise * (unexplained[j] + own * present[j]) + pull;
+    const Real evidence = log_odds[j] + 0.5 * (square(linear) * variance - pull * means[j]);
+    const Real odds = graph::exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) *
+                      sqrt(precisions[j] * variance);
+    const Mask in = frame.random->uniform() * (1.0 + odds) < odds;
+    included[j] = graph::truth(in);
+    effects[j] = select(in, linear * variance, means[j]) +
+                 frame.random->normal() * sqrt(select(in, variance, 1.0 / precisions[j]));
+    explain(j, only(in, effects[j]) - present[j]);
+  }
+}
+
+inline void incomplete_beta(const Step& step, const Frame& frame, Index count) {
+  Real* out = frame.packs(step.out);
+  for (Index i = 0; i < count; ++i) {
+    const Real a = frame.at(step.in[0], i), b = frame.at(step.in[1], i),
+               x = frame.at(step.in[2], i);
+    for (Index lane = 0; lane < lanes; ++lane) {
+      set_lane(out[i], lane, beta_below(lane_of(a, lane), lane_of(b, lane), lane_of(x, lane)));
+    }
+  }
+}
+
+/// One of these, or of the graph's own.
+inline graph::Chooser operation(const std::string& name) {
+  static const std::map<std::string, graph::Chooser> own{
+      {"normal_variates", graph::always<normal_variates>},
+      {"uniform_variates", graph::always<uniform_variates>},
+      {"log_gamma_variates", graph::always<log_gamma_variates>},
+      {"select_effects", graph::always<select_effects>},
+      {"gammainc", graph::binary_by_lane<gamma_below>()},
+      {"gammaincc", graph::binary_by_lane<gamma_above>()},
+      {"betainc", graph::always<incomplete_beta>},
+  };
+  return own.contains(name) ? own.at(name) : graph::operations().at(name);
+}
+
+}  // namespace hastings::model

@@ -1,0 +1,108 @@
+#pragma once
+#include "hastings/graph/functions.hpp"
+#include "hastings/kernels/acceptance.hpp"
+#include "hastings/kernels/kernel.hpp"
+#include "hastings/model/formula.hpp"
+
+namespace hastings::model {
+
+/// Metropolis steps along many conditionally independent curves through the state at once.
+///
+/// Each curve is the orbit of a group of moves, with 0 at the present state (Liu and Sabatti,
+/// 2000). `prepare` computes what stays fixed along them. From that and the offsets, `height` gives
+/// each curve's log density, Jacobian included, and `finish` takes the offsets to the new state.
+class ParallelWalks : public Kernel {
+ public:
+  ParallelWalks(Formula prepare, Formula height, Assignment finish, Index steps)
+      : prepare_(std::move(prepare)),
+        height_(std::move(height)),
+        finish_(std::move(finish)),
+        steps_(steps),
+        scales_(height_.size(), Real(1.0)),
+        heights_(scales_) {}
+
+  template <class Target>
+  void step(Chains<>& chains, Density<Target>&) {
+    for (Index pack = 0; pack < chains.packs(); ++pack) {
+      const auto [random, active, first_chain] = chains.pack(pack);
+      if (none(active)) continue;
+      walk(chains.points[pack], random, active);
+      finish_.draw(chains.points[pack], random, active, first_chain);
+      chains.invalidate(pack, active);
+    }
+  }
+
+  Needs needs() const { return {.updates = double(scales_.size())}; }
+  void start(Setup& setup) { tuning_ = setup.warms_up; }
+
+  void absorb(const ParallelWalks& other) {
+    const double share = 1.0 / ++pooled_;
+    for (size_t i = 0; tuning_ && i < scales_.size(); ++i) {
+      scales_[i] *= graph::exp_moderate(share * log_positive(other.scales_[i] / scales_[i]));
+    }
+  }
+
+  /// Each lane tunes its own scales within an epoch, and they meet at their geometric mean.
+  void adapt(const Epoch& epoch) {
+    const Index used = std::min(lanes, epoch.draws.chains());
+    for (size_t i = 0; tuning_ && i < scales_.size(); ++i) {
+      const double total = reduce_add(only(first_lanes(used), log_positive(scales_[i])));
+      scales_[i] = std::exp(total / double(used));
+    }
+    pooled_ = 1;
+    tuning_ = epoch.more_warmup;
+    gain_ = std::max(0.2, 0.8 * gain_);
+  }
+
+  void describe(Plan& plan) const { plan.push_back({"Metropolis", *finish_.block}); }
+
+ private:
+  static constexpr double best_rate = 0.33;
+
+  /// Two humps waste no proposals near 0 (Yang and Rodriguez, 2013).
+  static Real increment(Real uniform) {
+    const Real centred = 2.0 * uniform - 1.0;
+    return centred + select(centred < 0.0, Real(-0.45), Real(0.45));
+  }
+
+  void walk(ConstCoordinates x, Random& random, Mask active) {
+    const Coordinates trials = height_.input().last(scales_.size());
+    const Coordinates offsets = finish_.formula.input().last(scales_.size());
+    prepare_.run(x, random);
+    Real* fixed = height_.input().data();
+    prepare_.for_each_output([&](Index i, Real value) { fixed[i] = value; });
+    std::ranges::fill(trials, Real(0.0));
+    std::ranges::fill(offsets, Real(0.0));
+    height_.run(x, random);
+    height_.for_each_output([&](Index i, Real value) { heights_[i] = value; });
+    for (Index step = 0; step < steps_; ++step) {
+      // An occasional step of another size serves where the conditional's width varies.
+      const Real luck = random.uniform();
+      const Real stretch = select(luck < 0.05, Real(0.15), select(luck > 0.96, Real(5), Real(1)));
+      for (size_t i = 0; i < scales_.size(); ++i) {
+        trials[i] = offsets[i] + stretch * scales_[i] * increment(random.uniform());
+      }
+      height_.run(x, random);
+      height_.for_each_output([&](Index i, Real value) {
+        const Real alpha = acceptance_probability(
+            value, heights_[i], active & (abs(value) < infinity),
+            [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
+        const Mask moves = random.uniform() < alpha;
+        offsets[i] = select(moves, trials[i], offsets[i]);
+        heights_[i] = select(moves, value, heights_[i]);
+        if (!tuning_) return;
+        const Real change = only(active, gain_ * (alpha - best_rate));
+        scales_[i] = clip(scales_[i] * (1.0 + change), Real(1e-100), Real(1e100));
+      });
+    }
+  }
+
+  Formula prepare_, height_;
+  Assignment finish_;
+  Index steps_;
+  std::vector<Real> scales_, heights_;
+  double pooled_ = 1, gain_ = 1.5;
+  bool tuning_ = false;
+};
+
+}  // namespace hastings::model

@@ -1,0 +1,1 @@
+"""Models built from distributions, and the samplers that are derived from them."""

@@ -1,0 +1,256 @@
+"""Distributions of one real number."""
+
+from typing import Any
+
+import numpy as np
+
+from hastings import _arguments as check
+from hastings.graph import Graph
+from hastings.graph.dispatch import is_known
+from hastings.model.distributions.base import (
+    Distribution,
+    Form,
+    Standard,
+    known_or,
+    parameter,
+    positive,
+    spelling,
+)
+
+_POSITIVE = (0.0, np.inf)
+
+
+def _sd(owner: object, sd: Any, variance: Any, precision: Any) -> Any:
+    name, value = spelling(owner, sd=sd, variance=variance, precision=precision)
+    value = positive(name, value)
+    return value if name == "sd" else np.sqrt(value if name == "variance" else 1 / value)
+
+
+def _scale(owner: object, rate: Any, scale: Any) -> Any:
+    name, value = spelling(owner, rate=rate, scale=scale)
+    return positive(name, value) if name == "scale" else 1 / positive(name, value)
+
+
+def _normal_forms(residual: Any, sd: Any) -> list[Form]:
+    precision = 1 / sd**2
+    return [Form("normal", residual, precision), Form("gamma", precision, 0.5, residual**2 / 2)]
+
+
+def require_ordered(low: Any, high: Any, or_equal: bool = False) -> None:
+    if is_known([low, high]):
+        low, high = np.broadcast_arrays(low, high)
+        holds = high >= low if or_equal else high > low
+        check.require("high", high, holds, "at least low" if or_equal else "above low")
+
+
+class Flat(Distribution):
+    """The improper density that is constant on the line. `Truncated(Flat(), low=0)` is on half."""
+
+    def _log_density(self, g: Graph, x: Any) -> Any:
+        return np.zeros(x.shape)
+
+    def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
+        raise ValueError("Flat is improper, so it has no draws. Use a proper prior.")
+
+
+class _Shifted(Standard):
+    def __init__(self, location: Any = 0.0, *, scale: Any) -> None:
+        super().__init__(loc=parameter("location", location), scale=positive("scale", scale))
+
+    def _location_and_scale(self) -> tuple[Any, Any] | None:
+        shape = self._parameters.get("df")
+        return (self._parameters["loc"], self._parameters["scale"]) if is_known(shape) else None
+
+
+class Normal(_Shifted):
+    """Takes exactly one of `sd`, `variance` and `precision`."""
+
+    _family = "norm"
+
+    def __init__(
+        self, mean: Any = 0.0, *, sd: Any = None, variance: Any = None, precision: Any = None
+    ) -> None:
+        super().__init__(parameter("mean", mean), scale=_sd(self, sd, variance, precision))
+
+    def _forms(self, x: Any) -> list[Form]:
+        return _normal_forms(x - self._parameters["loc"], self._parameters["scale"])
+
+
+class Cauchy(_Shifted):
+    """Half of the mass is within `scale` of `location`."""
+
+    _family = "cauchy"
+
+
+class Laplace(_Shifted):
+    """Proportional to exp(-|x - location| / scale)."""
+
+    _family = "laplace"
+
+    def _forms(self, x: Any) -> list[Form]:
+        return [Form("gamma", 1 / self._parameters["scale"], 1.0, abs(x - self._parameters["loc"]))]
+
+
+class Logistic(_Shifted):
+    """Its distribution function is expit((x - location) / scale)."""
+
+    _family = "logistic"
+
+
+class StudentT(_Shifted):
+    """`location` plus `scale` times a t variate with `df` degrees of freedom."""
+
+    _family = "t"
+
+    def __init__(self, df: Any, location: Any = 0.0, *, scale: Any = 1.0) -> None:
+        super().__init__(location, scale=scale)
+        self._parameters["df"] = positive("df", df)
+
+
+class HalfNormal(Standard):
+    """The absolute value of a normal variate with mean 0."""
+
+    _family, _range = "halfnorm", _POSITIVE
+
+    def __init__(self, *, sd: Any = None, variance: Any = None, precision: Any = None) -> None:
+        super().__init__(scale=_sd(self, sd, variance, precision))
+
+
+class HalfCauchy(Standard):
+    """The absolute value of a Cauchy variate with location 0."""
+
+    _family, _range = "halfcauchy", _POSITIVE
+
+    def __init__(self, *, scale: Any) -> None:
+        super().__init__(scale=positive("scale", scale))
+
+
+class LogNormal(Standard):
+    """The parameters are those of the logarithm, which is normal."""
+
+    _family, _range = "lognorm", _POSITIVE
+
+    def __init__(
+        self, mean: Any = 0.0, *, sd: Any = None, variance: Any = None, precision: Any = None
+    ) -> None:
+        super().__init__(mean=parameter("mean", mean), s=_sd(self, sd, variance, precision))
+
+    def _standard(self) -> dict[str, Any]:
+        return {"s": self._parameters["s"], "scale": np.exp(self._parameters["mean"])}
+
+    def _typical(self) -> tuple[Any, Any]:
+        return self._standard()["scale"], 1.0
+
+    def _forms(self, x: Any) -> list[Form]:
+        return _normal_forms(np.log(x) - self._parameters["mean"], self._parameters["s"])
+
+
+class Gamma(Standard):
+    """Its mean is shape / rate, or shape * scale."""
+
+    _family, _range = "gamma", _POSITIVE
+
+    def __init__(self, shape: Any, *, rate: Any = None, scale: Any = None) -> None:
+        super().__init__(a=positive("shape", shape), scale=_scale(self, rate, scale))
+
+    def _typical(self) -> tuple[Any, Any]:
+        return self._parameters["a"] * self._parameters["scale"], 1.0
+
+    def _forms(self, x: Any) -> list[Form]:
+        shape, rate = self._parameters["a"], 1 / self._parameters["scale"]
+        return [Form("gamma", x, shape - 1, rate), Form("gamma", rate, shape, x)]
+
+
+class Exponential(Standard):
+    """Its mean is 1 / rate, or scale."""
+
+    _family, _range = "expon", _POSITIVE
+
+    def __init__(self, *, rate: Any = None, scale: Any = None) -> None:
+        super().__init__(scale=_scale(self, rate, scale))
+
+    def _forms(self, x: Any) -> list[Form]:
+        rate = 1 / self._parameters["scale"]
+        return [Form("gamma", x, 0.0, rate), Form("gamma", rate, 1.0, x)]
+
+
+class InverseGamma(Standard):
+    """Proportional to x**(-shape - 1) exp(-scale / x)."""
+
+    _family, _range = "invgamma", _POSITIVE
+
+    def __init__(self, shape: Any, *, scale: Any) -> None:
+        super().__init__(a=positive("shape", shape), scale=positive("scale", scale))
+
+    def _typical(self) -> tuple[Any, Any]:
+        return self._parameters["scale"] / self._parameters["a"], 1.0
+
+    def _forms(self, x: Any) -> list[Form]:
+        shape, scale = self._parameters["a"], self._parameters["scale"]
+        return [Form("gamma", 1 / x, shape + 1, scale), Form("gamma", scale, shape, 1 / x)]
+
+
+class Weibull(Standard):
+    """It exceeds x with probability exp(-(x / scale)**shape)."""
+
+    _family, _range = "weibull_min", _POSITIVE
+
+    def __init__(self, shape: Any, *, scale: Any) -> None:
+        super().__init__(c=positive("shape", shape), scale=positive("scale", scale))
+
+
+class Pareto(Standard):
+    """It exceeds x with probability (scale / x)**shape, for x above `scale`."""
+
+    _family = "pareto"
+
+    def __init__(self, shape: Any, *, scale: Any) -> None:
+        super().__init__(b=positive("shape", shape), scale=positive("scale", scale))
+
+    def _support(self) -> tuple[Any, Any]:
+        return known_or(self._parameters["scale"], 0.0), np.inf
+
+    def _typical(self) -> tuple[Any, Any]:
+        return 3 * self._parameters["scale"], 1.0
+
+
+class Beta(Standard):
+    """Proportional to x**(a - 1) (1 - x)**(b - 1)."""
+
+    _family, _range = "beta", (0.0, 1.0)
+
+    def __init__(self, a: Any, b: Any) -> None:
+        super().__init__(a=positive("a", a), b=positive("b", b))
+
+    def _typical(self) -> tuple[Any, Any]:
+        return self._parameters["a"] / (self._parameters["a"] + self._parameters["b"]), 1.0
+
+    def _forms(self, x: Any) -> list[Form]:
+        return [Form("beta", x, self._parameters["a"] - 1, self._parameters["b"] - 1)]
+
+
+class Uniform(Standard):
+    """Constant from `low` to `high`."""
+
+    _family = "uniform"
+
+    def __init__(self, *, low: Any, high: Any) -> None:
+        super().__init__(low=parameter("low", low), high=parameter("high", high))
+        require_ordered(*self._parameters.values())
+
+    def _standard(self) -> dict[str, Any]:
+        low, high = self._parameters.values()
+        return {"loc": low, "scale": high - low}
+
+    def _support(self) -> tuple[Any, Any]:
+        low, high = self._parameters.values()
+        return known_or(low, -np.inf), known_or(high, np.inf)
+
+    def _typical(self) -> tuple[Any, Any]:
+        low, high = self._parameters.values()
+        margin = np.minimum((high - low) / 2, 1.0)
+        return np.clip(0.0, low + margin, high - margin), margin
+
+    def _forms(self, x: Any) -> list[Form]:
+        low, high = self._support()
+        return [Form("beta", x, 0.0, 0.0)] if np.all((low == 0) & (high == 1)) else []

@@ -1,0 +1,192 @@
+"""The graph of a model, and the rewriting of its nodes."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from hastings._arguments import Floats, Indices
+from hastings._native import core
+from hastings.graph import Graph, Node, Program, Symbol
+from hastings.graph.nodes import ancestry
+from hastings.graph.operations import ELEMENTWISE
+
+
+class ModelGraph(Graph):
+    """Its leaves are the variables. `lookups` holds each variable index and its axis's length."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lookups: list[tuple[Node, int]] = []
+        self._serial = itertools.count()
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise TypeError(f"The model cannot express this: {reason}.")
+
+    def doubt_index(self, index: Node, length: int) -> None:
+        self.lookups.append((index, length))
+
+    def leaf(self, size: int) -> Node:
+        return self.node("leaf", (), size, next(self._serial))
+
+    def variates(self, kind: str, size: int, parameter: Node | None = None) -> Node:
+        """Fresh random numbers: "normal", "uniform", or "log_gamma" with its shapes."""
+        return self.node(
+            f"{kind}_variates", (parameter or self.scalar(0.0),), size, next(self._serial)
+        )
+
+    def array(self, node: Node, *shape: int) -> Any:
+        """A symbol to compute with, by default a vector."""
+        return Symbol.of(self, node, shape or (node.size,))
+
+    def total(self, nodes: Iterable[Node]) -> Node:
+        result = self.scalar(0.0)
+        for node in nodes:
+            result = self("add", result, node)
+        return result
+
+    def defined(self, log_density: Node) -> Node:
+        """Parameters that are not valid give NaN, and count as outside the support."""
+        return self("where", self("equal", log_density, log_density), log_density, -math.inf)
+
+    def rebuilt(self, node: Node, args: Sequence[Node]) -> Node:
+        """The operation of `node` on other operands of the same sizes."""
+        op, first = node.op, args[0]
+        if op == "copy":
+            return self.expand(first, node.size)
+        if op in ("multiply", "dot") and any(a.fill == 0 for a in args):
+            return self.constant(np.zeros(node.size))
+        if op in ELEMENTWISE:
+            return self.expand(self(op, *args), node.size)
+        if op in ("sum", "dot", "sum_log", "sum_logaddexp"):
+            inner = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
+            return self.sum(first if op == "sum" else self(inner[op], *args))
+        if op == "slice":
+            return self.slice(first, node.extent[0], node.size)
+        if op == "gather" or (op == "take" and args[1].constant):
+            index = args[1].data
+            index = np.where((index >= 0) & (index < first.size), index, 0)
+            return self.gather(first, index.astype(np.intp))
+        if op == "scatter":
+            return self.scatter(first, args[1].data, node.size)
+        if op == "put" and args[1].constant:
+            return self.scatter(first, args[1].data.clip(0).astype(np.intp), node.size)
+        if op == "concatenate":
+            return self.concatenate(args)
+        if op in ("matvec", "vecmat"):
+            return self.matvec(first, args[1], op == "vecmat")
+        if op == "matmul":
+            return self.matmul(first, args[1], *node.extent)
+        if op == "cumsum":
+            return self.cumsum(first, node.extent[0])
+        if op == "fixed":
+            return self.fixed(first)
+        kept = [new if new is old else self.held(new) for new, old in zip(args, node.args, strict=True)]
+        return self.node(op, tuple(kept), node.size, *node.extent)
+
+    def held(self, node: Node) -> Node:
+        """The same values in the arena, for routines that cannot read a table."""
+        if not node.constant:
+            return node
+        return self("add", node, self.node("negative", (self.scalar(0.0),), 1))
+
+
+class Substitution:
+    """Replaces nodes, all at once: what is put in is not searched again."""
+
+    def __init__(self, graph: ModelGraph, replacements: Mapping[Node, Node]) -> None:
+        self.graph, self._done = graph, dict(replacements)
+
+    def __call__(self, output: Node) -> Node:
+        done = self._done
+        for node in unseen(output, done):
+            args = tuple([done[argument] for argument in node.args])
+            done[node] = node if args == node.args else self.graph.rebuilt(node, args)
+        return done[output]
+
+
+def unseen(output: Node, seen: Mapping[Node, Any]) -> list[Node]:
+    """The ancestry of `output` as far as the nodes in `seen`, each after its arguments."""
+    found, waiting = set(), [output]
+    while waiting:
+        if (node := waiting.pop()) not in seen and node not in found:
+            found.add(node)
+            waiting += node.args
+    return sorted(found, key=lambda node: node.number)
+
+
+def leaves(*outputs: Node) -> list[Node]:
+    return [node for node in ancestry(outputs) if node.op == "leaf"]
+
+
+def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
+    """Those elements of a node, computed without the others as far as that is easy."""
+    done: dict[Node, Node] = {}
+    waiting = [output]
+    while waiting:
+        node = waiting[-1]
+        inward = node.op in ELEMENTWISE and node.op != "copy" and node.size > 1
+        parts = node.args[1:] if node.op == "take" else node.args if inward else ()
+        if missing := [part for part in parts if part.size > 1 and part not in done]:
+            waiting += missing
+            continue
+        waiting.pop()
+        args = [done.get(part, part) for part in parts]
+        if inward:
+            done[node] = g.expand(g(node.op, *args), len(rows))
+        elif node.op == "take" and not args[0].constant:
+            done[node] = g.take(node.args[0], args[0])
+        else:
+            done[node] = g.gather(node, rows)
+    return done[output]
+
+
+class Formula:
+    """Nodes laid out to run on a state in which each leaf has its place.
+
+    The caller supplies the nodes in `given`, so nothing behind them is computed.
+    """
+
+    def __init__(
+        self, outputs: Sequence[Node], places: Mapping[Node, int], given: Sequence[Node] = ()
+    ) -> None:
+        supplied = dict.fromkeys(given)
+        order = sorted(
+            {node for output in outputs for node in unseen(output, supplied)},
+            key=lambda node: node.number,
+        )
+        read = [node for node in order if node.op == "leaf"]
+        starts = [0, *itertools.accumulate(node.size for node in [*read, *given])]
+        whole = Node(-1, "input", (), starts[-1], ())
+        copies = {
+            node: Node(node.number, "slice", (whole,), node.size, (start,))
+            for node, start in zip([*read, *given], starts, strict=False)
+        }
+        for node in order:
+            if node.op != "leaf":
+                args = tuple([copies[argument] for argument in node.args])
+                copy = Node(node.number, node.op, args, node.size, node.extent)
+                copies[node] = copy if args else node
+        program = Program([copies[output] for output in outputs], starts[-1])
+        self.native: Any = core.Formula(
+            program.native,
+            [(places[node], node.size) for node in read],
+            [node.size for node in outputs],
+        )
+
+    def __call__(self, states: Floats, seed: int = 0) -> Floats:
+        """The outputs side by side, at each row of `states`."""
+        return np.asarray(self.native.at(states, seed))
+
+
+def values_at(nodes: Sequence[Node], places: Mapping[Node, int], states: Floats) -> list[Floats]:
+    """For each node an array (states, size), or (1, size) if it is constant."""
+    varying = [node for node in dict.fromkeys(nodes) if not node.constant]
+    values = Formula(varying, places)(states) if varying else states
+    ends = dict(zip(varying, itertools.accumulate(node.size for node in varying), strict=True))
+    return [
+        node.data[None] if node.constant else values[:, ends[node] - node.size : ends[node]]
+        for node in nodes
+    ]

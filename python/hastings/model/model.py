@@ -1,0 +1,217 @@
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hastings import _arguments as check
+from hastings._arguments import Floats
+from hastings.graph import Symbol
+from hastings.graph.dispatch import lift, operands_in
+from hastings.graph.symbol import FLOAT, INTEGER
+from hastings.model import predictive
+from hastings.model.distributions import Censored, Distribution, Multinomial
+from hastings.model.distributions.multivariate import Constrained
+from hastings.model.expressions import ModelGraph, values_at
+from hastings.model.parts import Latent, Term, places_of
+
+
+class Model:
+    """A joint distribution, stated one variable at a time. `sample` derives its sampler.
+
+    Variables are arrays: NumPy's functions, `@` and indexing work on them.
+    """
+
+    def __init__(self) -> None:
+        self._graph = ModelGraph()
+        self._latents: list[Latent] = []
+        self._terms: list[Term] = []
+        self._observed: list[Term] = []
+        self._derived: dict[str, Symbol] = {}
+        self._names: set[str] = set()
+
+    def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
+        """An unknown with the prior `dist`. By default it has the shape of the parameters."""
+        with self._adding(name, dist) as (g, dist):
+            if isinstance(dist, Censored | Multinomial):
+                raise TypeError(f"{type(dist).__name__} is only for observations; see observe.")
+            shape = _shape_for(dist, None if shape is None else _read_shape(shape))
+            auxiliary = None
+            if isinstance(dist, Constrained):
+                low = dist._state_bounds(shape)
+                state, high = g.leaf(low.size), np.full(low.shape, np.inf)
+                value, extra = dist._from_state(g.array(state, *low.shape))
+                auxiliary = extra.node
+            else:
+                low, high = _bounds(dist, shape)
+                state = g.leaf(math.prod(shape))
+                value = Symbol.of(g, state, shape, INTEGER if dist._discrete else FLOAT)
+            prior = self._term(name, dist, value)
+            self._latents.append(
+                Latent(name, shape, state, value.node, low.ravel(), high.ravel(), dist, prior, auxiliary)
+            )
+            return value.copy()[()] if shape else value
+
+    def observe(self, name: str, dist: Distribution, data: ArrayLike) -> Any:
+        """Data from `dist`. Elements that are NaN or masked become the latent `name_missing`.
+
+        Returns the data, with those variables in the gaps.
+        """
+        with self._adding(name, dist) as (g, dist):
+            values = check.real_array("data", data)
+            _shape_for(dist, values.shape)
+            low, high = _bounds(dist, values.shape)
+            _require_possible(name, values, low, high, dist._discrete)
+            node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
+            if gaps.size:
+                if isinstance(dist, Censored | Multinomial | Constrained):
+                    raise ValueError(f"{type(dist).__name__} data cannot have gaps. Leave them out.")
+                self._require_new(imputed := f"{name}_missing")
+                state, positions = g.leaf(gaps.size), np.arange(values.size)
+                positions[gaps] = values.size + np.arange(gaps.size)
+                node = g.gather(g.concatenate([g.constant(np.nan_to_num(values)), state]), positions)
+            value = lift(g, Symbol.of(g, node, values.shape, INTEGER if dist._discrete else FLOAT))
+            self._observed.append(term := self._term(name, dist, value))
+            if gaps.size:
+                low, high = low.ravel()[gaps], high.ravel()[gaps]
+                self._latents.append(
+                    Latent(imputed, gaps.shape, state, state, low, high, dist, term, gaps=gaps)
+                )
+                self._names.add(imputed)
+            return value.copy()[()]
+
+    def derive(self, name: str, expression: Any) -> Any:
+        """Reports a function of the variables with the draws, and returns it."""
+        with self._adding(name):
+            self._derived[name] = self._own(expression).copy()
+            return expression
+
+    def factor(self, name: str, log_density: Any) -> None:
+        """Adds every element of an expression to the log density."""
+        with self._adding(name):
+            value = self._own(log_density)
+            if value.dtype == bool:
+                raise TypeError("it is a condition. Write np.where(condition, 0, -np.inf).")
+            self._terms.append(Term(name, value.node, value.shape))
+
+    def log_density(self, values: Mapping[str, ArrayLike]) -> Any:
+        """The joint log density at values of all the latents, which may have leading axes."""
+        leading, states = predictive.states_of(self._latents, values)
+        g = self._graph
+        total = g.defined(g.total(g.sum(term.node) for term in self._terms))
+        (found,) = values_at([total], places_of(self._latents), states)
+        return np.broadcast_to(found, (len(states), 1)).reshape(leading).copy()[()]
+
+    def log_likelihood(self, result: Any) -> dict[str, Floats]:
+        """For each observed variable, the log density of each observation at each draw, as an
+        array (chain, draw, ...). Missing observations get NaN."""
+        return predictive.log_likelihood(self._latents, self._observed, result)
+
+    def prior_predictive(self, draws: int = 1000, rng: Any = None) -> dict[str, NDArray[Any]]:
+        """Draws of every variable, as arrays (draw, ...), that ignore the data's values."""
+        if factors := [term.name for term in self._terms if term.distribution is None]:
+            raise ValueError(
+                f"The factor {factors[0]!r} has no draws. For the prior, sample a model without "
+                "the observations."
+            )
+        count, generator = check.count("draws", draws), check.generator(rng)
+        return predictive.from_prior(self._latents, self._terms, self._derived, count, generator)
+
+    def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
+        """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""
+        return predictive.from_posterior(self._latents, self._observed, result, check.generator(rng))
+
+    def __repr__(self) -> str:
+        latents, observed = ([p.name for p in parts] for parts in (self._latents, self._observed))
+        return f"<Model of {check.show(latents)}, given {check.show(observed)}>"
+
+    @contextmanager
+    def _adding(self, name: str, *dists: Any) -> Iterator[Any]:
+        """Takes the name if all goes well, and otherwise puts it in the error."""
+        self._require_new(name)
+        try:
+            with np.errstate(all="ignore"):
+                for dist in dists:
+                    if not isinstance(dist, Distribution):
+                        raise TypeError(
+                            "dist must be a distribution, such as Normal(0, sd=1); got "
+                            f"{check.show(dist)}."
+                        )
+                yield self._graph, *(d._mapped(lambda value, _: self._own(value)) for d in dists)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"In {name!r}: {error}") from None
+        self._names.add(name)
+
+    def _require_new(self, name: object) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"name must be a string; got {check.show(name)}.")
+        if name in self._names:
+            raise ValueError(f"The model already has {name!r}. Choose another name.")
+
+    def _own(self, value: Any) -> Symbol:
+        operands = list(operands_in(value))
+        if any(operand.graph is not self._graph for operand in operands):
+            raise ValueError("it uses a variable of another model. Make it in this one.")
+        return lift(self._graph, value if operands else check.real_array("it", value))
+
+    def _term(self, name: str, dist: Distribution, value: Symbol) -> Term:
+        g = self._graph
+        value = lift(g, value.astype(FLOAT))
+        density = lift(g, dist._log_density(g, value))
+        self._terms.append(Term(name, density.node, density.shape, dist, value))
+        return self._terms[-1]
+
+
+class _Constant(np.ndarray[Any, Any]):
+    def __getitem__(self, key: Any) -> Any:
+        variable = next(operands_in(key), None)
+        if variable is None:
+            return super().__getitem__(key)
+        return lift(variable.graph, np.asarray(self))[key]
+
+
+def constant(data: ArrayLike) -> Any:
+    """An array that a model's integer variables can index."""
+    values = check.real_array("data", data)
+    whole = np.asarray(data).dtype.kind in "biu"
+    return (values.astype(INTEGER) if whole else values).view(_Constant)
+
+
+def _read_shape(shape: Any) -> tuple[int, ...]:
+    return tuple(check.count("shape", n) for n in (shape if np.iterable(shape) else [shape]))
+
+
+def _shape_for(dist: Distribution, shape: tuple[int, ...] | None) -> tuple[int, ...]:
+    implied = dist._shapes()
+    try:
+        whole = np.broadcast_shapes(*implied, shape or ())
+    except ValueError:
+        whole = None
+    if whole is None or shape not in (None, whole):
+        own = "" if shape is None else f"it has shape {shape}, but "
+        raise ValueError(
+            f"{own}its parameters have shapes {', '.join(map(str, implied))}. Each must broadcast "
+            "to the variable's shape."
+        )
+    return whole
+
+
+def _bounds(dist: Distribution, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    low, high = (np.broadcast_to(np.asarray(edge, float), shape) for edge in dist._support())
+    if (low > high).any():
+        raise ValueError("its limits leave it no possible value.")
+    return low, high
+
+
+def _require_possible(name: str, values: Floats, low: Floats, high: Floats, whole: bool) -> None:
+    wrong = (values < low) | (values > high) | np.isinf(values) | (whole & (values % 1 > 0))
+    if wrong.any():
+        index = np.unravel_index(wrong.argmax(), wrong.shape)
+        label = f"{name}[{', '.join(map(str, index))}]" if index else name
+        raise ValueError(
+            f"{label} is {values[index]:g}, but the distribution gives only "
+            f"{'whole' if whole else 'finite'} numbers from {low[index]:g} to {high[index]:g}. "
+            "Correct it, or mark it as missing with NaN."
+        )

@@ -1,0 +1,252 @@
+"""Chooses an update for each variable, from what it can prove about its conditional."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hastings._arguments import Indices
+from hastings._context import Context
+from hastings._native import core
+from hastings.automatic import Automatic
+from hastings.graph import Node
+from hastings.kernels import Kernel
+from hastings.model import conjugacy, moves
+from hastings.model.blocks import Block, Write
+from hastings.model.distributions import Dirichlet
+from hastings.model.expressions import Formula, ModelGraph, leaves
+from hastings.model.parts import Latent, Term, places_of
+from hastings.model.summing import terms_by_latent
+from hastings.model.walks import walks
+
+_MOST_COLOURS = 32
+_FEW = 12  # Elements of a variable that is not an array of effects.
+_MOST_UNSTRUCTURED = 100
+_MOST_LINES = 20
+
+
+@dataclass
+class Update:
+    """One line of the plan. With no `kernels` it is left to the general kernel."""
+
+    name: str
+    indices: Indices
+    kernels: list[Any]
+
+
+class Sweep(Kernel):
+    def __init__(self, updates: Sequence[Update]) -> None:
+        self.updates = updates
+        super().__init__(_union([update.indices for update in updates]))
+
+    @property
+    def needs_gradient(self) -> bool:
+        return any(not update.kernels for update in self.updates)
+
+    def _build(self, context: Context) -> Any:
+        updates = self.updates
+        if len(updates) > _MOST_LINES:  # As for variables made in a loop.
+            names = dict.fromkeys(update.name for update in updates if update.kernels)
+            merged = [_merged(name, [u for u in updates if u.name == name]) for name in names]
+            updates = [*merged, *(update for update in updates if not update.kernels)]
+        kernels = [
+            core.named_scan(update.kernels, update.name, context.moves(update.indices))
+            if update.kernels
+            else Automatic(update.indices)._build(context)
+            for update in updates
+        ]
+        return kernels[0] if len(kernels) == 1 else core.fixed_scan(kernels, 0)
+
+
+def _union(parts: Sequence[Indices]) -> Indices:
+    present = np.zeros(max(part.max() for part in parts) + 1, bool)
+    for part in parts:
+        present[part] = True
+    return np.flatnonzero(present)
+
+
+def _merged(name: str, updates: Sequence[Update]) -> Update:
+    kernels = [kernel for update in updates for kernel in update.kernels]
+    return Update(name, _union([update.indices for update in updates]), kernels)
+
+
+class Planner:
+    """For a state that holds `latents`, with a log density that is the sum of `terms`."""
+
+    def __init__(self, graph: ModelGraph, latents: list[Latent], terms: list[Term]) -> None:
+        self.graph, self.places = graph, places_of(latents)
+        self.terms = terms_by_latent(latents, terms)
+        self._latent = {latent.state: latent for latent in latents}
+        self._blocks: dict[Latent, Block] = {}
+
+    def plan(self, latents: list[Latent]) -> list[Update]:
+        """Updates that move these variables, and no others."""
+        updates, waiting = [], dict.fromkeys(latents)
+        for update, moved in itertools.chain(self._selections(waiting), self._gaussians(waiting)):
+            updates.append(update)
+            for latent in moved:
+                del waiting[latent]
+        exact = {latent: self.exact(latent) for latent in waiting}
+        rest = [latent for latent in waiting if not exact[latent]]
+        if rest and self._is_unstructured(latents):
+            return [self._general(latents)]
+        together = self._coupled([latent for latent in rest if not latent.integer])
+        for latent in waiting:
+            if latent not in together:
+                update = exact[latent] or self._metropolis(self._block(latent), latent)
+                if update is None and not latent.integer:
+                    together[latent] = None
+                else:
+                    updates.append(update or self._general([latent]))
+        if together:
+            updates.append(self._general(together))
+        return updates + list(self._joint_moves(dict.fromkeys(latents)))
+
+    def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
+        """Draws from the conditionals of a variable, or of some of its elements."""
+        if isinstance(latent.distribution, Dirichlet) and elements is None:
+            writes = conjugacy.dirichlet(self.graph, latent, self.terms[latent])
+            return None if writes is None else self._gibbs("Conjugate Dirichlet", writes)
+        if latent.auxiliary:
+            return None
+        block = self._block(latent)
+        return self._exact(block if elements is None else block.part(elements), latent.integer)
+
+    def joint(self, latents: Sequence[Latent]) -> Update | None:
+        if not all(latent.unbounded for latent in latents):
+            return None
+        return self._joint(Block.of(self.graph, latents, self._terms_of(*latents)))
+
+    def indices(self, latent: Latent) -> Indices:
+        return self.places[latent.state] + np.arange(latent.size)
+
+    def _block(self, latent: Latent) -> Block:
+        if latent not in self._blocks:
+            self._blocks[latent] = Block.of(self.graph, [latent], self.terms[latent])
+        return self._blocks[latent]
+
+    def _terms_of(self, *latents: Latent) -> list[Term]:
+        return list(dict.fromkeys(term for latent in latents for term in self.terms[latent]))
+
+    def _among(self, nodes: Iterable[Node], latents: dict[Latent, None]) -> list[Latent]:
+        return [latent for node in nodes if (latent := self._latent[node]) in latents]
+
+    def _written(self, writes: list[Write]) -> Indices:
+        return np.concatenate([self.indices(write.latent)[write.elements] for write in writes])
+
+    def _gibbs(self, name: str, writes: list[Write]) -> Update:
+        formula, indices = Formula([w.node for w in writes], self.places), self._written(writes)
+        return Update(name, indices, [core.formula_gibbs(formula.native, indices.tolist())])
+
+    def _general(self, latents: Iterable[Latent]) -> Update:
+        return Update("", _union([self.indices(latent) for latent in latents]), [])
+
+    def _joint(self, block: Block) -> Update | None:
+        drawn = conjugacy.joint_normal(block)
+        return None if drawn is None else self._gibbs("Joint normal", block.written(drawn))
+
+    def _exact(self, block: Block, integer: bool, split: bool = True) -> Update | None:
+        if integer:
+            if found := conjugacy.enumeration(block):
+                return self._gibbs("Enumeration", block.written(found[0]))
+        else:
+            for name, rule in conjugacy.RULES.items():
+                if drawn := rule(block):
+                    return self._gibbs(name, block.written(drawn))
+            if split and (joint := self._joint(block)):
+                return joint
+        updates = []
+        for part in self._colours(block, integer) if split and block.shares is None else ():
+            if (update := self._exact(part, integer, split=False)) is None:
+                return None
+            updates.append(update)
+        return _merged(f"{updates[0].name} in {len(updates)} colours", updates) if updates else None
+
+    def _colours(self, block: Block, integer: bool) -> Iterator[Block]:
+        """Parts whose elements are independent. A few reals are better moved together."""
+        most = _MOST_COLOURS if integer else min(_MOST_COLOURS, block.size // 4)
+        return map(block.part, block.dependence.colours(block.nodes(), most) or ())
+
+    def _metropolis(self, block: Block, latent: Latent) -> Update | None:
+        if latent.auxiliary or (latent.integer and block.size == 1 and block.high < np.inf):
+            return None
+        parts = [block] if block.shares is not None else list(self._colours(block, latent.integer))
+        if not parts or any(part.shares is None for part in parts):
+            return None
+        written = [self._written(part.writes) for part in parts]
+        kernels = [
+            walks(part, latent.integer, self.places, indices.tolist())
+            for part, indices in zip(parts, written, strict=True)
+        ]
+        return Update("Metropolis", _union(written), kernels * (1 + latent.integer))
+
+    def _is_unstructured(self, latents: list[Latent]) -> bool:
+        """Whether these are the whole state, and few reals with no hierarchy among them."""
+        return (
+            len(latents) == len(self._latent)
+            and sum(latent.size for latent in latents) <= _MOST_UNSTRUCTURED
+            and not any(latent.integer or self._parents(latent) for latent in latents)
+        )
+
+    def _parents(self, latent: Latent) -> list[Node]:
+        """The variables in the prior of an array of effects."""
+        if latent.size == 1 or latent.prior is None or latent.gaps is not None:
+            return []
+        return [leaf for leaf in latent.prior.leaves if leaf is not latent.state and leaf in self._latent]
+
+    def _coupled(self, latents: list[Latent]) -> dict[Latent, None]:
+        """Single numbers that meet in a likelihood, and so are likely to be correlated."""
+        scalars = {latent: None for latent in latents if latent.size == 1}
+        priors = {latent.prior for latent in self._latent.values() if latent.gaps is None}
+        groups = [
+            self._among(term.leaves, scalars) for term in self._terms_of(*scalars) if term not in priors
+        ]
+        return {latent: None for group in groups if len(group) > 1 for latent in group}
+
+    def _selections(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
+        for indicator in [latent for latent in waiting if latent.integer and latent.size > 1]:
+            around = dict.fromkeys(leaf for term in self.terms[indicator] for leaf in term.leaves)
+            for effect in self._among(around, waiting):
+                if effect.unbounded and (writes := moves.selection(self.graph, indicator, effect, self.terms)):
+                    yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
+                    break
+
+    def _gaussians(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
+        """Joins the coefficients that share terms, where together they are still Gaussian."""
+        left = {
+            latent: None
+            for latent in waiting
+            if latent.unbounded
+            and latent.size <= conjugacy.MOST_JOINT
+            and conjugacy.affine_forms(self._block(latent))
+            and (latent.size <= _FEW or self._block(latent).shares is None)
+        }
+        while left:
+            group = [left.popitem()[0]]
+            for member in group:
+                for term in self.terms[member]:
+                    for other in self._among(term.leaves, left):
+                        group.append(other)
+                        del left[other]
+            if 1 < len(group) <= 2 * _FEW and (update := self.joint(group)):
+                yield update, group
+
+    def _joint_moves(self, latents: dict[Latent, None]) -> Iterator[Update]:
+        g = self.graph
+        for child in latents:
+            nodes = moves.location_and_scale(child) if child.size > 1 else []
+            others = [term for term in self.terms[child] if term is not child.prior]
+            parents = self._among(leaves(*nodes), latents)
+            for parent in parents:
+                if parent.size < child.size and not (parent.integer or parent.auxiliary):
+                    block = moves.interwoven(g, parent, child, self._terms_of(parent, child))
+                    if update := self._exact(block, False) or self._metropolis(block, parent):
+                        yield _merged(f"Interweaving ({update.name})", [update])
+            for term in others if parents else ():
+                for fixed in self._among(term.leaves, latents):
+                    if fixed.unbounded and fixed.size < child.size and fixed not in parents:
+                        shift = moves.exchange(g, fixed, child, term, self._terms_of(fixed, child))
+                        if shift and (update := self._exact(shift, False) or self._metropolis(shift, fixed)):
+                            yield _merged(f"Recentring ({update.name})", [update])

@@ -1,0 +1,162 @@
+"""Starting values: typical ones, and then a local search until every term is finite."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hastings import _arguments as check
+from hastings._arguments import Floats, Indices
+from hastings.model.blocks import Block
+from hastings.model.expressions import Formula, ModelGraph, values_at
+from hastings.model.parts import Latent, Term, places_of
+from hastings.model.predictive import evaluated
+from hastings.model.summing import terms_by_latent
+
+_REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
+_ROUNDS = 12 * len(_REACHES)
+
+
+def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
+    """The states that a dict gives, with one row, or one for each chain."""
+    if not isinstance(init, Mapping):
+        raise TypeError(f"init must be a dict of starts by name for a model; got {check.show(init)}.")
+    named, given = {latent.name: latent for latent in latents}, {}
+    for name, value in init.items():
+        if (latent := named.get(name)) is None:
+            raise ValueError(f"init names {name!r}, but the latents are {check.show(list(named))}.")
+        values = check.finite_array(argument := f"init[{name!r}]", value)
+        if latent.shape not in (values.shape, values.shape[1:]) and values.ndim:
+            raise ValueError(
+                f"{argument} must have shape {latent.shape}, or that after an axis of chains; got "
+                f"{values.shape}."
+            )
+        states = latent.state_of(values if values.ndim else np.full(latent.shape, values))
+        check.require(argument, states, (states >= latent.low) & (states <= latent.high), "in its support")
+        check.require(argument, states, (states % 1 == 0) | (not latent.integer), "whole")
+        given[latent] = states
+    return given
+
+
+class Starts:
+    def __init__(
+        self, g: ModelGraph, latents: list[Latent], terms: list[Term], chains: int, rng: np.random.Generator
+    ) -> None:
+        self.graph, self.latents, self.terms, self.rng = g, latents, terms, rng
+        self.places = places_of(latents)
+        self.states = np.zeros((chains, sum(latent.size for latent in latents)))
+        self._faults = {
+            term: g("not", g("less", g("absolute", term.node), np.inf)) for term in terms
+        }
+        self._count = Formula([g.sum(node) for node in self._faults.values()], self.places)
+        self._searches: dict[Latent, list[tuple[Indices, Formula]]] = {}
+
+    def find(self, given: Mapping[Latent, Floats]) -> Floats:
+        for latent in self.latents:
+            if len(given.get(latent, [0])) not in (1, len(self.states)):
+                raise ValueError(
+                    f"init[{latent.name!r}] has {len(given[latent])} rows, but there are "
+                    f"{len(self.states)} chains. Give one value, or one for each chain."
+                )
+            self._of(latent)[:] = given[latent] if latent in given else self._typical(latent, 1)
+        touching = terms_by_latent(self.latents, self.terms)
+        for turn in range(_ROUNDS + 1):
+            counts = self._count(self.states)
+            sound = ~counts.any(axis=1)
+            if sound.all():
+                break
+            faulty = {term for term, count in zip(self.terms, counts.T, strict=True) if count.any()}
+            suspects = [v for v in self.latents if v not in given and not faulty.isdisjoint(touching[v])]
+            if turn == _ROUNDS or not suspects:
+                if not sound.any() or any(len(states) > 1 for states in given.values()):
+                    raise self._failure(counts, bool(given))
+                self.states[~sound] = self.rng.choice(self.states[sound], (~sound).sum())
+                break
+            for latent in reversed(suspects):
+                self._improve(latent, touching[latent], turn)
+        for latent, states in given.items():
+            if len(states) == 1 and not latent.integer:
+                self._disperse(latent)
+        return self.states
+
+    def _of(self, latent: Latent) -> Floats:
+        return self.states[:, self.places[latent.state] :][:, : latent.size]
+
+    def _typical(self, latent: Latent, reach: float) -> Floats:
+        assert latent.prior is not None
+        shape = (latent.size,) if latent.size != latent.value.size else latent.prior.value.shape
+        pair = evaluated(latent.prior, self.places, self.states)._typical()
+        centre, spread = (
+            np.broadcast_to(np.nan_to_num(part, nan=1.0), (len(self.states), *shape)).reshape(
+                len(self.states), -1
+            )[:, slice(None) if latent.gaps is None else latent.gaps]
+            for part in pair
+        )
+        return self._near(latent, centre, spread, reach)
+
+    def _near(self, latent: Latent, centre: Any, spread: Any, reach: float) -> Floats:
+        low, high = latent.low, latent.high
+        noise = self.rng.uniform(-1, 1, (len(self.states), latent.size))
+        if latent.integer:
+            return np.asarray(np.clip(np.rint(centre + reach * (spread + 0.5) * noise), low, high))
+        shifted: Floats = centre + reach * spread * noise
+        if latent.unbounded:
+            return shifted
+        # Scale the distance to the nearer bound, but by less than would reach the other.
+        edge = np.where(centre - low <= high - centre, low, high)
+        distance = np.where(centre == edge, np.where(edge == low, 1e-6, -1e-6), centre - edge)
+        scaled = edge + distance * (1 + reach) ** noise
+        scaled = np.where((scaled > low) & (scaled < high), scaled, edge + distance)
+        return np.where(np.isfinite(edge), scaled, shifted)
+
+    def _improve(self, latent: Latent, terms: list[Term], turn: int) -> None:
+        """Tries new values for the elements under a fault, and keeps those that are no worse."""
+        if latent not in self._searches:
+            self._searches[latent] = self._search_of(latent, terms)
+        values, reach = self._of(latent), _REACHES[turn % len(_REACHES)]
+        for elements, faults in self._searches[latent]:
+            before, old = faults(self.states), values[:, elements]
+            trial = self._typical(latent, reach) if turn % 2 else self._near(latent, values, 1, reach)
+            if before.shape[1] == 1 and turn % 3 < 2:  # Order is the usual joint constraint.
+                trial = np.sort(trial if turn > 1 else values)[:, :: 1 - 2 * (turn % 3)]
+            values[:, elements] = np.clip(trial, latent.low, latent.high)[:, elements]
+            after = faults(self.states)
+            # Only integers wander on a plateau, since reals would drift to absurd values.
+            better = (after <= before) if latent.integer or reach <= 1 else (after < before)
+            values[:, elements] = np.where(better & (before > 0), values[:, elements], old)
+
+    def _search_of(self, latent: Latent, terms: list[Term]) -> list[tuple[Indices, Formula]]:
+        """Sets of elements to try, each with a count of its faults: by element, or in all."""
+        g, everything = self.graph, np.arange(latent.size)
+        block = Block.of(g, [latent], [Term(term.name, self._faults[term]) for term in terms])
+        whole = Formula([g.total(map(g.sum, block.nodes()))], self.places)
+        if block.shares is not None:
+            return [(everything, Formula([block.heights(block.present)], self.places))]
+        searches = [(everything, whole)]
+        for elements in block.dependence.colours(block.nodes(), 32) or ():
+            if (part := block.part(elements)).shares is not None:
+                searches.append((elements, Formula([part.heights(part.present)], self.places)))
+        return searches
+
+    def _disperse(self, latent: Latent) -> None:
+        values = self._of(latent)
+        centre, waiting = values.copy(), np.ones(len(values), bool)
+        for reach in (0.1, 1e-2, 1e-4, 0.0):
+            trial = self._near(latent, centre, abs(centre) + 0.1, reach) if reach else centre
+            values[waiting] = trial[waiting]
+            if not (waiting := self._count(self.states).any(axis=1)).any():
+                return
+
+    def _failure(self, counts: Floats, given: bool) -> ValueError:
+        chain = np.where(counts.any(axis=1), counts.sum(axis=1), np.inf).argmin()
+        term = self.terms[np.flatnonzero(counts[chain])[-1]]
+        nodes = [term.node, term.node if term.value is None else term.value.node]
+        heights, values = (v[0] for v in values_at(nodes, self.places, self.states[[chain]]))
+        offset = int(np.isfinite(heights).argmin())
+        shown = check.show(values.reshape(len(heights), -1)[offset].squeeze())
+        what = term.label(offset) + ("" if term.value is None else f" = {shown}")
+        cause = "has parameters that are not valid" if np.isnan(heights[offset]) else "is impossible"
+        return ValueError(
+            f"No start was found: {what} {cause} (its log density is {heights[offset]}) wherever the "
+            f"search went. Check the data and the model, and {'check' if given else 'then try'} init."
+        )

@@ -1,0 +1,73 @@
+"""Takes out of the chains' state the variables that can be summed out and drawn back exactly."""
+
+from dataclasses import dataclass
+
+from hastings.graph import Node
+from hastings.model import conjugacy
+from hastings.model.blocks import Block
+from hastings.model.expressions import ModelGraph, restricted
+from hastings.model.parts import Latent, Term
+
+# Beyond these numbers of remaining coordinates, losing conjugacy costs more than it gains.
+_MOST_AROUND_LABELS = 100
+_MOST_AROUND_EFFECTS = 12
+
+
+@dataclass
+class Summed:
+    """`marginal` stands in for the `terms`, and `draw` is the variable given all that remain."""
+
+    latent: Latent
+    terms: list[Term]
+    marginal: Term
+    draw: Node
+
+
+def terms_by_latent(latents: list[Latent], terms: list[Term]) -> dict[Latent, list[Term]]:
+    found: dict[Node, list[Term]] = {latent.state: [] for latent in latents}
+    for term in terms:
+        for leaf in term.leaves:
+            found[leaf].append(term)
+    return {latent: found[latent.state] for latent in latents}
+
+
+def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Summed]:
+    """Independent labels among few reals; or else normal effects that leave only a few reals."""
+    touching = terms_by_latent(latents, terms)
+    integers = {latent.state for latent in latents if latent.integer}
+    summed = []
+    for latent in latents:
+        if not latent.integer:
+            continue
+        around = {leaf for term in touching[latent] for leaf in term.leaves} - {latent.state}
+        if around & integers or not 0 < sum(leaf.size for leaf in around) <= _MOST_AROUND_LABELS:
+            continue
+        block = Block.of(g, [latent], touching[latent])
+        if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
+            summed.append(_summed(latent, block, g("add", g.sum(found[1]), rest), found[0]))
+    largest = max(latents, key=lambda latent: latent.size)
+    remaining = sum(latent.size for latent in latents) - largest.size
+    if integers or largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
+        return summed
+    block = Block.of(g, [largest], touching[largest])
+    if (parameters := conjugacy.normal_parameters(block)) and (draw := conjugacy.normal(block)):
+        peak = g.total(map(g.sum, map(block.at(parameters[0]), block.nodes())))
+        volume = g("multiply", -0.5, g.sum(g("log", parameters[1])))
+        summed.append(_summed(largest, block, g("add", peak, volume), draw))
+    return summed
+
+
+def _summed(latent: Latent, block: Block, marginal: Node, draw: Node) -> Summed:
+    return Summed(latent, block.touched, Term(latent.name, marginal), draw)
+
+
+def _untouched(block: Block) -> Node | None:
+    """The sum of the elements of its terms that the block has no part in, if those are fixed."""
+    g, parts = block.graph, []
+    for node in block.nodes():
+        share = block.share(node)
+        if isinstance(share.owners, Node):
+            return None
+        if share.others is not None:
+            parts.append(g.sum(restricted(g, block.at(block.low.min())(node), share.others)))
+    return g.total(parts)
