@@ -39,6 +39,13 @@ class Prepared:
     layout: Layout | None = field(default=None, kw_only=True)
     """In place of the target's own, if more is known."""
 
+    width: int | None = field(default=None, kw_only=True)
+    """The numbers in each draw that `present` gives."""
+
+    def present(self, result: Any) -> Any:
+        """The result as the user is to see it."""
+        return result
+
     @contextmanager
     def running(self) -> Iterator[None]:
         yield

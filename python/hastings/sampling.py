@@ -20,6 +20,8 @@ from hastings.automatic import Automatic
 from hastings.callbacks import Target
 from hastings.diagnostics import ConvergenceWarning
 from hastings.kernels import Kernel, as_kernel
+from hastings.model.model import Model
+from hastings.model.posterior import Posterior
 from hastings.plan import Plan, read_entries
 from hastings.proposals import BaseProposal
 from hastings.result import Result
@@ -36,9 +38,9 @@ _TARGET_KINDS = (
 
 def sample(
     target: Any,
-    init: ArrayLike | None = None,
+    init: ArrayLike | Mapping[str, ArrayLike] | None = None,
     *,
-    kernel: Kernel | BaseProposal | None = None,
+    kernel: Kernel | BaseProposal | Mapping[str, Kernel | BaseProposal] | None = None,
     chains: int | None = None,
     ess: float = 1000,
     draws: int | None = None,
@@ -55,12 +57,13 @@ def sample(
     Parameters
     ----------
     target
-        A log density function, a `Target`, or a builtin from `hastings.targets`.
+        A log density function, a `Target`, a `Model`, or a builtin from `hastings.targets`.
     init
         One point, around which the chains are dispersed, or an array (chains, dim) of starts.
-        Builtins need none.
+        Builtins and models need none; a model takes a dict, for some or all of its latents.
     kernel
-        A kernel or a proposal. By default it is chosen and tuned for you.
+        A kernel or a proposal. By default it is chosen and tuned for you. For a model it may
+        move only some variables, or be a dict by name, and the rest are still chosen for you.
     chains
         By default 4 for a Python function, and more where they come cheaply.
     ess
@@ -95,6 +98,10 @@ def sample(
     An exception from your function propagates with `.point`, where it was raised, and `.result`,
     the draws so far. `KeyboardInterrupt` carries `.result` too.
     """
+    if isinstance(target, Model):
+        target = Posterior(target, init, kernel, keep)
+        init, kernel, keep = None, target.kernel, target.stored
+        chains = target.chains if chains is None else chains
     target = _as_target(target)
     given = None if init is None else _read_init(init, target)
     layout = target._layout(None if given is None else given.shape[-1])
@@ -167,7 +174,7 @@ class _Request:
         if isinstance(target, Target) and self.init is not None:
             target._add_gradient(prepared, layout, np.atleast_2d(self.init)[0])
         chains = _count_chains(self.chains, self.init, prepared.evaluation)
-        _check_size(chains, draws, thin or 1, ess, len(kept), layout.dim)
+        _check_size(chains, draws, thin or 1, ess, prepared.width or len(kept), layout.dim)
         starts = target._starts(chains, self.generator) if self.init is None else self.init
         context = Context(target, layout, chains, self.seed)
         native_kernel = self.kernel._build(context)
@@ -215,7 +222,7 @@ def _as_target(target: Any) -> Sampleable:
         return target
     if isinstance(target, type) or not (callable(target) or _compiled.is_pointer(target)):
         raise TypeError(
-            "target must be a log density function, a Target or a builtin target; got "
+            "target must be a log density function, a Target, a Model or a builtin target; got "
             f"{check.show(target)}."
         )
     return Target(target)
@@ -311,6 +318,9 @@ def _collect(
         traced,
         why_not_traced,
     )
-    return Result(
-        values, kept, layout, log_density, found["problems"], found["evaluations"], plan, extras
+    result: Result = prepared.present(
+        Result(
+            values, kept, layout, log_density, found["problems"], found["evaluations"], plan, extras
+        )
     )
+    return result

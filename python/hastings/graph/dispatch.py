@@ -38,6 +38,7 @@ class Operand:
     """Anything that takes part in symbolic arithmetic."""
 
     __slots__ = ()
+    __pandas_priority__ = 5000  # So that a Series or a DataFrame leaves its operators to us.
     graph: Graph
 
     def known(self) -> Any:

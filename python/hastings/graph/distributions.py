@@ -72,7 +72,7 @@ def _student(f: Any, z: Any, df: Any) -> Any:
     return height - (df + 1) / 2 * np.log1p(z**2 / df)
 
 
-def _log_choose(f: Any, n: Any, k: Any) -> Any:
+def log_choose(f: Any, n: Any, k: Any) -> Any:
     return f("gammaln", n + 1) - (f("gammaln", k + 1) + f("gammaln", n - k + 1))
 
 
@@ -151,14 +151,14 @@ FAMILIES = {
     ),
     "binom": Family(
         ("n", "p"),
-        lambda f, k, n, p: _log_choose(f, n, k) + f("xlogy", k, p) + f("xlog1py", n - k, -p),
+        lambda f, k, n, p: log_choose(f, n, k) + f("xlogy", k, p) + f("xlog1py", n - k, -p),
         lambda k, n, p: (k < 0) | (k > n),
         lambda n, p: (n >= 0) & (n == np.floor(n)) & _is_probability(p),
         discrete=True,
     ),
     "nbinom": Family(
         ("n", "p"),
-        lambda f, k, n, p: _log_choose(f, n + k - 1, k) + n * np.log(p) + f("xlog1py", k, -p),
+        lambda f, k, n, p: log_choose(f, n + k - 1, k) + n * np.log(p) + f("xlog1py", k, -p),
         _negative,
         lambda n, p: (n > 0) & (p > 0) & (p <= 1),
         discrete=True,

@@ -77,6 +77,10 @@ class Graph:
     def doubt(self, condition: Node) -> None:
         """Where any element of `condition` holds, Python would raise or differ from the graph."""
 
+    def doubt_index(self, index: Node, length: int) -> None:
+        """`index` may be out of range for an axis of this length."""
+        self.doubt(self("or", self("less", index, -length), self("less_equal", length, index)))
+
     def threshold(self, a: Node, b: Node) -> None:
         """A result jumps where `a` meets `b`, so that rounding matters there."""
 

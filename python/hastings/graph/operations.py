@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 
-def _special(name: str) -> Callable[[Any], Any]:
-    return lambda x: getattr(import_module("scipy.special"), name)(x)
+def _special(name: str) -> Callable[..., Any]:
+    return lambda *x: getattr(import_module("scipy.special"), name)(*x)
 
 
 # These names are those of the ufuncs, and come with their rough costs in additions.
@@ -29,6 +29,7 @@ COSTS = FROM_NUMPY | FROM_SCIPY | {"decay": 12, "logistic": 5, "logaddexp": 16, 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in FROM_NUMPY},
     **{name: _special(name) for name in FROM_SCIPY},
+    **{name: _special(name) for name in ("gammainc", "gammaincc", "betainc")},
     "and": np.logical_and,
     "or": np.logical_or,
     "not": np.logical_not,

@@ -214,6 +214,8 @@ def _getitem(array: Symbol, key: Any) -> Any:
 def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
     """Indexing by integers that are variable."""
     g = array.graph
+    while key[-1] is ... or (isinstance(key[-1], slice) and key[-1] == slice(None)):
+        key = key[:-1]
     if any(part is None or part is ... or isinstance(part, slice) for part in key):
         g.refuse("it mixes slices with an index that is variable")
     flat: Any = 0
@@ -222,7 +224,7 @@ def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
         if part.dtype.kind not in "iu":
             g.refuse("it indexes by a variable that is not an integer, or by a mask of rows")
         part = part.astype(FLOAT)
-        g.doubt(lift(g, (part < -length) | (part >= length)).node)
+        g.doubt_index(lift(g, part).node, length)
         flat = flat * length + np.where(part < 0, part + length, part)
     rest = array.shape[len(key) :]
     if rest:

@@ -1,7 +1,7 @@
 """The model as a function of a few numbers, with all else held fixed."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ class Write:
 
     latent: Latent
     node: Node
-    elements: Indices | slice = slice(None)  # noqa: RUF009
+    elements: Indices | slice = field(default_factory=lambda: slice(None))
 
 
 @dataclass
@@ -67,7 +67,11 @@ class Block:
             else replace(w, node=inner(w.node))
             for w in self.writes
         ]
-        present, low, high = g.gather(self.present, elements), self.low[elements], self.high[elements]
+        present, low, high = (
+            g.gather(self.present, elements),
+            self.low[elements],
+            self.high[elements],
+        )
         return Block(g, free, present, self.terms, writes, low, high, lambda n: inner(self.view(n)))
 
     @property

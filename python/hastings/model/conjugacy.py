@@ -11,8 +11,8 @@ from hastings.graph import Node
 from hastings.model.blocks import Block, Write
 from hastings.model.dependence import Entangled
 from hastings.model.distributions.base import Form
-from hastings.model.parts import Latent, Term
 from hastings.model.expressions import ModelGraph
+from hastings.model.parts import Latent, Term
 
 MOST_JOINT = 128
 MOST_VALUES = 32
@@ -55,7 +55,9 @@ def normal(block: Block) -> Node | None:
 
 def design(block: Block, residual: Node) -> Node:
     """The slopes of an affine node, with a row for each free element."""
-    return block.graph.concatenate([block.dependence.slope(residual, e) for e in np.eye(block.size)])
+    return block.graph.concatenate(
+        [block.dependence.slope(residual, e) for e in np.eye(block.size)]
+    )
 
 
 def joint_normal(block: Block) -> Node | None:
@@ -98,7 +100,9 @@ def gamma(block: Block) -> Node | None:
         return None
     (power,) = powers
     shape = g("divide", g("add", block.total(exponents), 1.0), power)
-    variates = g.variates("log_gamma", block.size, g("where", g("less", 0.0, shape), shape, math.nan))
+    variates = g.variates(
+        "log_gamma", block.size, g("where", g("less", 0.0, shape), shape, math.nan)
+    )
     drawn = g("exp", g("divide", g("subtract", variates, g("log", block.total(rates))), power))
     return g("minimum", g("maximum", drawn, _TINY), 1 / _TINY)
 

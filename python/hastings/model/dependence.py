@@ -152,7 +152,9 @@ class Dependence:
                 counts = np.diff(starts)[sources]
                 if (total := counts.sum()) > _MOST_PAIRS:
                     raise Entangled
-                pairs = np.arange(total) + np.repeat(starts[sources] - counts.cumsum() + counts, counts)
+                pairs = np.arange(total) + np.repeat(
+                    starts[sources] - counts.cumsum() + counts, counts
+                )
                 keys.append(np.repeat(rows, counts) * self.free.size + reach[argument][1][pairs])
         ordered = np.sort(np.concatenate(keys))
         rows, elements = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], self.free.size)
@@ -191,7 +193,11 @@ class Dependence:
         for node in self.path(output, degrees):
             own = [degrees.get(argument, 0.0) for argument in node.args]
             live = {k for k, argument in enumerate(node.args) if self._live[argument]}
-            if node.op in _MOVING and live <= set(_carried(node)) and len({own[k] for k in live}) == 1:
+            if (
+                node.op in _MOVING
+                and live <= set(_carried(node))
+                and len({own[k] for k in live}) == 1
+            ):
                 degrees[node] = own[min(live)]
             elif node.op in ("multiply", "divide"):
                 degrees[node] = own[0] + (own[1] if node.op == "multiply" else -own[1])

@@ -83,7 +83,9 @@ class ModelGraph(Graph):
             return self.cumsum(first, node.extent[0])
         if op == "fixed":
             return self.fixed(first)
-        kept = [new if new is old else self.held(new) for new, old in zip(args, node.args, strict=True)]
+        kept = [
+            new if new is old else self.held(new) for new, old in zip(args, node.args, strict=True)
+        ]
         return self.node(op, tuple(kept), node.size, *node.extent)
 
     def held(self, node: Node) -> Node:

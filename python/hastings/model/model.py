@@ -50,7 +50,17 @@ class Model:
                 value = Symbol.of(g, state, shape, INTEGER if dist._discrete else FLOAT)
             prior = self._term(name, dist, value)
             self._latents.append(
-                Latent(name, shape, state, value.node, low.ravel(), high.ravel(), dist, prior, auxiliary)
+                Latent(
+                    name,
+                    shape,
+                    state,
+                    value.node,
+                    low.ravel(),
+                    high.ravel(),
+                    dist,
+                    prior,
+                    auxiliary,
+                )
             )
             return value.copy()[()] if shape else value
 
@@ -67,11 +77,15 @@ class Model:
             node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
             if gaps.size:
                 if isinstance(dist, Censored | Multinomial | Constrained):
-                    raise ValueError(f"{type(dist).__name__} data cannot have gaps. Leave them out.")
+                    raise ValueError(
+                        f"{type(dist).__name__} data cannot have gaps. Leave them out."
+                    )
                 self._require_new(imputed := f"{name}_missing")
                 state, positions = g.leaf(gaps.size), np.arange(values.size)
                 positions[gaps] = values.size + np.arange(gaps.size)
-                node = g.gather(g.concatenate([g.constant(np.nan_to_num(values)), state]), positions)
+                node = g.gather(
+                    g.concatenate([g.constant(np.nan_to_num(values)), state]), positions
+                )
             value = lift(g, Symbol.of(g, node, values.shape, INTEGER if dist._discrete else FLOAT))
             self._observed.append(term := self._term(name, dist, value))
             if gaps.size:
@@ -121,7 +135,9 @@ class Model:
 
     def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
         """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""
-        return predictive.from_posterior(self._latents, self._observed, result, check.generator(rng))
+        return predictive.from_posterior(
+            self._latents, self._observed, result, check.generator(rng)
+        )
 
     def __repr__(self) -> str:
         latents, observed = ([p.name for p in parts] for parts in (self._latents, self._observed))

@@ -36,7 +36,9 @@ def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) 
     return Block(g, free, parent.state, others, writes, parent.low, parent.high, view)
 
 
-def exchange(g: ModelGraph, fixed: Latent, random: Latent, shared: Term, terms: list[Term]) -> Block | None:
+def exchange(
+    g: ModelGraph, fixed: Latent, random: Latent, shared: Term, terms: list[Term]
+) -> Block | None:
     """Adds to fixed effects what it takes from random ones, so that the linear predictor in which
     they meet stays as it is."""
     first, second = Dependence(g, fixed.state), Dependence(g, random.state)

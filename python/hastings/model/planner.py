@@ -194,14 +194,20 @@ class Planner:
         """The variables in the prior of an array of effects."""
         if latent.size == 1 or latent.prior is None or latent.gaps is not None:
             return []
-        return [leaf for leaf in latent.prior.leaves if leaf is not latent.state and leaf in self._latent]
+        return [
+            leaf
+            for leaf in latent.prior.leaves
+            if leaf is not latent.state and leaf in self._latent
+        ]
 
     def _coupled(self, latents: list[Latent]) -> dict[Latent, None]:
         """Single numbers that meet in a likelihood, and so are likely to be correlated."""
         scalars = {latent: None for latent in latents if latent.size == 1}
         priors = {latent.prior for latent in self._latent.values() if latent.gaps is None}
         groups = [
-            self._among(term.leaves, scalars) for term in self._terms_of(*scalars) if term not in priors
+            self._among(term.leaves, scalars)
+            for term in self._terms_of(*scalars)
+            if term not in priors
         ]
         return {latent: None for group in groups if len(group) > 1 for latent in group}
 
@@ -209,7 +215,9 @@ class Planner:
         for indicator in [latent for latent in waiting if latent.integer and latent.size > 1]:
             around = dict.fromkeys(leaf for term in self.terms[indicator] for leaf in term.leaves)
             for effect in self._among(around, waiting):
-                if effect.unbounded and (writes := moves.selection(self.graph, indicator, effect, self.terms)):
+                if effect.unbounded and (
+                    writes := moves.selection(self.graph, indicator, effect, self.terms)
+                ):
                     yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
                     break
 
@@ -248,5 +256,7 @@ class Planner:
                 for fixed in self._among(term.leaves, latents):
                     if fixed.unbounded and fixed.size < child.size and fixed not in parents:
                         shift = moves.exchange(g, fixed, child, term, self._terms_of(fixed, child))
-                        if shift and (update := self._exact(shift, False) or self._metropolis(shift, fixed)):
+                        if shift and (
+                            update := self._exact(shift, False) or self._metropolis(shift, fixed)
+                        ):
                             yield _merged(f"Recentring ({update.name})", [update])

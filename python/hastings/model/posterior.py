@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -43,12 +43,16 @@ class Posterior(WithConditionals):
             raise ValueError("The model has nothing to sample. Add a variable with latent.")
         g = self._graph = model._graph
         self._model, self._given = model, {} if init is None else read_init(model._latents, init)
-        self.chains = max((len(rows) for rows in self._given.values() if len(rows) > 1), default=None)
+        self.chains = max(
+            (len(rows) for rows in self._given.values() if len(rows) > 1), default=None
+        )
         # A user's kernel sees the whole state.
         summed = sum_out(g, model._latents, model._terms) if kernel is None else []
         gone = {part for s in summed for part in (s.latent, *s.terms)}
         self._latents = [latent for latent in model._latents if latent not in gone]
-        self._terms = [term for term in model._terms if term not in gone] + [s.marginal for s in summed]
+        self._terms = [term for term in model._terms if term not in gone] + [
+            s.marginal for s in summed
+        ]
         self._planner = Planner(g, self._latents, self._terms)
         super().__init__(_layout_of(self._latents))
         self._report = Report(model, summed, keep)
@@ -57,7 +61,9 @@ class Posterior(WithConditionals):
         moved = np.zeros(self.dim, bool)
         for own in chosen:
             moved[own._indices(self._own_layout)] = True
-        rest = [latent for latent in self._latents if not moved[self._planner.indices(latent)].all()]
+        rest = [
+            latent for latent in self._latents if not moved[self._planner.indices(latent)].all()
+        ]
         sweep = [Sweep(self._planner.plan(rest))] if rest else []
         self._needs_gradient = bool(chosen) or sweep[0].needs_gradient
         kernels = [*chosen, *sweep]
@@ -103,11 +109,16 @@ class Posterior(WithConditionals):
         whole = len(masks) > 1 and all(mask.all() for mask in masks.values())
         joint = self._planner.joint(list(masks)) if whole else None
         kernels = [
-            None if update is None else core.named_scan(update.kernels, update.name, update.indices.tolist())
+            None
+            if update is None
+            else core.named_scan(update.kernels, update.name, update.indices.tolist())
             for update in (
                 [joint]
                 if joint
-                else [self._planner.exact(v, None if m.all() else np.flatnonzero(m)) for v, m in masks.items()]
+                else [
+                    self._planner.exact(v, None if m.all() else np.flatnonzero(m))
+                    for v, m in masks.items()
+                ]
             )
         ]
         if None in kernels:
@@ -133,7 +144,9 @@ def _chosen(kernel: Any) -> list[Kernel]:
     for name, value in kernel.items():
         own = copy.copy(as_kernel(f"kernel[{check.show(name)}]", value))
         if own.on is not None or isinstance(own, Scan):
-            raise ValueError(f"kernel[{name!r}] must be one kernel without on=, as its key says that.")
+            raise ValueError(
+                f"kernel[{name!r}] must be one kernel without on=, as its key says that."
+            )
         own.on = name
         kernels.append(own)
     return kernels

@@ -25,15 +25,21 @@ class Report:
     def __init__(self, model: Model, summed: list[Summed], keep: Any) -> None:
         g = model._graph
         known = {v.name: (v.value, v.shape, v.integer) for v in model._latents}
-        known |= {name: (s.node, s.shape, s.dtype.kind != "f") for name, s in model._derived.items()}
+        known |= {
+            name: (s.node, s.shape, s.dtype.kind != "f") for name, s in model._derived.items()
+        }
         self._kept = {name: known[name] for name in _names(keep, list(known))}
         self.width = sum(node.size for node, _, _ in self._kept.values())
         # What turns the chains' log density into the model's own.
         added = g.total(g.sum(term.node) for s in summed for term in s.terms)
-        extras = [s.marginal.node for s in summed] + [v.auxiliary for v in model._latents if v.auxiliary]
+        extras = [s.marginal.node for s in summed] + [
+            v.auxiliary for v in model._latents if v.auxiliary
+        ]
         outputs = [node for node, _, _ in self._kept.values()]
         outputs += [g("subtract", added, g.total(extras)), _stray_indices(model)]
-        self._outputs = list(map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs))
+        self._outputs = list(
+            map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs)
+        )
         read = set(leaves(*self._outputs))
         self.stored = [v for v in model._latents if v.state in read]
         if not self.stored:
@@ -42,7 +48,9 @@ class Report:
             node.fill == 0 for node in outputs[-2:]
         )
         notes = [("Summed out and drawn back", s.latent.name) for s in summed]
-        notes += [(f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None]
+        notes += [
+            (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None
+        ]
         self._notes = [
             PlanEntry(note, _listed([name for other, name in notes if other == note]), 0, {}, {})
             for note in dict(notes)
@@ -56,7 +64,9 @@ class Report:
         # The draws themselves seed the drawing back, so that equal runs stay equal.
         seed = zlib.crc32(result._draws[:, :1].tobytes())
         formula = Formula(self._outputs, places_of(self.stored))
-        values = formula(result._draws.reshape(-1, width), seed).reshape(chains, draws, self.width + 2)
+        values = formula(result._draws.reshape(-1, width), seed).reshape(
+            chains, draws, self.width + 2
+        )
         variables, integer, start = {}, np.zeros(self.width, bool), 0
         for name, (_, shape, whole) in self._kept.items():
             variables[name] = Variable(start, shape)

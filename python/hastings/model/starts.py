@@ -20,7 +20,9 @@ _ROUNDS = 12 * len(_REACHES)
 def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
     """The states that a dict gives, with one row, or one for each chain."""
     if not isinstance(init, Mapping):
-        raise TypeError(f"init must be a dict of starts by name for a model; got {check.show(init)}.")
+        raise TypeError(
+            f"init must be a dict of starts by name for a model; got {check.show(init)}."
+        )
     named, given = {latent.name: latent for latent in latents}, {}
     for name, value in init.items():
         if (latent := named.get(name)) is None:
@@ -32,7 +34,9 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
                 f"{values.shape}."
             )
         states = latent.state_of(values if values.ndim else np.full(latent.shape, values))
-        check.require(argument, states, (states >= latent.low) & (states <= latent.high), "in its support")
+        check.require(
+            argument, states, (states >= latent.low) & (states <= latent.high), "in its support"
+        )
         check.require(argument, states, (states % 1 == 0) | (not latent.integer), "whole")
         given[latent] = states
     return given
@@ -40,7 +44,12 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
 
 class Starts:
     def __init__(
-        self, g: ModelGraph, latents: list[Latent], terms: list[Term], chains: int, rng: np.random.Generator
+        self,
+        g: ModelGraph,
+        latents: list[Latent],
+        terms: list[Term],
+        chains: int,
+        rng: np.random.Generator,
     ) -> None:
         self.graph, self.latents, self.terms, self.rng = g, latents, terms, rng
         self.places = places_of(latents)
@@ -66,7 +75,9 @@ class Starts:
             if sound.all():
                 break
             faulty = {term for term, count in zip(self.terms, counts.T, strict=True) if count.any()}
-            suspects = [v for v in self.latents if v not in given and not faulty.isdisjoint(touching[v])]
+            suspects = [
+                v for v in self.latents if v not in given and not faulty.isdisjoint(touching[v])
+            ]
             if turn == _ROUNDS or not suspects:
                 if not sound.any() or any(len(states) > 1 for states in given.values()):
                     raise self._failure(counts, bool(given))
@@ -116,7 +127,9 @@ class Starts:
         values, reach = self._of(latent), _REACHES[turn % len(_REACHES)]
         for elements, faults in self._searches[latent]:
             before, old = faults(self.states), values[:, elements]
-            trial = self._typical(latent, reach) if turn % 2 else self._near(latent, values, 1, reach)
+            trial = (
+                self._typical(latent, reach) if turn % 2 else self._near(latent, values, 1, reach)
+            )
             if before.shape[1] == 1 and turn % 3 < 2:  # Order is the usual joint constraint.
                 trial = np.sort(trial if turn > 1 else values)[:, :: 1 - 2 * (turn % 3)]
             values[:, elements] = np.clip(trial, latent.low, latent.high)[:, elements]
@@ -155,8 +168,12 @@ class Starts:
         offset = int(np.isfinite(heights).argmin())
         shown = check.show(values.reshape(len(heights), -1)[offset].squeeze())
         what = term.label(offset) + ("" if term.value is None else f" = {shown}")
-        cause = "has parameters that are not valid" if np.isnan(heights[offset]) else "is impossible"
+        cause = (
+            "has parameters that are not valid" if np.isnan(heights[offset]) else "is impossible"
+        )
         return ValueError(
-            f"No start was found: {what} {cause} (its log density is {heights[offset]}) wherever the "
-            f"search went. Check the data and the model, and {'check' if given else 'then try'} init."
+            f"No start was found: {what} {cause} (its log density is {heights[offset]}) wherever "
+            "the "
+            f"search went. Check the data and the model, and {'check' if given else 'then try'} "
+            "init."
         )

@@ -30,7 +30,8 @@ class Form(NamedTuple):
     """A log density as a function of the expression u alone, given a and b.
 
     "normal" is -a u²/2, "gamma" is a log u - b u, "beta" is a log u + b log(1 - u), and
-    "dirichlet" is a log u. Whatever else the density holds depends only on what a and b do.
+    "dirichlet" is a log u. Whatever else the density holds depends only on what a and b do,
+    so a form with no use for b puts its other parameters there.
     """
 
     kind: str

@@ -107,7 +107,9 @@ class Poisson(Standard):
     def _log_density(self, g: Graph, x: Any) -> Any:
         if (log_rate := self._parameters.get("log_rate")) is None:
             return super()._log_density(g, x)
-        return within(x, 0, np.inf, x * log_rate - pointwise(g, "gammaln", x + 1) - np.exp(log_rate))
+        return within(
+            x, 0, np.inf, x * log_rate - pointwise(g, "gammaln", x + 1) - np.exp(log_rate)
+        )
 
     def _typical(self) -> tuple[Any, Any]:
         return self._standard()["mu"], 1.0

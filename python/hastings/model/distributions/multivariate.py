@@ -19,7 +19,12 @@ from hastings.model.distributions.base import (
     positive,
     spelling,
 )
-from hastings.model.distributions.discrete import SUM_TOLERANCE, probabilities, unless_normalised, within
+from hastings.model.distributions.discrete import (
+    SUM_TOLERANCE,
+    probabilities,
+    unless_normalised,
+    within,
+)
 
 
 def _definite(name: str, value: Any) -> Any:
@@ -136,7 +141,8 @@ class MultivariateNormal(Distribution):
         if mean.shape[-1:] not in ((), matrix.shape[:1]):
             raise ValueError(f"mean has shape {mean.shape}, but {name} has shape {matrix.shape}.")
         super().__init__(
-            mean=mean + np.zeros(len(matrix)), cov=matrix if name == "cov" else np.linalg.inv(matrix)
+            mean=mean + np.zeros(len(matrix)),
+            cov=matrix if name == "cov" else np.linalg.inv(matrix),
         )
 
     def _event_shape(self) -> tuple[int, ...]:

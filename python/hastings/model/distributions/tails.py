@@ -79,7 +79,9 @@ LOG_TAILS: dict[str, Tail] = {
     "weibull_min": _of_survival(lambda g, z, c: -(z**c)),
     "pareto": _of_survival(lambda g, z, b: -b * np.log(np.maximum(z, 1.0))),
     "geom": _of_survival(lambda g, z, p: pointwise(g, "xlog1py", np.floor(z), -p)),
-    "lognorm": lambda g, z, upper, s: _symmetric(_normal)(g, np.log(np.maximum(z, 1e-300)) / s, upper),
+    "lognorm": lambda g, z, upper, s: _symmetric(_normal)(
+        g, np.log(np.maximum(z, 1e-300)) / s, upper
+    ),
     "gamma": _gamma,
     "invgamma": lambda g, z, upper, a: _gamma(g, 1 / np.maximum(z, 0.0), not upper, a),
     "beta": _beta,
