@@ -13,13 +13,17 @@ from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE
 
+_SUMMED = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
+
 
 class ModelGraph(Graph):
-    """Its leaves are the variables. `lookups` holds each variable index and its axis's length."""
+    """Its leaves are the variables. `lookups` holds each variable index and its axis's length,
+    and `densities` the distribution and the point behind each call of `log_density`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.lookups: list[tuple[Node, int]] = []
+        self.densities: dict[Node, tuple[Any, Symbol]] = {}
         self._serial = itertools.count()
 
     def refuse(self, reason: str) -> NoReturn:
@@ -51,6 +55,21 @@ class ModelGraph(Graph):
         """Parameters that are not valid give NaN, and count as outside the support."""
         return self("where", self("equal", log_density, log_density), log_density, -math.inf)
 
+    def summands(self, node: Node) -> list[Node]:
+        """Nodes with the same total, in which sums no longer hide what each element depends on."""
+        found, waiting = [], [node]
+        while waiting:
+            node = waiting.pop()
+            if node in self.densities:
+                found.append(node)
+            elif node.op == "sum" or (node.op == "add" and node.size == 1):
+                waiting += node.args
+            elif node.op in _SUMMED:
+                found.append(self(_SUMMED[node.op], *node.args))
+            else:
+                found.append(node)
+        return found
+
     def rebuilt(self, node: Node, args: Sequence[Node]) -> Node:
         """The operation of `node` on other operands of the same sizes."""
         op, first = node.op, args[0]
@@ -60,9 +79,8 @@ class ModelGraph(Graph):
             return self.constant(np.zeros(node.size))
         if op in ELEMENTWISE:
             return self.expand(self(op, *args), node.size)
-        if op in ("sum", "dot", "sum_log", "sum_logaddexp"):
-            inner = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
-            return self.sum(first if op == "sum" else self(inner[op], *args))
+        if op == "sum" or op in _SUMMED:
+            return self.sum(first if op == "sum" else self(_SUMMED[op], *args))
         if op == "slice":
             return self.slice(first, node.extent[0], node.size)
         if op == "gather" or (op == "take" and args[1].constant):

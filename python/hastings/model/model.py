@@ -30,6 +30,7 @@ class Model:
         self._terms: list[Term] = []
         self._observed: list[Term] = []
         self._derived: dict[str, Symbol] = {}
+        self._factors: list[str] = []
         self._names: set[str] = set()
 
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
@@ -108,7 +109,11 @@ class Model:
             value = self._own(log_density)
             if value.dtype == bool:
                 raise TypeError("it is a condition. Write np.where(condition, 0, -np.inf).")
-            self._terms.append(Term(name, value.node, value.shape))
+            g = self._graph
+            for node in g.summands(value.node):
+                shape = value.shape if node is value.node else (node.size,) * (node.size > 1)
+                self._terms.append(Term(name, node, shape, *g.densities.get(node, (None, None))))
+            self._factors.append(name)
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Any:
         """The joint log density at values of all the latents, which may have leading axes."""
@@ -125,9 +130,9 @@ class Model:
 
     def prior_predictive(self, draws: int = 1000, rng: Any = None) -> dict[str, NDArray[Any]]:
         """Draws of every variable, as arrays (draw, ...), that ignore the data's values."""
-        if factors := [term.name for term in self._terms if term.distribution is None]:
+        if self._factors:
             raise ValueError(
-                f"The factor {factors[0]!r} has no draws. For the prior, sample a model without "
+                f"The factor {self._factors[0]!r} has no draws. For the prior, sample a model without "
                 "the observations."
             )
         count, generator = check.count("draws", draws), check.generator(rng)

@@ -1,7 +1,7 @@
 """Chooses an update for each variable, from what it can prove about its conditional."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +43,7 @@ class Sweep(Kernel):
 
     @property
     def needs_gradient(self) -> bool:
-        return any(not update.kernels for update in self.updates)
+        return any(not update.name for update in self.updates)
 
     def _build(self, context: Context) -> Any:
         updates = self.updates
@@ -51,12 +51,11 @@ class Sweep(Kernel):
             names = dict.fromkeys(update.name for update in updates if update.kernels)
             merged = [_merged(name, [u for u in updates if u.name == name]) for name in names]
             updates = [*merged, *(update for update in updates if not update.kernels)]
-        kernels = [
-            core.named_scan(update.kernels, update.name, context.moves(update.indices))
-            if update.kernels
-            else Automatic(update.indices)._build(context)
-            for update in updates
-        ]
+        kernels = []
+        for update in updates:
+            own, block = update.kernels, context.moves(update.indices)
+            own = own or [Automatic(update.indices)._build(context)]
+            kernels.append(core.named_scan(own, update.name, block) if update.name else own[0])
         return kernels[0] if len(kernels) == 1 else core.fixed_scan(kernels, 0)
 
 
@@ -102,6 +101,9 @@ class Planner:
                     updates.append(update or self._general([latent]))
         if together:
             updates.append(self._general(together))
+        # Labels go first, while the starts of the reals still tell the components apart.
+        integer = np.repeat([v.integer for v in self.terms], [v.size for v in self.terms])
+        updates.sort(key=lambda update: not integer[update.indices[0]])
         return updates + list(self._joint_moves(dict.fromkeys(latents)))
 
     def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
@@ -140,8 +142,9 @@ class Planner:
         formula, indices = Formula([w.node for w in writes], self.places), self._written(writes)
         return Update(name, indices, [core.formula_gibbs(formula.native, indices.tolist())])
 
-    def _general(self, latents: Iterable[Latent]) -> Update:
-        return Update("", _union([self.indices(latent) for latent in latents]), [])
+    def _general(self, latents: Collection[Latent]) -> Update:
+        name = "Enumeration and walks" if any(latent.integer for latent in latents) else ""
+        return Update(name, _union([self.indices(latent) for latent in latents]), [])
 
     def _joint(self, block: Block) -> Update | None:
         drawn = conjugacy.joint_normal(block)

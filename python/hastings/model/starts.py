@@ -14,7 +14,8 @@ from hastings.model.predictive import evaluated
 from hastings.model.summing import terms_by_latent
 
 _REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
-_ROUNDS = 12 * len(_REACHES)
+_RETREATS = 20
+_ROUNDS =  12 * len(_REACHES)
 
 
 def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
@@ -68,7 +69,7 @@ class Starts:
                     f"{len(self.states)} chains. Give one value, or one for each chain."
                 )
             self._of(latent)[:] = given[latent] if latent in given else self._typical(latent, 1)
-        touching = terms_by_latent(self.latents, self.terms)
+        touching, typical = terms_by_latent(self.latents, self.terms), self.states.copy()
         for turn in range(_ROUNDS + 1):
             counts = self._count(self.states)
             sound = ~counts.any(axis=1)
@@ -85,6 +86,8 @@ class Starts:
                 break
             for latent in reversed(suspects):
                 self._improve(latent, touching[latent], turn)
+        for latent in self._searches:
+            self._retreat(latent, typical[:, self.places[latent.state] :][:, : latent.size])
         for latent, states in given.items():
             if len(states) == 1 and not latent.integer:
                 self._disperse(latent)
@@ -137,6 +140,19 @@ class Starts:
             # Only integers wander on a plateau, since reals would drift to absurd values.
             better = (after <= before) if latent.integer or reach <= 1 else (after < before)
             values[:, elements] = np.where(better & (before > 0), values[:, elements], old)
+
+    def _retreat(self, latent: Latent, typical: Floats) -> None:
+        """The search may have gone much further than it had to, so this halves the way back."""
+        values = self._of(latent)
+        for _ in range(_RETREATS):
+            start = values.copy()
+            for elements, faults in self._searches[latent]:
+                old = values[:, elements]
+                halfway = (old + typical[:, elements]) / 2
+                values[:, elements] = np.rint(halfway) if latent.integer else halfway
+                values[:, elements] = np.where(faults(self.states) == 0, values[:, elements], old)
+            if np.array_equal(start, values):
+                return
 
     def _search_of(self, latent: Latent, terms: list[Term]) -> list[tuple[Indices, Formula]]:
         """Sets of elements to try, each with a count of its faults: by element, or in all."""

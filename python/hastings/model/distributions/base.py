@@ -14,6 +14,7 @@ from hastings.graph.dispatch import is_known, lift, operands_in
 from hastings.graph.distributions import FAMILIES
 from hastings.graph.symbol import FLOAT
 from hastings.model.distributions.tails import LOG_TAILS
+from hastings.model.expressions import ModelGraph
 
 _RANGES: dict[str, Callable[[Any], Any]] = {
     "finite": np.isfinite,
@@ -82,7 +83,12 @@ class Distribution(abc.ABC):
         symbols = list(operands_in([x, *self._operands()]))
         g = symbols[0].graph if symbols else Graph()
         with np.errstate(all="ignore"):
-            value = lift(g, self._on(g)._log_density(g, lift(g, parameter("x", x, "a number"))))
+            bound, point = self._on(g), lift(g, parameter("x", x, "a number"))
+            shape = np.broadcast_shapes(point.shape, *bound._shapes())
+            point = lift(g, np.broadcast_to(point, shape))
+            value = lift(g, bound._log_density(g, point))
+        if isinstance(g, ModelGraph):
+            g.densities[value.node] = bound, point
         known = value.known()
         return value if known is None else np.array(known)[()]
 

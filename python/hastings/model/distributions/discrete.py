@@ -22,6 +22,7 @@ from hastings.model.distributions.base import (
 from hastings.model.distributions.continuous import require_ordered
 
 SUM_TOLERANCE = 1e-6
+_MOST_COMPARED = 32
 
 
 def within(x: Any, low: Any, high: Any, value: Any) -> Any:
@@ -195,6 +196,11 @@ class Categorical(Distribution):
 
     def _chosen(self, table: Any, x: Any) -> Any:
         g, table = x.graph, lift(x.graph, table)
+        if table.ndim > 1 and x.known() is None and self._count <= _MOST_COMPARED:
+            chosen = table[..., 0]  # Unlike a look-up, this shows that rows are independent.
+            for k in range(1, self._count):
+                chosen = np.where(x == k, table[..., k], chosen)
+            return chosen
         starts = np.arange(0, table.size, self._count).reshape(table.shape[:-1])
         index = lift(g, starts + (x if x.known() is None else np.clip(x, 0, self._count - 1)))
         return Symbol.of(g, g.take(table.node, spread(index, index.shape)), index.shape)
