@@ -11,9 +11,9 @@ import time
 import tracemalloc
 
 import numpy as np
-from timing import best_seconds
 
 import hastings as hs
+from timing import best_seconds
 
 
 def james_stein_data(rng, groups=1000):

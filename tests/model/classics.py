@@ -107,7 +107,11 @@ def covariance(rng):
     m = hs.Model()
     mu = m.latent("mu", hs.MultivariateNormal([0, 0], cov=100 * np.eye(2)))
     precision = m.latent("precision", hs.Wishart(3, rate=np.eye(2)))
-    m.observe("y", hs.MultivariateNormal(mu, precision=precision), rng.multivariate_normal([1, 2], cov, 60))
+    m.observe(
+        "y",
+        hs.MultivariateNormal(mu, precision=precision),
+        rng.multivariate_normal([1, 2], cov, 60),
+    )
     return m, {"mu": [1, 2], "precision": np.linalg.inv(cov)}
 
 
@@ -121,4 +125,16 @@ def ordered_cuts(rng):
     return m, {"cuts": cuts}
 
 
-CLASSICS = [growth, orange_trees, item_response, hidden_markov, hidden_markov_array, change_point, occupancy, abundance, survival, covariance, ordered_cuts]
+CLASSICS = [
+    growth,
+    orange_trees,
+    item_response,
+    hidden_markov,
+    hidden_markov_array,
+    change_point,
+    occupancy,
+    abundance,
+    survival,
+    covariance,
+    ordered_cuts,
+]

@@ -24,16 +24,21 @@ class ModelGraph(Graph):
         super().__init__()
         self.lookups: list[tuple[Node, int]] = []
         self.densities: dict[Node, tuple[Any, Symbol]] = {}
+        self.leaves: set[Node] = set()
         self._serial = itertools.count()
 
     def refuse(self, reason: str) -> NoReturn:
-        raise TypeError(f"The model cannot express this: {reason}.")
+        raise TypeError(
+            f"The model cannot express this: {reason}. Use NumPy's functions, hs.constant(data)[k] "
+            "to index data by a variable, and to_numpy() on a DataFrame."
+        )
 
     def doubt_index(self, index: Node, length: int) -> None:
         self.lookups.append((index, length))
 
     def leaf(self, size: int) -> Node:
-        return self.node("leaf", (), size, next(self._serial))
+        self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
+        return node
 
     def variates(self, kind: str, size: int, parameter: Node | None = None) -> Node:
         """Fresh random numbers: "normal", "uniform", or "log_gamma" with its shapes."""

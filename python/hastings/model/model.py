@@ -14,7 +14,7 @@ from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
 from hastings.model.distributions import Censored, Distribution, Multinomial
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions import ModelGraph, values_at
+from hastings.model.expressions import ModelGraph, leaves, values_at
 from hastings.model.parts import Latent, Term, places_of
 
 
@@ -132,7 +132,8 @@ class Model:
         """Draws of every variable, as arrays (draw, ...), that ignore the data's values."""
         if self._factors:
             raise ValueError(
-                f"The factor {self._factors[0]!r} has no draws. For the prior, sample a model without "
+                f"The factor {self._factors[0]!r} has no draws. For the prior, sample a model "
+                "without "
                 "the observations."
             )
         count, generator = check.count("draws", draws), check.generator(rng)
@@ -173,9 +174,12 @@ class Model:
 
     def _own(self, value: Any) -> Symbol:
         operands = list(operands_in(value))
-        if any(operand.graph is not self._graph for operand in operands):
+        symbol = lift(self._graph, value if operands else check.real_array("it", value))
+        if symbol.graph is not self._graph or not self._graph.leaves.issuperset(
+            leaves(symbol.node)
+        ):
             raise ValueError("it uses a variable of another model. Make it in this one.")
-        return lift(self._graph, value if operands else check.real_array("it", value))
+        return symbol
 
     def _term(self, name: str, dist: Distribution, value: Symbol) -> Term:
         g = self._graph

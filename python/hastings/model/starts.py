@@ -15,7 +15,7 @@ from hastings.model.summing import terms_by_latent
 
 _REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
 _RETREATS = 20
-_ROUNDS =  12 * len(_REACHES)
+_ROUNDS = 12 * len(_REACHES)
 
 
 def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
