@@ -225,16 +225,19 @@ class Proposal(BaseProposal):
 
     def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
         context.calls_python = True
-        layout = context.layout
+        return core.python_proposal(
+            scheme, lambda x, chains: self._propose(x, chains, indices, context), "Proposal"
+        )
 
-        def propose(current: Floats, chains: list[int]) -> tuple[Floats, Any]:
-            x = layout.as_user_sees(current, indices)
-            y = draw_rows(self.draw, x, chains, indices, context)
-            if self.log_density is None:
-                return y, np.zeros(len(y))
-            return y, list(map(self._log_factor, x, layout.as_user_sees(y, indices)))
-
-        return core.python_proposal(scheme, propose, "Proposal")
+    def _propose(
+        self, current: Floats, chains: list[int], indices: Indices, context: Context
+    ) -> tuple[Floats, Any]:
+        """A candidate for each row, and the log Hastings factors."""
+        x = context.layout.as_user_sees(current, indices)
+        y = draw_rows(self.draw, x, chains, indices, context)
+        if self.log_density is None:
+            return y, np.zeros(len(y))
+        return y, list(map(self._log_factor, x, context.layout.as_user_sees(y, indices)))
 
     def _log_factor(self, x: Any, y: Any) -> float:
         assert self.log_density is not None
