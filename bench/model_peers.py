@@ -63,7 +63,7 @@ def jags(model, data, scored, draws):
         (folder / "data").write_text("".join(dumps))
 
         def seconds(count):
-            script = ["model in model", "data in data", "compile", "initialize", "update 200"]
+            script = ['model in "model"', 'data in "data"', "compile", "initialize", "update 200"]
             script += [f"monitor {variable}" for variable in scored] + [f"update {count}", "coda *"]
             (folder / "script").write_text("\n".join(script) + "\nexit\n")
             before = sum(os.times()[2:4])

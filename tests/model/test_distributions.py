@@ -114,7 +114,9 @@ def test_truncation_and_censoring(kind, options, law):
             [expected, -np.inf], abs=1e-12
         )
         found = in_core(
-            lambda a=low, b=high, **p: hs.Truncated(kind(**p), low=a, high=b), options, x
+            lambda least=low, most=high, **p: hs.Truncated(kind(**p), low=least, high=most),
+            options,
+            x,
         )
         assert found == pytest.approx(expected, abs=1e-12)
     assert p_value(drawn(dist), lambda v: law.cdf(v) / mass, step) > FALSE_ALARM / 10

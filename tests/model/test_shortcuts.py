@@ -175,7 +175,11 @@ def test_false_conjugacy_is_caught(monkeypatch):
 
 def test_interweaving_about_the_wrong_centre_is_caught(monkeypatch):
     right = moves.location_and_scale
-    monkeypatch.setattr(moves, "location_and_scale", lambda latent: right(latent)[1:] * 2)
+
+    def off_centre(latent):
+        return [latent.prior.value.graph.scalar(2.0), right(latent)[1]] if right(latent) else []
+
+    monkeypatch.setattr(moves, "location_and_scale", off_centre)
     assert invariance_p_value(mixed_effects, 0) < FALSE_ALARM
 
 

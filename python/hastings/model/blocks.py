@@ -131,10 +131,24 @@ class Block:
         """The log density of each element by itself, at this value."""
         assert self.shares is not None
         put = self.at(value)
-        return self.total(share.collect(put(node)) for share, node in self.shares)
+        g, parts = self.graph, []
+        for share, node in self.shares:
+            parts += _addends(g, share.collect(put(node)))
+        # Scalars are added first, so that they cost one pass between them.
+        return self.total(sorted(parts, key=lambda part: part.size))
 
     def total(self, nodes: Iterable[Node]) -> Node:
         return self.graph.expand(self.graph.total(nodes), self.size)
+
+
+def _addends(g: ModelGraph, node: Node, depth: int = 4) -> list[Node]:
+    if node.size == 1 or depth == 0 or node.op not in ("add", "subtract"):
+        return [g.repeated(node) or node]
+    first, last = node.args
+    if node.op == "subtract" and last.size > 1:
+        return [node]
+    last = g("negative", last) if node.op == "subtract" else last
+    return _addends(g, first, depth - 1) + _addends(g, last, depth - 1)
 
 
 class Share:

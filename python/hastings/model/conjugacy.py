@@ -129,11 +129,9 @@ def dirichlet(g: ModelGraph, latent: Latent, terms: list[Term]) -> list[Write] |
     block = Block(g, latent.value, latent.value, terms, [], latent.low, latent.high)
     if (found := _log_gammas(block, "dirichlet", lambda form: form.a)) is None:
         return None
-    logs = found[0].reshape(-1, count := latent.shape[-1])
-    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-    totals = np.exp(g.array(g.variates("log_gamma", len(logs), g.scalar(count)), len(logs), 1))
-    state = np.maximum(weights * (totals / weights.sum(axis=1, keepdims=True)), _TINY)
-    return [Write(latent, state.node)]
+    logs = found[0].reshape(-1, latent.shape[-1])
+    logs = np.maximum(logs - logs.max(axis=1, keepdims=True), math.log(_TINY))
+    return [Write(latent, (logs[:, :-1] - logs[:, -1:]).node)]
 
 
 def enumeration(block: Block) -> tuple[Node, Node] | None:

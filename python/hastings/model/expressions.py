@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,6 +35,12 @@ class ModelGraph(Graph):
 
     def doubt_index(self, index: Node, length: int) -> None:
         self.lookups.append((index, length))
+
+    def gather(self, node: Node, index: Indices) -> Node:
+        flat = index.reshape(-1)
+        if flat.size > 1 and flat[0] == flat[-1] and (flat == flat[0]).all():
+            return self.expand(self.slice(node, int(flat[0]), 1), flat.size)
+        return super().gather(node, flat)
 
     def leaf(self, size: int) -> Node:
         self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
@@ -132,13 +138,16 @@ class Substitution:
         return done[output]
 
 
-def unseen(output: Node, seen: Mapping[Node, Any]) -> list[Node]:
-    """The ancestry of `output` as far as the nodes in `seen`, each after its arguments."""
+def unseen(
+    output: Node, seen: Mapping[Node, Any], ends: Callable[[Node], bool] | None = None
+) -> list[Node]:
+    """The ancestry of `output`, each node after its arguments. It stops before the nodes in `seen`,
+    and at those that are `ends`."""
     found, waiting = set(), [output]
     while waiting:
         if (node := waiting.pop()) not in seen and node not in found:
             found.add(node)
-            waiting += node.args
+            waiting += () if ends and ends(node) else node.args
     return sorted(found, key=lambda node: node.number)
 
 
@@ -195,6 +204,7 @@ class Formula:
                 copy = Node(node.number, node.op, args, node.size, node.extent)
                 copies[node] = copy if args else node
         program = Program([copies[output] for output in outputs], starts[-1])
+        self.cost = program.cost
         self.native: Any = core.Formula(
             program.native,
             [(places[node], node.size) for node in read],

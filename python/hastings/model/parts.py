@@ -72,7 +72,8 @@ class Latent:
 
     @cached_property
     def unbounded(self) -> bool:
-        return not self.integer and bool(np.isinf(self.low).all() and np.isinf(self.high).all())
+        plain = not (self.integer or self.auxiliary)
+        return plain and bool(np.isinf(self.low).all() and np.isinf(self.high).all())
 
     def state_of(self, values: Floats) -> Floats:
         """The states, one in each row, that give these values."""

@@ -94,17 +94,17 @@ class Planner:
         together = self._coupled([latent for latent in rest if not latent.integer])
         for latent in waiting:
             if latent not in together:
-                update = exact[latent] or self._metropolis(self._block(latent), latent)
-                if update is None and not latent.integer:
+                own = exact[latent] or self._metropolis(self._block(latent), latent)
+                if own is None and not latent.integer:
                     together[latent] = None
                 else:
-                    updates.append(update or self._general([latent]))
-        if together:
-            updates.append(self._general(together))
+                    updates.append(own or self._general([latent]))
         # Labels go first, while the starts of the reals still tell the components apart.
         integer = np.repeat([v.integer for v in self.terms], [v.size for v in self.terms])
         updates.sort(key=lambda update: not integer[update.indices[0]])
-        return updates + list(self._joint_moves(dict.fromkeys(latents)))
+        updates += self._joint_moves(dict.fromkeys(latents))
+        # The general kernel goes last, since it leaves the log density up to date.
+        return [*updates, self._general(together)] if together else updates
 
     def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
         """Draws from the conditionals of a variable, or of some of its elements."""

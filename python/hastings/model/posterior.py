@@ -20,6 +20,7 @@ from hastings.model.parts import Latent, places_of
 from hastings.model.planner import Planner, Sweep
 from hastings.model.report import Report
 from hastings.model.starts import Starts, read_init
+from hastings.model.statistics import compressed
 from hastings.model.summing import sum_out
 from hastings.result import Result
 from hastings.scans import FixedScan, Scan
@@ -75,7 +76,7 @@ class Posterior(WithConditionals):
         parts = [g.sum(term.node) for term in self._terms]
         parts += [latent.auxiliary for latent in self._latents if latent.auxiliary]
         slices = {leaf: g.slice(whole, at, leaf.size) for leaf, at in self._planner.places.items()}
-        total = Substitution(g, slices)(g.total(parts))
+        total = compressed(g, Substitution(g, slices)(g.total(parts)), lambda n: not n.constant)
         outputs: list[Node] = [g.defined(total)]
         try:
             slopes = gradient(g, total, whole) if self._needs_gradient else None

@@ -14,6 +14,7 @@ from hastings.model.dependence import Dependence
 from hastings.model.expressions import Formula, Substitution, leaves
 from hastings.model.model import Model
 from hastings.model.parts import places_of
+from hastings.model.statistics import compressed
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
@@ -36,7 +37,10 @@ class Report:
             v.auxiliary for v in model._latents if v.auxiliary
         ]
         outputs = [node for node, _, _ in self._kept.values()]
-        outputs += [g("subtract", added, g.total(extras)), _stray_indices(model)]
+        outputs += [
+            g("subtract", added, compressed(g, g.total(extras), lambda n: not n.constant)),
+            _stray_indices(model),
+        ]
         self._outputs = list(
             map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs)
         )

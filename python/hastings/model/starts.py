@@ -169,7 +169,8 @@ class Starts:
 
     def _disperse(self, latent: Latent) -> None:
         values = self._of(latent)
-        centre, waiting = values.copy(), np.ones(len(values), bool)
+        centre = values.copy()
+        waiting: Any = slice(None)
         for reach in (0.1, 1e-2, 1e-4, 0.0):
             trial = self._near(latent, centre, abs(centre) + 0.1, reach) if reach else centre
             values[waiting] = trial[waiting]

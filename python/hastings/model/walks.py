@@ -10,6 +10,9 @@ from hastings.graph import Node
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
 from hastings.model.expressions import Formula
+from hastings.model.statistics import compressed
+
+_STEP_COST = 30  # Of proposing and accepting, for each element.
 
 
 def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
@@ -38,16 +41,17 @@ def walks(block: Block, integer: bool, places: Mapping[Node, int], indices: list
         symbol, jacobian = _moved(x, t, block.low, block.high)
         moved, height = symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
     dependence = Dependence(g, offset)
+    height = compressed(g, height, dependence)
     varying = dependence.path(height, {})
     fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
     fixed = list(dict.fromkeys(fixed))
+    prepare, evaluate = Formula(fixed, places), Formula([height], places, [*fixed, offset])
+    # Where getting ready is most of the work, further steps are nearly free.
+    steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
     return core.parallel_walks(
-        Formula(fixed, places).native,
-        Formula([height], places, [*fixed, offset]).native,
+        prepare.native,
+        evaluate.native,
         Formula([write.node for write in block.written(moved)], places, [offset]).native,
         indices,
-        1 if integer else _STEPS,  # A sum of rounded steps is not the rounded sum.
+        1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
     )
-
-
-_STEPS = 3

@@ -11,6 +11,7 @@ from hastings.graph import Graph, algebra
 from hastings.graph.dispatch import is_known, lift
 from hastings.graph.distributions import multivariate_normal
 from hastings.graph.elementwise import pointwise
+from hastings.graph.reductions import logsumexp
 from hastings.model.distributions.base import (
     Distribution,
     Form,
@@ -83,21 +84,21 @@ class Dirichlet(Constrained):
     def _support(self) -> tuple[Any, Any]:
         return 0.0, 1.0
 
-    def _typical(self) -> tuple[Any, Any]:
-        return 1.0, 1.0
-
     def _forms(self, x: Any) -> list[Form]:
         return [Form("dirichlet", x, self._parameters["alpha"] - 1)]
 
     def _state_bounds(self, shape: tuple[int, ...]) -> Floats:
-        return np.zeros(shape)
+        return np.full((*shape[:-1], shape[-1] - 1), -np.inf)
 
     def _from_state(self, state: Any) -> tuple[Any, Any]:
-        # The total is an independent gamma variate, whose shape is the number of categories.
-        return state / state.sum(axis=-1, keepdims=True), -state.sum()
+        logs = np.concatenate([state, np.zeros((*state.shape[:-1], 1))], axis=-1)
+        logs = logs - logsumexp(state.graph, logs, -1, keepdims=True)
+        return np.exp(logs), logs.sum()
 
     def _to_state(self, values: Floats) -> Floats:
-        return values
+        """The logarithms of the ratios to the last category."""
+        logs = np.log(np.maximum(probabilities(values), 1e-300))
+        return np.asarray(logs[..., :-1] - logs[..., -1:])
 
 
 class Multinomial(Distribution):
