@@ -17,7 +17,7 @@ from timing import best_seconds
 
 
 def james_stein_data(rng, groups=1000):
-    return {"y": rng.normal(rng.normal(0, 1, groups))}
+    return {"y": rng.normal(rng.normal(0, 2, groups))}
 
 
 def james_stein(y):

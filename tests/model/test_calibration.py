@@ -53,6 +53,7 @@ def test_ranks_are_uniform(build):
 def test_classic_models_recover_their_parameters(build):
     m, truths = build(np.random.default_rng(1))
     result = hs.sample(m, ess=400, rng=1, threads=1)
+    assert result.log_density[0] == pytest.approx(m.log_density({k: result[k][0] for k in result}))
     for name, truth in truths.items():
         draws = result[name]
         assert np.all(abs(draws.mean(axis=(0, 1)) - truth) < 4.5 * draws.std(axis=(0, 1))), name

@@ -12,10 +12,13 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import hastings as hs
+from hastings.graph.nodes import ancestry
 from hastings.model import conjugacy, moves, walks
 from hastings.model.blocks import Block
 from hastings.model.expressions import values_at
 from hastings.model.parts import places_of
+from hastings.model.planner import Planner
+from hastings.model.statistics import compressed
 from hastings.model.summing import sum_out
 from invariance import FALSE_ALARM, unchecked
 
@@ -103,6 +106,21 @@ def mixed_effects(m, rng):
     return "Recentring (Joint normal)", "Interweaving (Metropolis)"
 
 
+def standardised(m, rng):
+    a, tau = m.latent("a", hs.Normal(0, sd=1)), m.latent("tau", hs.Gamma(3, rate=2))
+    effects = m.latent("standard", hs.StudentT(5), shape=13) * (1 / np.sqrt(tau))
+    m.latent("y", hs.Normal(a + effects[rng.permutation(52) % 13], sd=1))
+    return "Recentring (Metropolis)", "Interweaving (Metropolis)"
+
+
+def long_counts(m, rng):
+    """Long enough for walks to work on sufficient statistics."""
+    sd = m.latent("sd", hs.Uniform(low=0.2, high=1))
+    b = m.latent("b", hs.Normal(0, sd=sd), shape=4)
+    m.latent("y", hs.Poisson(log_rate=rng.normal(size=40) + b[rng.permutation(40) % 4]))
+    return "Metropolis", "Interweaving (Metropolis)"
+
+
 def selection(m, rng):
     included = m.latent("included", hs.Bernoulli(p=rng.uniform(0.2, 0.7, 3)))
     effects = m.latent("effects", hs.Normal(rng.normal(size=3), sd=rng.uniform(0.5, 2, 3)))
@@ -129,6 +147,8 @@ RECIPES = [
     hidden_chain,
     lattice,
     mixed_effects,
+    standardised,
+    long_counts,
     selection,
     bounds,
 ]
@@ -171,16 +191,6 @@ def test_a_walk_without_its_jacobian_is_caught(monkeypatch):
 def test_false_conjugacy_is_caught(monkeypatch):
     monkeypatch.setattr("hastings.model.dependence.Dependence.degree", lambda self, node: 1.0)
     assert invariance_p_value(hierarchy, 0) < FALSE_ALARM
-
-
-def test_interweaving_about_the_wrong_centre_is_caught(monkeypatch):
-    right = moves.location_and_scale
-
-    def off_centre(latent):
-        return [latent.prior.value.graph.scalar(2.0), right(latent)[1]] if right(latent) else []
-
-    monkeypatch.setattr(moves, "location_and_scale", off_centre)
-    assert invariance_p_value(mixed_effects, 0) < FALSE_ALARM
 
 
 def at(m, nodes, values):
@@ -250,3 +260,56 @@ def test_summing_out_effects_gives_the_marginal_normal(seed):
         (marginal,) = at(m, [summed.marginal.node], {"mu": a, "sd": b, "theta": np.zeros(4)})
         gaps.append(marginal.item() - law.logpdf(y))
     assert np.ptp(gaps) < 1e-9
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sufficient_statistics_keep_the_value_even_far_from_zero(seed):
+    rng, m = np.random.default_rng(seed), hs.Model()
+    mu, sd = m.latent("mu", hs.Flat(), shape=3), m.latent("sd", hs.Flat())
+    groups, offset = rng.permutation(60) % 3, 10.0 ** rng.integers(9)
+    mean = [mu[groups], mu[0]][seed % 2]
+    m.observe("y", hs.Normal(mean, sd=sd), offset + rng.normal(size=60))
+    m.observe("k", hs.Poisson(log_rate=rng.normal(size=60) - sd), rng.poisson(2, 60))
+    g, values = m._graph, {"mu": offset + rng.normal(size=3), "sd": rng.uniform(0.5, 2)}
+    total = compressed(g, g.total(g.sum(term.node) for term in m._terms), lambda n: not n.constant)
+    assert max(node.size for node in ancestry([total])) <= 3
+    assert at(m, [total], values)[0].item() == pytest.approx(m.log_density(values), abs=1e-5)
+
+
+def errors_of_joint_moves(recipe, seed):
+    """Along each move, its own density must change as the joint does, with the Jacobian."""
+    m, _ = built(recipe, seed)
+    g, latents = m._graph, dict.fromkeys(m._latents[:-1])
+    here = {name: values[0] for name, values in m.prior_predictive(1, rng=seed).items()}
+    planner, errors = Planner(g, m._latents, m._terms), []
+    for child in latents:
+        for _, block, lead in planner._moves_with(child, latents):
+            (present,) = at(m, [block.present], here)
+            value = g.constant(present + 0.01)
+            nodes = [write.node for write in block.written(value)]
+            first, second = at(m, nodes, here)
+            slopes = at(m, nodes, here | {child.name: here[child.name] + 1})[1] - second
+            there = here | {lead.name: first.reshape(lead.shape), child.name: second}
+            joint = m.log_density(there) - m.log_density(here) + np.log(slopes).sum()
+            before, after = (
+                sum(part.sum() for part in at(m, list(map(block.at(v), block.nodes())), here))
+                for v in (block.present, value)
+            )
+            errors.append(abs(after - before - joint))
+    return errors
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("recipe", [hierarchy, standardised, long_counts])
+def test_joint_moves_follow_the_joint_density(recipe, seed):
+    assert max(errors_of_joint_moves(recipe, seed)) < 1e-9
+
+
+def test_interweaving_about_the_wrong_centre_is_caught(monkeypatch):
+    right = moves.location_and_scale
+
+    def off_centre(latent):
+        return [latent.prior.value.graph.scalar(2.0), right(latent)[1]] if right(latent) else []
+
+    monkeypatch.setattr(moves, "location_and_scale", off_centre)
+    assert max(errors_of_joint_moves(long_counts, 0)) > 1e-9

@@ -48,9 +48,11 @@ def normal_parameters(block: Block) -> tuple[Node, Node] | None:
 def normal(block: Block) -> Node | None:
     if (parameters := normal_parameters(block)) is None:
         return None
-    g, (mean, precision) = block.graph, parameters
-    sd = g("sqrt", g("divide", 1.0, precision))
-    return g("add", mean, g("multiply", sd, g.variates("normal", block.size)))
+    return unstandardised(block.graph, block.graph.variates("normal", block.size), *parameters)
+
+
+def unstandardised(g: ModelGraph, noise: Node, mean: Node, precision: Node) -> Node:
+    return g("add", mean, g("multiply", g("sqrt", g("divide", 1.0, precision)), noise))
 
 
 def design(block: Block, residual: Node) -> Node:
@@ -134,8 +136,9 @@ def dirichlet(g: ModelGraph, latent: Latent, terms: list[Term]) -> list[Write] |
     return [Write(latent, (logs[:, :-1] - logs[:, -1:]).node)]
 
 
-def enumeration(block: Block) -> tuple[Node, Node] | None:
-    """A draw of independent integers with few values, and the logarithms of their total masses."""
+def enumeration(block: Block) -> tuple[Node, Node, Node] | None:
+    """A draw of independent integers with few values, the logarithms of their total masses, and
+    their log densities at the draw."""
     g, low, high = block.graph, block.low.min(), block.high.max()
     if not high - low < MOST_VALUES or block.shares is None:
         return None
@@ -145,8 +148,11 @@ def enumeration(block: Block) -> tuple[Node, Node] | None:
     for height in heights:
         sums.append(g("add", sums[-1], g("exp", g("subtract", height, top))))
     threshold = g("multiply", g.variates("uniform", block.size), sums[-1])
-    drawn = block.total([g.scalar(low), *(g("less_equal", s, threshold) for s in sums[1:-1])])
-    return drawn, g("add", top, g("log", sums[-1]))
+    drawn, chosen = block.total([g.scalar(low)]), heights[0]
+    for below, height in zip(sums[1:-1], heights[1:], strict=True):
+        passed = g("less_equal", below, threshold)
+        drawn, chosen = g("add", drawn, passed), g("where", passed, height, chosen)
+    return drawn, g("add", top, g("log", sums[-1])), chosen
 
 
 RULES = {"Conjugate normal": normal, "Conjugate gamma": gamma, "Conjugate beta": beta}

@@ -13,6 +13,7 @@ from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
 from hastings.model.distributions import Censored, Distribution, Multinomial
+from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
 from hastings.model.parts import Latent, Term, places_of
@@ -112,7 +113,11 @@ class Model:
             g = self._graph
             for node in g.summands(value.node):
                 shape = value.shape if node is value.node else (node.size,) * (node.size > 1)
-                self._terms.append(Term(name, node, shape, *g.densities.get(node, (None, None))))
+                term = Term(name, node, shape, *g.densities.get(node, (None, None)))
+                if node.op == "log" and term.distribution is None:
+                    ones = g.constant(np.ones(node.size))
+                    term.forms = [Form("dirichlet", node.args[0], ones, ones)]
+                self._terms.append(term)
             self._factors.append(name)
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Any:

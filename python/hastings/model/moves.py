@@ -7,6 +7,7 @@ import numpy as np
 
 from hastings.graph import Node, Symbol
 from hastings.graph.elementwise import spread
+from hastings.graph.nodes import ancestry
 from hastings.model import conjugacy
 from hastings.model.blocks import Block, Write
 from hastings.model.dependence import Dependence, Entangled
@@ -36,14 +37,39 @@ def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) 
     return Block(g, free, parent.state, others, writes, parent.low, parent.high, view)
 
 
+def scaling(effects: Latent, term: Term) -> tuple[Node, Node]:
+    """The product of the effects with a variable scalar, and that scalar; or themselves twice."""
+    for node in ancestry([term.node]):
+        if node.op == "multiply" and effects.state in node.args:
+            (scale,) = set(node.args) - {effects.state} or {effects.state}
+            if scale.size == 1 and not scale.constant and effects.state not in leaves(scale):
+                return node, scale
+    return effects.state, effects.state
+
+
+def rescaled(
+    g: ModelGraph, parent: Latent, child: Latent, shared: Term, terms: list[Term]
+) -> Block:
+    """Interweaving for effects written as a scale times standard ones: their product stays."""
+    free, (product, scale) = g.leaf(1), scaling(child, shared)
+    ratio = g("divide", scale, Substitution(g, {parent.state: free})(scale))
+    moved = g("multiply", child.state, ratio)
+    jacobian = Term(child.name, g("multiply", child.size, g("log", g("absolute", ratio))))
+    kept = {node: node for node in (product, jacobian.node)}
+    view = Substitution(g, kept | {parent.state: free, child.state: moved})
+    writes = [Write(parent, free), Write(child, moved)]
+    return Block(g, free, parent.state, [*terms, jacobian], writes, parent.low, parent.high, view)
+
+
 def exchange(
     g: ModelGraph, fixed: Latent, random: Latent, shared: Term, terms: list[Term]
 ) -> Block | None:
     """Adds to fixed effects what it takes from random ones, so that the linear predictor in which
     they meet stays as it is."""
-    first, second = Dependence(g, fixed.state), Dependence(g, random.state)
+    carrier, scale = scaling(random, shared)
+    first, second = Dependence(g, fixed.state), Dependence(g, carrier)
     both = [node for node in first.path(shared.node, {}) if second(node)]
-    if not both:
+    if not both or first(carrier):
         return None
     predictor = both[0]
     if not (first.is_affine(predictor) and second.is_affine(predictor)):
@@ -67,9 +93,11 @@ def exchange(
     if not chosen.size:
         return None
     free, endless = g.leaf(chosen.size), np.full(chosen.size, np.inf)
+    gain, loss = (g.matvec(g.constant(m[chosen].T), free) for m in (np.eye(fixed.size), fits))
+    loss = loss if carrier is random.state else g("divide", loss, scale)
     writes = [
-        Write(latent, g("add", latent.state, g.matvec(g.constant(matrix.T), free)))
-        for latent, matrix in [(fixed, np.eye(fixed.size)[chosen]), (random, -fits[chosen])]
+        Write(fixed, g("add", fixed.state, gain)),
+        Write(random, g("subtract", random.state, loss)),
     ]
     view = Substitution(g, {predictor: predictor} | {w.latent.state: w.node for w in writes})
     return Block(g, free, g.constant(np.zeros(chosen.size)), terms, writes, -endless, endless, view)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -168,8 +168,11 @@ class Planner:
         return _merged(f"{updates[0].name} in {len(updates)} colours", updates) if updates else None
 
     def _colours(self, block: Block, integer: bool) -> Iterator[Block]:
-        """Parts whose elements are independent. A few reals are better moved together."""
-        most = _MOST_COLOURS if integer else min(_MOST_COLOURS, block.size // 4)
+        """Parts whose elements are independent. A few reals are better moved together, unless only
+        factors join them, as an ordering does."""
+        stated = replace(block, terms=[term for term in block.terms if term.distribution])
+        apart = integer or (block.size <= _FEW and len(stated.touched) > 1 and stated.shares)
+        most = _MOST_COLOURS if apart else min(_MOST_COLOURS, block.size // 4)
         return map(block.part, block.dependence.colours(block.nodes(), most) or ())
 
     def _metropolis(self, block: Block, latent: Latent) -> Update | None:
@@ -245,21 +248,33 @@ class Planner:
                 yield update, group
 
     def _joint_moves(self, latents: dict[Latent, None]) -> Iterator[Update]:
-        g = self.graph
         for child in latents:
-            nodes = moves.location_and_scale(child) if child.size > 1 else []
-            others = [term for term in self.terms[child] if term is not child.prior]
-            parents = self._among(leaves(*nodes), latents)
-            for parent in parents:
-                if parent.size < child.size and not (parent.integer or parent.auxiliary):
-                    block = moves.interwoven(g, parent, child, self._terms_of(parent, child))
-                    if update := self._exact(block, False) or self._metropolis(block, parent):
-                        yield _merged(f"Interweaving ({update.name})", [update])
-            for term in others if parents else ():
-                for fixed in self._among(term.leaves, latents):
-                    if fixed.unbounded and fixed.size < child.size and fixed not in parents:
-                        shift = moves.exchange(g, fixed, child, term, self._terms_of(fixed, child))
-                        if shift and (
-                            update := self._exact(shift, False) or self._metropolis(shift, fixed)
-                        ):
-                            yield _merged(f"Recentring ({update.name})", [update])
+            for name, block, lead in self._moves_with(child, latents):
+                update = block and (self._exact(block, False) or self._metropolis(block, lead))
+                if update:
+                    yield _merged(f"{name} ({update.name})", [update])
+
+    def _moves_with(
+        self, child: Latent, latents: dict[Latent, None]
+    ) -> Iterator[tuple[str, Block | None, Latent]]:
+        """Moves of an array of effects together with a smaller variable, which leads."""
+        g, nodes = self.graph, moves.location_and_scale(child) if child.size > 1 else []
+
+        def smaller(found: Iterable[Node]) -> list[Latent]:
+            reals = [v for v in self._among(found, latents) if not (v.integer or v.auxiliary)]
+            return [latent for latent in reals if latent.size < child.size]
+
+        for parent in (parents := smaller(leaves(*nodes))):
+            terms = self._terms_of(parent, child)
+            yield "Interweaving", moves.interwoven(g, parent, child, terms), parent
+        for term in self.terms[child] if nodes else ():
+            if term is child.prior:
+                continue
+            scales = smaller(leaves(moves.scaling(child, term)[1]))
+            for scale in (scale for scale in scales if scale.size == 1):
+                terms = self._terms_of(scale, child)
+                yield "Interweaving", moves.rescaled(g, scale, child, term, terms), scale
+            for fixed in smaller(term.leaves) if parents or scales else ():
+                if fixed.unbounded and fixed not in parents:
+                    terms = self._terms_of(fixed, child)
+                    yield "Recentring", moves.exchange(g, fixed, child, term, terms), fixed

@@ -14,7 +14,6 @@ from hastings.model.dependence import Dependence
 from hastings.model.expressions import Formula, Substitution, leaves
 from hastings.model.model import Model
 from hastings.model.parts import places_of
-from hastings.model.statistics import compressed
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
@@ -32,15 +31,9 @@ class Report:
         self._kept = {name: known[name] for name in _names(keep, list(known))}
         self.width = sum(node.size for node, _, _ in self._kept.values())
         # What turns the chains' log density into the model's own.
-        added = g.total(g.sum(term.node) for s in summed for term in s.terms)
-        extras = [s.marginal.node for s in summed] + [
-            v.auxiliary for v in model._latents if v.auxiliary
-        ]
-        outputs = [node for node, _, _ in self._kept.values()]
-        outputs += [
-            g("subtract", added, compressed(g, g.total(extras), lambda n: not n.constant)),
-            _stray_indices(model),
-        ]
+        auxiliary = g.total(v.auxiliary for v in model._latents if v.auxiliary)
+        correction = g("subtract", g.total(s.excess for s in summed), auxiliary)
+        outputs = [*(node for node, _, _ in self._kept.values()), correction, _stray_indices(model)]
         self._outputs = list(
             map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs)
         )

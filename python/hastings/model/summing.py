@@ -15,12 +15,14 @@ _MOST_AROUND_EFFECTS = 12
 
 @dataclass
 class Summed:
-    """`marginal` stands in for the `terms`, and `draw` is the variable given all that remain."""
+    """`marginal` stands in for the `terms`, and `draw` is the variable given all that remain.
+    At that draw the terms exceed the marginal by `excess`."""
 
     latent: Latent
     terms: list[Term]
     marginal: Term
     draw: Node
+    excess: Node
 
 
 def terms_by_latent(latents: list[Latent], terms: list[Term]) -> dict[Latent, list[Term]]:
@@ -44,21 +46,24 @@ def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Sum
             continue
         block = Block.of(g, [latent], touching[latent])
         if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
-            summed.append(_summed(latent, block, g("add", g.sum(found[1]), rest), found[0]))
+            draw, mass, height = found
+            marginal = Term(latent.name, g("add", g.sum(mass), rest))
+            excess = g("subtract", g.sum(height), g.sum(mass))
+            summed.append(Summed(latent, block.touched, marginal, draw, excess))
     largest = max(latents, key=lambda latent: latent.size)
     remaining = sum(latent.size for latent in latents) - largest.size
     if integers or largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
         return summed
     block = Block.of(g, [largest], touching[largest])
-    if (parameters := conjugacy.normal_parameters(block)) and (draw := conjugacy.normal(block)):
+    if parameters := conjugacy.normal_parameters(block):
         peak = g.total(map(g.sum, map(block.at(parameters[0]), block.nodes())))
         volume = g("multiply", -0.5, g.sum(g("log", parameters[1])))
-        summed.append(_summed(largest, block, g("add", peak, volume), draw))
+        noise = g.variates("normal", block.size)
+        marginal = Term(largest.name, g("add", peak, volume))
+        excess = g("subtract", g("multiply", -0.5, g.sum(g("multiply", noise, noise))), volume)
+        draw = conjugacy.unstandardised(g, noise, *parameters)
+        summed.append(Summed(largest, block.touched, marginal, draw, excess))
     return summed
-
-
-def _summed(latent: Latent, block: Block, marginal: Node, draw: Node) -> Summed:
-    return Summed(latent, block.touched, Term(latent.name, marginal), draw)
 
 
 def _untouched(block: Block) -> Node | None:
