@@ -10,13 +10,15 @@ import numpy as np
 from hastings import _arguments as check
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
-from hastings.model.dependence import Dependence
+from hastings.graph.nodes import ancestry
 from hastings.model.expressions import Formula, Substitution, leaves
 from hastings.model.model import Model
 from hastings.model.parts import places_of
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
+
+_COPYING = ("slice", "gather", "concatenate", "copy")
 
 
 class Report:
@@ -104,10 +106,10 @@ def _stray_indices(model: Model) -> Node:
     latents = {latent.state: latent for latent in model._latents}
     for index, length in dict.fromkeys(g.lookups):
         if all(
-            latents[leaf].low.min() >= -length
-            and latents[leaf].high.max() < length
-            and Dependence(g, leaf).is_copy(index)
-            for leaf in leaves(index)
+            -length <= latents[node].low.min() and latents[node].high.max() < length
+            if node in latents
+            else node.op in _COPYING or (node.constant and node.data.dtype.kind == "i")
+            for node in ancestry([index])
         ):
             continue
         counts.append(g.sum(g("or", g("less", index, -length), g("less_equal", length, index))))

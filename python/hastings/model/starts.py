@@ -8,6 +8,7 @@ import numpy as np
 from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
 from hastings.model.blocks import Block
+from hastings.model.conjugacy import MOST_VALUES
 from hastings.model.expressions import Formula, ModelGraph, values_at
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.predictive import evaluated
@@ -98,6 +99,9 @@ class Starts:
 
     def _typical(self, latent: Latent, reach: float) -> Floats:
         assert latent.prior is not None
+        if latent.integer and (latent.high - latent.low).max() < MOST_VALUES:
+            ends = latent.low.astype(int), latent.high.astype(int) + 1
+            return self.rng.integers(*ends, self._of(latent).shape).astype(float)
         shape = (latent.size,) if latent.size != latent.value.size else latent.prior.value.shape
         pair = evaluated(latent.prior, self.places, self.states)._typical()
         centre, spread = (
