@@ -258,7 +258,9 @@ class Planner:
         self, child: Latent, latents: dict[Latent, None]
     ) -> Iterator[tuple[str, Block | None, Latent]]:
         """Moves of an array of effects together with a smaller variable, which leads."""
-        g, nodes = self.graph, moves.location_and_scale(child) if child.size > 1 else []
+        if child.size == 1 or child.prior not in self.terms[child]:  # Summing may absorb a prior.
+            return
+        g, nodes = self.graph, moves.location_and_scale(child)
 
         def smaller(found: Iterable[Node]) -> list[Latent]:
             reals = [v for v in self._among(found, latents) if not (v.integer or v.auxiliary)]
