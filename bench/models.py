@@ -84,20 +84,27 @@ WORKLOADS = {
 }
 
 
-def measure(name):
+def least_ess(draws):
+    return hs.Summary(range(draws.shape[-1]), draws, [])["ess_bulk"].min()
+
+
+def rate(model, scored, keep, seed):
+    start = time.process_time()
+    result = hs.sample(model, ess=5000, keep=keep, rng=seed, threads=1)
+    seconds = time.process_time() - start
+    draws = np.concatenate([np.atleast_3d(result[variable]) for variable in scored], axis=-1)
+    return least_ess(draws) / seconds if result.converged else np.nan
+
+
+def measure(name, seeds=range(1, 4)):
+    """Medians over the seeds. A run that does not converge makes them NaN."""
     build, simulate = WORKLOADS[name]
     data = simulate(np.random.default_rng(1))
     model, scored = build(**data)
-    (cold,) = best_seconds(lambda: hs.sample(build(**data)[0], rng=1, threads=1), rounds=2)
-    line = f"{name:12} cold {cold:6.3f} s"
+    runs = [lambda seed=seed: hs.sample(build(**data)[0], rng=seed, threads=1) for seed in seeds]
+    line = f"{name:12} cold {np.median(best_seconds(*runs, rounds=1)):6.3f} s"
     for label, keep in [("all kept", None), ("scored kept", scored)]:
-        start = time.process_time()
-        result = hs.sample(model, ess=5000, keep=keep, rng=2, threads=1)
-        seconds = time.process_time() - start
-        draws = np.concatenate([np.atleast_3d(result[variable]) for variable in scored], axis=-1)
-        ess = hs.Summary(range(draws.shape[-1]), draws, [])["ess_bulk"].min()
-        line += f"; {label} {ess / seconds:8,.0f} ESS/s"
-        line += "" if result.converged else " (not converged)"
+        line += f"; {label} {np.median([rate(model, scored, keep, s) for s in seeds]):8,.0f} ESS/s"
     print(line, flush=True)
 
 
