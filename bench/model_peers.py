@@ -15,12 +15,7 @@ from pathlib import Path
 import numba
 import numpy as np
 
-import hastings as hs
-from models import WORKLOADS
-
-
-def least_ess(draws):
-    return hs.Summary(range(draws.shape[-1]), draws, [])["ess_bulk"].min()
+from models import WORKLOADS, least_ess
 
 
 @numba.njit(fastmath=True)
