@@ -125,6 +125,10 @@ def selection(
             continue
         residual, weight = forms[0].u, g.repeated(forms[0].a)
         offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
+        if weight is None and forms[0].a.constant:  # Known errors: give every row the same one.
+            residual = g("multiply", residual, g("sqrt", forms[0].a))
+            offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
+            weight = g.scalar(1.0)
         if weight is None or not slopes.constant or set(pair) & set(leaves(offset, weight, slopes)):
             return None
         if set(pair) & set(leaves(forms[0].b)):

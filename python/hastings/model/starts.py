@@ -90,7 +90,7 @@ class Starts:
         for latent in self._searches:
             self._retreat(latent, typical[:, self.places[latent.state] :][:, : latent.size])
         for latent, states in given.items():
-            if len(states) == 1 and not latent.integer:
+            if len(states) == 1:
                 self._disperse(latent)
         return self.states
 
@@ -175,8 +175,9 @@ class Starts:
         values = self._of(latent)
         centre = values.copy()
         waiting: Any = slice(None)
-        for reach in (0.1, 1e-2, 1e-4, 0.0):
-            trial = self._near(latent, centre, abs(centre) + 0.1, reach) if reach else centre
+        spread = 0.1 * abs(centre) + 1 if latent.integer else abs(centre) + 0.1
+        for reach in (1, 1, 1, 0.5, 0) if latent.integer else (0.1, 1e-2, 1e-4, 0):
+            trial = self._near(latent, centre, spread, reach) if reach else centre
             values[waiting] = trial[waiting]
             if not (waiting := self._count(self.states).any(axis=1)).any():
                 return

@@ -6,6 +6,7 @@ from hastings.graph import Node
 from hastings.model import conjugacy
 from hastings.model.blocks import Block
 from hastings.model.expressions import ModelGraph, restricted
+from hastings.model.moves import selection
 from hastings.model.parts import Latent, Term
 
 # Beyond these numbers of remaining coordinates, losing conjugacy costs more than it gains.
@@ -43,6 +44,10 @@ def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Sum
             continue
         around = {leaf for term in touching[latent] for leaf in term.leaves} - {latent.state}
         if around & integers or not 0 < sum(leaf.size for leaf in around) <= _MOST_AROUND_LABELS:
+            continue
+        # Summed out, an indicator leaves its effect a spike and a slab that few moves can cross.
+        effects = (other for other in latents if other.state in around)
+        if any(selection(g, latent, effect, touching) for effect in effects):
             continue
         block = Block.of(g, [latent], touching[latent])
         if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
