@@ -189,3 +189,14 @@ def test_errors_name_the_variable_the_element_and_the_value():
     m.observe("y", hs.Uniform(low=0, high=p), [0.5, 1.5])
     with pytest.raises(ValueError, match=r"y\[1\] = 1.5 is impossible"):
         hs.sample(m)
+
+
+@pytest.mark.parametrize(("shape", "value"), [(None, 2), (2, [2, 0])])
+def test_columns_of_data_are_indexed_by_a_variable(shape, value):
+    table = np.arange(24.0).reshape(2, 3, 4)
+    m = hs.Model()
+    k = m.latent("k", hs.DiscreteUniform(low=0, high=2), shape=shape)
+    m.derive("picked", hs.constant(table)[:, k])
+    draws = m.prior_predictive(50, rng=1)
+    chosen = np.flatnonzero((draws["k"] == value).reshape(50, -1).all(axis=1))[0]
+    np.testing.assert_array_equal(draws["picked"][chosen], table[:, value])

@@ -216,6 +216,8 @@ def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
     g = array.graph
     while key[-1] is ... or (isinstance(key[-1], slice) and key[-1] == slice(None)):
         key = key[:-1]
+    if isinstance(key[0], slice) and key[0] == slice(None):
+        return np.moveaxis(_look_up(np.moveaxis(array, 0, -1), key[1:]), -1, 0)  # type: ignore[type-var]
     if any(part is None or part is ... or isinstance(part, slice) for part in key):
         g.refuse("it mixes slices with an index that is variable")
     flat: Any = 0

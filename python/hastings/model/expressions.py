@@ -30,7 +30,8 @@ class ModelGraph(Graph):
     def refuse(self, reason: str) -> NoReturn:
         raise TypeError(
             f"The model cannot express this: {reason}. Use NumPy's functions, hs.constant(data)[k] "
-            "to index data by a variable, and to_numpy() on a DataFrame."
+            "to index data by a variable, np.stack in place of np.array, and to_numpy() on a "
+            "DataFrame."
         )
 
     def doubt_index(self, index: Node, length: int) -> None:
