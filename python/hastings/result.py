@@ -40,6 +40,7 @@ class Result:
     evaluations: int
     plan: Plan
     extras: Any = field(default=None)
+    _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
 
     @property
     def converged(self) -> bool:

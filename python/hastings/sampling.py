@@ -2,7 +2,7 @@ import os
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,7 @@ def sample(
     An exception from your function propagates with `.point`, where it was raised, and `.result`,
     the draws so far. `KeyboardInterrupt` carries `.result` too.
     """
+    given_target = target
     if isinstance(target, Model):
         target = Posterior(target, init, kernel, keep)
         init, kernel, keep = None, target.kernel, target.stored
@@ -133,7 +134,7 @@ def sample(
         generator,
         bar,
     )
-    result = request.fulfil()
+    result = replace(request.fulfil(), _target=given_target)
     bar.close(result.evaluations)
     if result.problems:
         warnings.warn("\n".join(result.problems), ConvergenceWarning, stacklevel=2)
