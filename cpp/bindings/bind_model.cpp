@@ -14,12 +14,13 @@ struct NamedScan : FixedScan<PyKernel> {
   void describe(Plan& plan) const { plan.push_back({name, *block}); }
 };
 
-/// A formula's outputs at each row of `points`.
-Array values_at(model::Formula formula, const Array& points, std::uint64_t seed) {
+using Seeds = py::array_t<std::uint64_t, py::array::c_style | py::array::forcecast>;
+
+/// A formula's outputs at each row of `points`, whose random numbers come from that row's seed.
+Array values_at(model::Formula formula, const Array& points, const Seeds& seeds) {
   const Index count = points.shape(0), dim = points.shape(1), size = formula.size();
   Array values({count, size});
   std::vector<Real> x(dim, Real(0.0));
-  Random random(seed, 0);
   for (Index first = 0; first < count; first += lanes) {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     const Index used = std::min(lanes, count - first);
@@ -29,6 +30,9 @@ Array values_at(model::Formula formula, const Array& points, std::uint64_t seed)
                    points.data(first + std::min(lane, used - 1)) + start);
       }
     }
+    Word own(0);
+    for (Index lane = 0; lane < used; ++lane) set_lane(own, lane, *seeds.data(first + lane));
+    Random random(own);
     formula.run(x, random);
     double* out = values.mutable_data() + first * size;
     formula.for_each_output([&](Index i, const Real& value) {

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
+from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
 
 
@@ -42,8 +42,8 @@ class Prepared:
     width: int | None = field(default=None, kw_only=True)
     """The numbers in each draw that `present` gives."""
 
-    def present(self, result: Any) -> Any:
-        """The result as the user is to see it."""
+    def present(self, result: Any, steps: Indices | None = None) -> Any:
+        """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result
 
     @contextmanager

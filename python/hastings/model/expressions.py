@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hastings._arguments import Floats, Indices
 from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE
+
+Seeds = NDArray[np.uint64]
 
 _SUMMED = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
 
@@ -212,9 +215,10 @@ class Formula:
             [node.size for node in outputs],
         )
 
-    def __call__(self, states: Floats, seed: int = 0) -> Floats:
-        """The outputs side by side, at each row of `states`."""
-        return np.asarray(self.native.at(states, seed))
+    def __call__(self, states: Floats, seeds: Seeds | None = None) -> Floats:
+        """The outputs side by side, at each row of `states`. A row's seed gives its variates."""
+        seeds = np.arange(len(states), dtype=np.uint64) if seeds is None else seeds
+        return np.asarray(self.native.at(states, seeds))
 
 
 def values_at(nodes: Sequence[Node], places: Mapping[Node, int], states: Floats) -> list[Floats]:

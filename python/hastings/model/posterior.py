@@ -1,7 +1,7 @@
 """A model made ready for one run: what the chains hold, and how that becomes the result."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,10 +29,10 @@ from hastings.targets.builtin import WithConditionals
 
 @dataclass
 class _Presented(Prepared):
-    report: Callable[[Result], Result]
+    report: Report
 
-    def present(self, result: Result) -> Result:
-        return self.report(result)
+    def present(self, result: Result, steps: Indices | None = None) -> Result:
+        return self.report(result, steps)
 
 
 class Posterior(WithConditionals):

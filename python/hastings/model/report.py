@@ -1,17 +1,17 @@
 """Turns the states that the chains stored into draws of the user's variables."""
 
 import math
-import zlib
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hastings import _arguments as check
+from hastings._arguments import Indices
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import Formula, Substitution, leaves
+from hastings.model.expressions import Formula, Seeds, Substitution, leaves
 from hastings.model.model import Model
 from hastings.model.parts import places_of
 from hastings.model.summing import Summed
@@ -55,15 +55,15 @@ class Report:
             for note in dict(notes)
         ]
 
-    def __call__(self, result: Result) -> Result:
+    def __call__(self, result: Result, steps: Indices | None = None) -> Result:
+        """`steps` numbers the draws. No draw's values depend on which others are there."""
         plan = replace(result.plan, entries=[*result.plan.entries, *self._notes], target="a model")
         if self._plain and [v.name for v in self.stored] == list(self._kept):
             return replace(result, plan=plan)
         chains, draws, width = result._draws.shape
-        # The draws themselves seed the drawing back, so that equal runs stay equal.
-        seed = zlib.crc32(result._draws[:, :1].tobytes())
+        seeds = _seeds(result, np.arange(draws) if steps is None else steps)
         formula = Formula(self._outputs, places_of(self.stored))
-        values = formula(result._draws.reshape(-1, width), seed).reshape(
+        values = formula(result._draws.reshape(-1, width), seeds).reshape(
             chains, draws, self.width + 2
         )
         variables, integer, start = {}, np.zeros(self.width, bool), 0
@@ -85,6 +85,15 @@ class Report:
             problems=problems,
             plan=plan,
         )
+
+
+def _seeds(result: Result, steps: Indices) -> Seeds:
+    """A hash of each draw's chain, step and values, so that equal runs stay equal."""
+    chains, _, width = result._draws.shape
+    odd = np.random.PCG64(0).random_raw(width + 2) | np.uint64(1)
+    seeds: Seeds = result._draws.view(np.uint64) @ odd[2:] + result.log_density.view(np.uint64)
+    seeds += np.arange(chains, dtype=np.uint64)[:, None] * odd[0] + steps.astype(np.uint64) * odd[1]
+    return seeds.reshape(-1)
 
 
 def _names(keep: Any, known: list[str]) -> list[str]:

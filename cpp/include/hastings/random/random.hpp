@@ -18,6 +18,14 @@ class Random {
     }
   }
 
+  /// Each lane from a seed of its own.
+  explicit Random(Word seeds) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const auto stream = seed_stream(lane_of(seeds, lane), 0);
+      for (int i = 0; i < 4; ++i) set_lane(bits_.state[i], lane, stream.state[i]);
+    }
+  }
+
   Word bits() { return bits_(); }
   Real uniform() { return to_uniform(bits_()); }
   Real exponential() { return to_exponential(bits_()); }
