@@ -4,6 +4,7 @@ import pytest
 from scipy import signal
 
 from hastings import diagnostics
+from hastings._native import core
 
 
 def autoregression(rng, chains, draws, correlation):
@@ -54,3 +55,11 @@ def test_keeps_the_shape_of_a_draw():
 def test_too_few_or_undefined_draws_give_nan():
     assert np.isnan(diagnostics.mixing(np.ones((4, 3)))).all()
     assert np.isnan(diagnostics.mixing(np.full((4, 30), np.nan))).all()
+
+
+@pytest.mark.parametrize("name", SERIES)
+@pytest.mark.parametrize("warp", [np.positive, np.cbrt, lambda x: x**9, lambda x: x * (x > 1)])
+def test_the_stopping_rules_binned_ranks_are_close_to_exact_ones(name, warp):
+    draws = warp(SERIES[name](np.random.default_rng(1)))[..., None]
+    (exact,), (binned,) = (core.mixing(draws, 1, binned) for binned in (False, True))
+    assert (abs(binned / exact - 1) < np.array([1, 20, 0.5]) / np.sqrt(draws.size)).all()

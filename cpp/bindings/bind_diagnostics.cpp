@@ -21,13 +21,15 @@ RowMatrix tabulate(const Array& draws, Index width, Index threads,
 }  // namespace
 
 void bind_diagnostics(py::module_& module) {
-  module.def("mixing", [](const Array& draws, Index threads) {
-    const NormalScores scores = scores_for(draws.shape(0), draws.shape(1));
-    return tabulate(draws, 3, threads, [&](const Trace& trace) {
-      const Mixing mixing = diagnose(trace, scores);
-      return Vector{{mixing.ess_bulk, mixing.ess_tail, mixing.rhat}};
-    });
-  });
+  module.def(
+      "mixing",
+      [](const Array& draws, Index threads, bool binned) {
+        return tabulate(draws, 3, threads, [&](const Trace& trace) {
+          const Mixing mixing = diagnose(trace, binned ? Ranks::binned : Ranks::exact);
+          return Vector{{mixing.ess_bulk, mixing.ess_tail, mixing.rhat}};
+        });
+      },
+      py::arg("draws"), py::arg("threads"), py::arg("binned") = false);
   module.def("means", [](const Array& draws, Index threads) {
     return tabulate(draws, 3, threads, [](const Trace& trace) {
       const Estimate mean = estimate_mean(trace);

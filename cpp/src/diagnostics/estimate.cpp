@@ -37,8 +37,8 @@ Estimate estimate_mean(const Trace& trace) {
   estimate.standard_deviation =
       std::sqrt((values.array() - estimate.value).square().sum() / double(values.size() - 1));
   if (trace.draws >= fewest_draws) {
-    estimate.error =
-        estimate.standard_deviation / std::sqrt(Series(halves_of(trace)).effective_size());
+    Matrix halves = halves_of(trace);
+    estimate.error = estimate.standard_deviation / std::sqrt(Series(halves).effective_size());
   }
   return estimate;
 }

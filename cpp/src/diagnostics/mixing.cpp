@@ -2,45 +2,49 @@
 
 #include <optional>
 
-#include "diagnostics/ranks.hpp"
+#include "diagnostics/levels.hpp"
 #include "diagnostics/series.hpp"
-#include "hastings/diagnostics/quantiles.hpp"
 
 namespace hastings {
 namespace {
 
-/// Each value's score, at its position in a matrix of `rows` rows.
-Matrix normalise(const std::vector<Ranked>& sorted, const NormalScores& table, Index rows) {
-  Matrix scores(rows, std::ssize(sorted) / rows);
-  for (size_t first = 0, end = 0; first < sorted.size(); first = end) {
-    while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;
-    const double score = table[first + end - 1];
-    for (size_t i = first; i < end; ++i) scores.data()[sorted[i].position] = score;
-  }
-  return scores;
+/// Overwrites `draws` with the scores of their levels.
+Series scored(Matrix& draws, const Levels& levels, const std::vector<double>& scores) {
+  std::ranges::transform(levels.of_draws(), draws.data(), [&](Index k) { return scores[k]; });
+  return Series(draws);
 }
 
-/// The effective size of the indicator of some draws. They are few, so products are sums over them
-/// alone, until so many lags are needed that a transform costs less.
-double ess_of_marked(std::span<const Ranked> marked, Index rows, Index cols) {
+/// The effective size of the indicator of the draws up to a quantile, or of its complement, which
+/// is the same. The rarer is marked, so products are sums over few draws, until so many lags are
+/// needed that a transform costs less.
+double ess_below(double share, const Levels& levels, Index rows, Index cols) {
   constexpr Index most_lags = 2000;
+  const auto split = std::uint32_t(levels.first_above(share));
+  const Index below = levels.below(split), marked = std::min(below, rows * cols - below);
   const Index stride = 2 * rows;  // Each column is followed by zeros, which end its products.
   std::vector<std::uint8_t> flags(stride * cols);
-  Vector counts = Vector::Zero(cols);
-  std::vector<std::uint32_t> places(marked.size());
-  for (size_t k = 0; k < marked.size(); ++k) {
-    const std::uint32_t column = marked[k].position / std::uint32_t(rows);
-    flags[places[k] = marked[k].position + column * std::uint32_t(rows)] = 1;
-    ++counts[column];
+  std::vector<std::uint32_t> places(marked + 1);
+  Vector counts(cols);
+  std::uint32_t* next = places.data();
+  for (Index c = 0; c < cols; ++c) {
+    const std::uint32_t *first = next, *column = levels.of_draws().data() + c * rows;
+    for (Index t = 0; t < rows; ++t) {
+      *next = std::uint32_t(c * stride + t);
+      next += (column[t] < split) == (marked == below);
+    }
+    counts[c] = double(next - first);
   }
+  places.pop_back();
+  for (const std::uint32_t place : places) flags[place] = 1;
   const Vector means = counts / double(rows);
   Vector overlapping = 2 * counts;  // Marks in each column without its first lags, plus its last.
+  Matrix indicators;
   std::optional<Series> dense;
   const auto products = [&](Index lag) {
     if (lag > most_lags) {
       using Bytes = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic>;
-      if (!dense)
-        dense.emplace(Bytes::Map(flags.data(), stride, cols).topRows(rows).cast<double>());
+      const auto columns = Bytes::Map(flags.data(), stride, cols).topRows(rows);
+      if (!dense) dense.emplace(indicators = columns.cast<double>());
       return dense->lagged_products(lag);
     }
     Index pairs = 0;
@@ -55,57 +59,33 @@ double ess_of_marked(std::span<const Ranked> marked, Index rows, Index cols) {
 
 }  // namespace
 
-NormalScores scores_for(Index chains, Index draws) {
-  const Index count = 2 * chains * (draws / 2);
-  NormalScores table(std::max<Index>(2 * count - 1, 0));
-  for (Index half_rank = 0; half_rank < count; ++half_rank) {
-    const double score =
-        normal_quantile((0.5 * double(half_rank) + 0.625) / (double(count) + 0.25));
-    table[table.size() - 1 - half_rank] = -score;
-    table[half_rank] = score;
-  }
-  return table;
-}
-
-Mixing diagnose(const Trace& trace, const NormalScores& scores) {
+Mixing diagnose(const Trace& trace, Ranks ranks) {
   Mixing mixing;
   if (trace.draws < fewest_draws) return mixing;
-  const Matrix halves = halves_of(trace);
-  if (!halves.allFinite()) return mixing;
+  Matrix halves = halves_of(trace);
+  const Index rows = halves.rows(), cols = halves.cols();
+  if ((0 * halves).sum() != 0) return mixing;  // Some are not finite.
   for (Index chain = 0; chain < trace.chains; ++chain) {
     mixing.frozen_chains += (halves.middleCols(2 * chain, 2).array() == trace(chain, 0)).all();
   }
-  auto sorted = sort_with_positions({halves.data(), size_t(halves.size())});
-  mixing.lowest = sorted.front().value;
-  mixing.highest = sorted.back().value;
+  mixing.lowest = halves.minCoeff();
+  mixing.highest = halves.maxCoeff();
+  const double bins = ranks == Ranks::binned ? 12 * std::sqrt(double(halves.size())) : 0;
+  const Levels levels({halves.data(), size_t(halves.size())}, std::uint32_t(bins));
 
-  Series bulk(normalise(sorted, scores, halves.rows()));
+  Series bulk = scored(halves, levels, levels.scores());
   mixing.ess_bulk = bulk.effective_size();
-  for (Index chain = 0; chain < trace.chains; ++chain) {
-    const double offset = std::abs(bulk.means().segment(2 * chain, 2).mean() - bulk.means().mean());
-    mixing.largest_offset = std::max(mixing.largest_offset, offset);
-  }
-  const auto ess_below = [&](double level) {
-    // An indicator and its complement have the same autocorrelations.
-    const auto split =
-        std::ranges::upper_bound(sorted, quantile(sorted, level), {}, &Ranked::value);
-    const std::span<const Ranked> below(sorted.begin(), split), above(split, sorted.end());
-    return ess_of_marked(below.size() < above.size() ? below : above, halves.rows(), halves.cols());
-  };
-  mixing.ess_tail = std::min(ess_below(0.05), ess_below(0.95));
-  const auto distances = fold(sorted);
-  const bool spread_varies = distances.front().value < distances.back().value;
   mixing.rhat = mixing.constant() ? 1.0 : bulk.rhat();
-  if (spread_varies) {
-    Series spread(normalise(distances, scores, halves.rows()));
+  const Vector centres = bulk.means().reshaped(2, trace.chains).colwise().mean();
+  mixing.largest_offset = (centres.array() - centres.mean()).abs().maxCoeff();
+  mixing.ess_tail =
+      std::min(ess_below(0.05, levels, rows, cols), ess_below(0.95, levels, rows, cols));
+  if (const std::vector<double> scores = levels.spread_scores(); !scores.empty()) {
+    Series spread = scored(halves, levels, scores);
     if (spread.rhat() > std::max(mixing.rhat, 1.01)) mixing.ess_spread = spread.effective_size();
     mixing.rhat = std::max(mixing.rhat, spread.rhat());
   }
   return mixing;
-}
-
-Mixing diagnose(const Trace& trace) {
-  return diagnose(trace, scores_for(trace.chains, trace.draws));
 }
 
 }  // namespace hastings

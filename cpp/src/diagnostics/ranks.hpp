@@ -16,24 +16,42 @@ struct Ranked {
   std::uint32_t key;
 };
 
-/// Sorts by keys of two digits, spread roughly evenly by a map that keeps the values' order.
+/// Maps values to `count` keys, roughly evenly, and keeps their order.
+class Keys {
+ public:
+  Keys(std::span<const double> values, std::uint32_t count) : half_range_(count / 2 - 1) {
+    std::array<double, 16> probes;
+    for (size_t k = 0; k < probes.size(); ++k)
+      probes[k] = values[k * values.size() / probes.size()];
+    std::ranges::sort(probes);
+    centre_ = probes[8];
+    scale_ = std::clamp(probes[12] / 2 - probes[3] / 2, 1e-290, 1e290);
+    ties_ = std::ranges::adjacent_find(probes) != probes.end();
+  }
+
+  bool ties_are_common() const { return ties_; }
+
+  std::uint32_t operator()(double value) const {
+    const double offset = value - centre_;
+    const double reach = half_range_ - half_range_ * scale_ / (scale_ + std::abs(offset));
+    return std::uint32_t(std::int32_t(half_range_ + 0.5 + std::copysign(reach, offset)));
+  }
+
+ private:
+  double half_range_, centre_, scale_;
+  bool ties_;
+};
+
+/// Sorts by keys of two digits.
 template <int DigitBits>
 std::vector<Ranked> sort_by_keys(std::span<const double> values) {
   constexpr std::uint32_t digit_mask = (1u << DigitBits) - 1;
-  constexpr double half_range = double(1u << (2 * DigitBits - 1)) - 1;
-  std::array<double, 16> probes;
-  for (size_t k = 0; k < probes.size(); ++k) probes[k] = values[k * values.size() / probes.size()];
-  std::ranges::sort(probes);
-  const double centre = probes[8],
-               scale = std::clamp(probes[12] / 2 - probes[3] / 2, 1e-290, 1e290);
-
+  const Keys key_of(values, 1u << (2 * DigitBits));
   const auto count = std::uint32_t(values.size());
   const auto keys = std::make_unique_for_overwrite<std::uint32_t[]>(count);
   std::array<std::array<std::uint32_t, digit_mask + 1>, 2> next{};
   for (std::uint32_t i = 0; i < count; ++i) {
-    const double offset = values[i] - centre;
-    const double reach = half_range - half_range * scale / (scale + std::abs(offset));
-    keys[i] = std::uint32_t(std::int32_t(half_range + 0.5 + std::copysign(reach, offset)));
+    keys[i] = key_of(values[i]);
     ++next[0][keys[i] & digit_mask], ++next[1][keys[i] >> DigitBits];
   }
   for (auto& starts : next) std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0u);
@@ -63,33 +81,6 @@ inline std::vector<Ranked> sort_with_positions(std::span<const double> values) {
     std::sort(first, at, before);
   }
   return sorted;
-}
-
-/// The quantile of sorted values, interpolated as NumPy does.
-inline double quantile(const std::vector<Ranked>& sorted, double level) {
-  const double place = level * double(sorted.size() - 1);
-  const size_t below = size_t(place), above = std::min(below + 1, sorted.size() - 1);
-  return std::lerp(sorted[below].value, sorted[above].value, place - double(below));
-}
-
-/// Distances from the median, in ascending order: the two sides are merged, not sorted again.
-inline std::vector<Ranked> fold(const std::vector<Ranked>& sorted) {
-  const Index half = std::ssize(sorted) / 2;
-  const double median = (sorted[half - 1].value + sorted[half].value) / 2;
-  std::vector<Ranked> folded(sorted.size());
-  // From the two ends inwards, and from the middle outwards, each without a branch.
-  Index low = 0, high = 2 * half - 1, below = half - 1, above = half;
-  const auto distance = [&](Index i) { return std::abs(sorted[i].value - median); };
-  const auto place = [&](Index to, Index from) {
-    folded[to] = {distance(from), sorted[from].position};
-  };
-  for (Index k = 0; k < half; ++k) {
-    const Index outer = distance(low) > distance(high), inner = distance(below) <= distance(above);
-    place(2 * half - 1 - k, high + outer * (low - high));
-    place(k, above + inner * (below - above));
-    low += outer, high -= 1 - outer, below -= inner, above += 1 - inner;
-  }
-  return folded;
 }
 
 }  // namespace hastings

@@ -60,10 +60,10 @@ struct Variances {
   }
 };
 
-/// Draws of one quantity, with a column for each half of a chain.
+/// Draws of one quantity, with a column for each half of a chain. They are centred in place.
 class Series {
  public:
-  explicit Series(Matrix draws) : centred_(std::move(draws)), means_(centred_.cols()) {
+  explicit Series(Matrix& draws) : centred_(draws), means_(centred_.cols()) {
     for (Index chain = 0; chain < centred_.cols(); ++chain) {
       means_[chain] = centred_.col(chain).mean();
       centred_.col(chain).array() -= means_[chain];
@@ -79,22 +79,37 @@ class Series {
     return variances().effective_size([&](Index lag) { return lagged_products(lag); });
   }
 
-  static constexpr Index direct_lags = 300;  // About where one transform costs less.
-
   double lagged_products(Index lag) {
-    if (lag >= direct_lags) {
-      if (all_lags_.empty()) transform();
-      return all_lags_[lag];
-    }
-    const Index overlap = centred_.rows() - lag;
-    double sum = 0;
-    for (Index chain = 0; chain < centred_.cols(); ++chain) {
-      sum += centred_.col(chain).head(overlap).dot(centred_.col(chain).tail(overlap));
-    }
-    return sum;
+    while (lag >= std::ssize(products_)) lag < direct_lags ? add_lags() : transform();
+    return products_[lag];
   }
 
  private:
+  static constexpr Index direct_lags = 600;  // About where one transform costs less.
+
+  /// The next four lags share one pass over the draws.
+  void add_lags() {
+    using Four = Eigen::Array4d;
+    const Index lag = std::ssize(products_), overlap = centred_.rows() - lag;
+    Four a = Four::Zero(), b = a, c = a, d = a, rest = a;
+    for (Index chain = 0; chain < centred_.cols(); ++chain) {
+      const double* x = centred_.col(chain).data();
+      Index t = 0;
+      for (; t + 7 <= overlap; t += 4) {
+        const Four early = Four::Map(x + t);
+        const double* late = x + t + lag;
+        a += early * Four::Map(late), b += early * Four::Map(late + 1);
+        c += early * Four::Map(late + 2), d += early * Four::Map(late + 3);
+      }
+      for (; t < overlap; ++t) {
+        for (Index k = 0; k < std::min<Index>(4, overlap - t); ++k)
+          rest[k] += x[t] * x[t + lag + k];
+      }
+    }
+    rest += Four(a.sum(), b.sum(), c.sum(), d.sum());
+    products_.insert(products_.end(), rest.begin(), rest.end());
+  }
+
   void transform() {
     const size_t size = std::bit_ceil(size_t(2 * centred_.rows()));
     Eigen::FFT<double> fft;
@@ -105,13 +120,13 @@ class Series {
       fft.fwd(spectrum, padded);
       for (size_t k = 0; k < size; ++k) power[k] += std::norm(spectrum[k]);
     }
-    fft.inv(all_lags_, power);
+    fft.inv(products_, power);
   }
 
-  Matrix centred_;
+  Matrix& centred_;
   Vector means_;
   double squares_ = 0;
-  std::vector<double> all_lags_;
+  std::vector<double> products_;
 };
 
 }  // namespace hastings

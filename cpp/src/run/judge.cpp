@@ -4,15 +4,28 @@
 #include "hastings/run/parallel.hpp"
 
 namespace hastings {
+namespace {
+
+/// By binned ranks, unless the verdict is close enough for exact ones to change it.
+Mixing diagnose_against(const Trace& trace, Criteria criteria) {
+  const Mixing rough = diagnose(trace, Ranks::binned);
+  const double error = 1 / std::sqrt(double(trace.chains * trace.draws));
+  const bool close = std::abs(criteria.bulk / rough.ess_bulk - 1) < error / 2 ||
+                     std::abs(criteria.tail / rough.ess_tail - 1) < 10 * error;
+  return close ? diagnose(trace) : rough;
+}
+
+}  // namespace
 
 double rhat_limit(Index chains, double ess, Index quantities) {
   const double mean_square = mean_square_limit(double(chains - 1), 0.005 / double(quantities));
   return std::max(1.01, std::sqrt(1 + mean_square * double(chains) / ess));
 }
 
-Finding examine(const Trace& trace, const NormalScores& scores, const Space& space,
-                Index coordinate, Criteria criteria, Index quantities) {
-  Finding finding{coordinate, Finding::fine, 0, diagnose(trace, scores)};
+Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
+                Index quantities) {
+  Finding finding{coordinate, Finding::fine, 0,
+                  diagnose_against(trace, coordinate < 0 ? Criteria{} : criteria)};
   const Mixing& mixing = finding.mixing;
   const auto found = [&](Finding::Kind kind, double shortfall) {
     finding.kind = kind;
@@ -70,7 +83,6 @@ std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, con
   const Index stride = divide_up(std::max<Index>(draws.size(), 1),
                                  std::max<Index>(effort.most_draws / draws.chains(), 200));
   const Index length = draws.size() / stride;
-  const NormalScores scores = scores_for(draws.chains(), length);
   std::vector<Index> order = suspects_;
   for (const Index column : spread_over(draws.width() + 1, effort.most_columns)) {
     if (std::ranges::count(suspects_, column) == 0) order.push_back(column);
@@ -87,8 +99,7 @@ std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, con
       trace.draws = length;
       trace.draw_stride *= stride;
       const Index coordinate = column < draws.width() ? columns[column] : -1;
-      found[first + k] = {examine(trace, scores, space, coordinate, criteria, draws.width() + 1),
-                          column};
+      found[first + k] = {examine(trace, space, coordinate, criteria, draws.width() + 1), column};
     });
     std::ranges::stable_sort(found, std::greater{},
                              [](const auto& f) { return f.first.shortfall; });

@@ -20,14 +20,10 @@ struct Mixing {
   bool constant() const { return lowest == highest; }
 };
 
-/// Blom's normal scores for every trace of one size. Tied values share their mean rank, so the
-/// table goes in half ranks.
-using NormalScores = std::vector<double>;
+/// Binned ranks cost a fraction of exact ones. Among n draws they change the bulk's effective size
+/// by under 1 part in sqrt(n), as a rule, and the tails' by a few times that.
+enum class Ranks { exact, binned };
 
-NormalScores scores_for(Index chains, Index draws);
-
-Mixing diagnose(const Trace& trace, const NormalScores& scores);
-
-Mixing diagnose(const Trace& trace);
+Mixing diagnose(const Trace& trace, Ranks ranks = Ranks::exact);
 
 }  // namespace hastings

@@ -25,8 +25,8 @@ struct Finding {
 double rhat_limit(Index chains, double ess, Index quantities);
 
 /// Judges the draws of one quantity. The log density and its like have only to agree.
-Finding examine(const Trace& trace, const NormalScores& scores, const Space& space,
-                Index coordinate, Criteria criteria, Index quantities);
+Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
+                Index quantities);
 
 /// Each chain's running mean and variance of one coordinate.
 struct ChainMoments {
