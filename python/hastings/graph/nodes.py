@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -61,11 +61,11 @@ class Graph:
     the graph overrides `refuse`, `decide`, `doubt` and `threshold`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._nodes: dict[Any, Node] = {}
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
-        self._numbers = itertools.count()
+        self._numbers = numbers or itertools.count()
 
     def refuse(self, reason: str) -> NoReturn:
         raise Unsupported(reason)

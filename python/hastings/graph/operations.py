@@ -36,6 +36,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "where": np.where,
     "copy": np.positive,
     "multiply_add": lambda a, b, c: a * b + c,
+    "or_else": lambda a, b: np.where(np.isnan(a), b, a),
     # A product in which a zero on the left beats even a NaN on the right.
     "chain": lambda a, b: np.where(a == 0, 0, a * b),
     # A difference that is 0 between equal infinities.

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from hastings._arguments import Floats
 from hastings._native import core
+from hastings.graph.fusion import fused
 from hastings.graph.nodes import Node, Unsupported
 from hastings.graph.operations import COSTS, ELEMENTWISE, REDUCING
-from hastings.graph.schedule import Stage, fuse_products, schedule, span, streams
+from hastings.graph.schedule import Stage, schedule, span, streams
 
 _VIEWS = ("slice", "fixed", "log_determinant")  # These are part or all of their first operand.
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
@@ -22,13 +23,13 @@ _LARGEST_ARENA = 1 << 29  # Bytes. Each batch of chains has its own.
 class Program:
     """Computes `outputs` from a vector of `dim` coordinates.
 
-    With `fuse`, a product and a sum may be rounded once instead of twice.
+    With `fuse`, results may be rounded differently, where that is faster.
     """
 
     def __init__(self, outputs: Sequence[Node], dim: int, fuse: bool = True) -> None:
         self.dim, self._sizes = dim, [node.size for node in outputs]
         outputs = [n if n.args or n.size == 1 else _copy_of(n) for n in outputs]
-        outputs = fuse_products(outputs) if fuse else outputs
+        outputs = fused(outputs) if fuse else outputs
         layout = _Layout(schedule(outputs), outputs, dim)
         self.arena_size, self.cost = layout.top, layout.cost
         if 8 * core.lanes * layout.top > _LARGEST_ARENA:

@@ -1,6 +1,6 @@
 """Orders the nodes of a graph, and fuses those on long arrays into loops over tiles."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -32,22 +32,6 @@ def span(node: Node) -> int:
 def streams(node: Node, k: int) -> bool:
     """Whether a node in a loop takes its operand `k` tile by tile."""
     return k in STREAMED[node.op] and node.args[k].size > 1
-
-
-def fuse_products(outputs: Sequence[Node]) -> list[Node]:
-    """The outputs of a copy of the graph in which a product that is only added joins its sum."""
-    order = ancestry(outputs)
-    uses = Counter([argument for node in order for argument in node.args] + list(outputs))
-    copies: dict[Node, Node] = {}
-    for node in order:
-        op, args = node.op, node.args
-        if op == "add":
-            for product, other in args, args[::-1]:
-                if product.op == "multiply" and uses[product] == 1 and product.size == node.size:
-                    op, args = "multiply_add", (*product.args, other)
-        new = tuple([copies[argument] for argument in args])
-        copies[node] = Node(node.number, op, new, node.size, node.extent) if args else node
-    return [copies[node] for node in outputs]
 
 
 def schedule(outputs: Sequence[Node]) -> list[Stage]:

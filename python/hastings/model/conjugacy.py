@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -136,9 +136,15 @@ def dirichlet(g: ModelGraph, latent: Latent, terms: list[Term]) -> list[Write] |
     return [Write(latent, (logs[:, :-1] - logs[:, -1:]).node)]
 
 
-def enumeration(block: Block) -> tuple[Node, Node, Node] | None:
-    """A draw of independent integers with few values, the logarithms of their total masses, and
-    their log densities at the draw."""
+class Enumeration(NamedTuple):
+    """Of independent integers with few values. `heights` has their log densities at each value."""
+
+    draw: Node
+    log_probability: Node
+    heights: list[Node]
+
+
+def enumeration(block: Block) -> Enumeration | None:
     g, low, high = block.graph, block.low.min(), block.high.max()
     if not high - low < MOST_VALUES or block.shares is None:
         return None
@@ -152,7 +158,7 @@ def enumeration(block: Block) -> tuple[Node, Node, Node] | None:
     for below, height in zip(sums[1:-1], heights[1:], strict=True):
         passed = g("less_equal", below, threshold)
         drawn, chosen = g("add", drawn, passed), g("where", passed, height, chosen)
-    return drawn, g("add", top, g("log", sums[-1])), chosen
+    return Enumeration(drawn, g("subtract", chosen, g("add", top, g("log", sums[-1]))), heights)
 
 
 RULES = {"Conjugate normal": normal, "Conjugate gamma": gamma, "Conjugate beta": beta}

@@ -153,7 +153,7 @@ class Planner:
     def _exact(self, block: Block, integer: bool, split: bool = True) -> Update | None:
         if integer:
             if found := conjugacy.enumeration(block):
-                return self._gibbs("Enumeration", block.written(found[0]))
+                return self._gibbs("Enumeration", block.written(found.draw))
         else:
             for name, rule in conjugacy.RULES.items():
                 if drawn := rule(block):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from hastings.graph import Node
+from hastings.graph.elementwise import UFUNCS
 from hastings.model import conjugacy
 from hastings.model.blocks import Block
 from hastings.model.expressions import ModelGraph, restricted
@@ -51,10 +52,9 @@ def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Sum
             continue
         block = Block.of(g, [latent], touching[latent])
         if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
-            draw, mass, height = found
-            marginal = Term(latent.name, g("add", g.sum(mass), rest))
-            excess = g("subtract", g.sum(height), g.sum(mass))
-            summed.append(Summed(latent, block.touched, marginal, draw, excess))
+            marginal = Term(latent.name, g("add", g.sum(_log_total(g, found.heights)), rest))
+            excess = g.sum(found.log_probability)
+            summed.append(Summed(latent, block.touched, marginal, found.draw, excess))
     largest = max(latents, key=lambda latent: latent.size)
     remaining = sum(latent.size for latent in latents) - largest.size
     if integers or largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
@@ -69,6 +69,18 @@ def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Sum
         draw = conjugacy.unstandardised(g, noise, *parameters)
         summed.append(Summed(largest, block.touched, marginal, draw, excess))
     return summed
+
+
+def _log_total(g: ModelGraph, heights: list[Node]) -> Node:
+    """The logarithm of the sum of exponentials. The largest of them need not be computed."""
+    if len(heights) == 2:
+        return UFUNCS["logaddexp"](g, *heights)
+    top, others = heights[0], []
+    for height in heights[1:]:
+        others.append(g("minimum", top, height))
+        top = g("maximum", top, height)
+    ratios = [g("exp", g("subtract", other, top)) for other in others]
+    return g("add", top, g("log", g.total([g.scalar(1.0), *ratios])))
 
 
 def _untouched(block: Block) -> Node | None:

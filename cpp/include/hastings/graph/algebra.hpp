@@ -4,14 +4,14 @@
 
 namespace hastings::graph {
 
-/// Adds `height` rows of a table with `width` columns, or of its transpose, times the `length`
-/// elements of `x` to `out`. The sums stay in registers.
+/// Writes `height` rows of a table with `width` columns, or of its transpose, times the `length`
+/// elements of `x`. The sums stay in registers. Those of a transpose go on from `out`.
 template <bool transposed, Index height>
-void add_rows(const double* table, Index width, const Real* x, Index length, Real* out) {
+void multiply_rows(const double* table, Index width, const Real* x, Index length, Real* out) {
   const Index down = transposed ? 1 : width, across = transposed ? width : 1;
   std::array<Real, height> sums;
 #pragma GCC unroll 16
-  for (Index i = 0; i < height; ++i) sums[i] = out[i];
+  for (Index i = 0; i < height; ++i) sums[i] = transposed ? out[i] : Real(0.0);
   for (Index j = 0; j < length; ++j, table += across) {
 #pragma GCC unroll 16
     for (Index i = 0; i < height; ++i) sums[i] = fma(Real(table[i * down]), x[j], sums[i]);
@@ -22,10 +22,10 @@ void add_rows(const double* table, Index width, const Real* x, Index length, Rea
 
 /// Rows go eight at a time. The last are shared out evenly, as a low block waits on its own sums.
 template <bool transposed>
-void add_product(const double* table, Index width, Index rows, const Real* x, Index length,
-                 Real* out) {
+void multiply_table(const double* table, Index width, Index rows, const Real* x, Index length,
+                    Real* out) {
   static constexpr auto blocks = []<Index... k>(std::integer_sequence<Index, k...>) {
-    return std::array{&add_rows<transposed, k + 1>...};
+    return std::array{&multiply_rows<transposed, k + 1>...};
   }(std::make_integer_sequence<Index, 9>());
   for (Index height = 0; rows > 0; rows -= height, out += height) {
     height = rows <= 9 ? rows : rows < 16 ? rows / 2 : 8;
@@ -37,17 +37,15 @@ void add_product(const double* table, Index width, Index rows, const Real* x, In
 /// A table with `extent[0]` columns, times a vector.
 inline void matvec(const Step& step, const Frame& frame, Index count) {
   const Index width = step.extent[0];
-  Real* out = frame.packs(step.out);
-  std::fill_n(out, count, Real(0.0));
-  add_product<false>(frame.table(step.in[0], width), width, count, frame.packs(step.in[1]), width,
-                     out);
+  multiply_table<false>(frame.table(step.in[0], width), width, count, frame.packs(step.in[1]),
+                        width, frame.packs(step.out));
 }
 
 /// The transpose of such a table, times a vector.
 inline void vecmat(const Step& step, const Frame& frame, Index count) {
   const Index width = step.extent[0];
-  add_product<true>(frame.table(step.in[0], width), width, width, frame.packs(step.in[1]), count,
-                    totals(step, frame));
+  multiply_table<true>(frame.table(step.in[0], width), width, width, frame.packs(step.in[1]), count,
+                       totals(step, frame));
 }
 
 inline void matmul(const Step& step, const Frame& frame, Index) {

@@ -5,8 +5,9 @@
 
 namespace hastings::graph {
 
-/// Applies a stateless function to each element.
-template <class Function, size_t operands>
+/// Applies a stateless function to each element. A `brief` one costs no more than a turn of the
+/// loop.
+template <class Function, size_t operands, bool brief>
 struct Map {
   static constexpr size_t arity = operands;
 
@@ -31,7 +32,14 @@ struct Map {
  private:
   template <class... Readers>
   [[gnu::flatten]] static void loop(Real* out, Index count, Readers... read) {
-    for (Real* end = out + count; out != end; ++out) *out = Function()(read()...);
+    Real* const end = out + count;
+    if constexpr (brief) {
+      for (; end - out >= 4; out += 4) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; ++k) out[k] = Function()(read()...);
+      }
+    }
+    for (; out != end; ++out) *out = Function()(read()...);
   }
 };
 
@@ -91,25 +99,34 @@ struct SumLogAddExp {
     Reader<first> a(frame, step.in[0]);
     Reader<second> b(frame, step.in[1]);
     Reader<false> e(frame, step.in[2]);
+    const auto join = [](Real x, Real y) { return fma(x, 1.0 + y, y); };
     Real larger(0.0), excess(0.0);
-    for (Index i = 0; i < count; ++i) {
-      larger += max(a(), b());  // A NaN arrives through e.
-      const Real term = e();
-      excess = fma(excess, 1.0 + term, term);
+    // A NaN arrives through e. Pairs are combined first, which halves the wait for the totals.
+    for (; count >= 2; count -= 2) {
+      const Real one = max(a(), b()), term = e();
+      larger += one + max(a(), b());
+      excess = join(excess, join(term, e()));
     }
+    if (count) larger += max(a(), b()), excess = join(excess, e());
     frame.accumulate(step.out, larger + log_one_plus(excess));
   }
 };
 
 inline void copy(const Step& step, const Frame& frame, Index count) {
   Real* out = frame.packs(step.out);
-  for (Index i = 0; i < count; ++i) out[i] = frame.at(step.in[0], i);
+  const Operand source = step.in[0];
+  if (source.in_table) {
+    std::generate_n(out, count, Reader<true>(frame, source));
+  } else {
+    std::generate_n(out, count, Reader<false>(frame, source));
+  }
 }
 
 inline void gather(const Step& step, const Frame& frame, Index count) {
   const Real* source = frame.packs(step.in[0]);
   const Index* index = frame.table<Index>(step.in[1]);
   Real* out = frame.packs(step.out);
+#pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) out[i] = source[index[i]];
 }
 
@@ -124,7 +141,12 @@ inline void scatter(const Step& step, const Frame& frame, Index count) {
   const Real* source = frame.packs(step.in[0]);
   const Index* index = frame.table<Index>(step.in[1]);
   Real* out = totals(step, frame);
-  for (Index i = 0; i < count; ++i) out[index[i]] += source[i];
+  for (Index i = 0; i < count;) {  // A run of one index is summed in a register.
+    const Index place = index[i];
+    Real run = source[i];
+    while (++i < count && index[i] == place) run += source[i];
+    out[place] += run;
+  }
 }
 
 /// An index that differs between lanes. Lanes that nobody wants may hold anything.

@@ -29,15 +29,16 @@ inline Mask is_positive_normal(Real x) { return (x >= least_normal) & (x < infin
 inline Real maximum(Real a, Real b) { return select((a > b) | isnan(a), a, b); }
 inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
 
-/// exp x for |x| <= 708. The series is split in two to shorten the chain of dependent products.
+/// exp x for |x| <= 708, as if x were rounded once more. The minimax polynomial, whose error is
+/// 3e-16, is split in two to shorten the chain of dependent products.
 [[gnu::always_inline]] inline Real exp_moderate(Real x) {
-  const Real rounded = fma(x, Real(std::numbers::log2e), Real(0x1.8p52)), k = rounded - 0x1.8p52;
-  const Real r = fnma(k, Real(1.90821492927058770002e-10), fnma(k, Real(0x1.62e42feep-1), x));
-  const Real t = r * r;
-  const Real even =
-      polynomial(t, 1. / 2, 1. / 24, 1. / 720, 1. / 40320, 1. / 3628800, 1. / 479001600);
-  const Real odd = polynomial(t, 1., 1. / 6, 1. / 120, 1. / 5040, 1. / 362880, 1. / 39916800);
-  return as_real(as_word(1.0 + fma(t, even, r * odd)) + (as_word(rounded) << 52));
+  const Real rounded = fma(x, Real(std::numbers::log2e), Real(0x1.8p52));
+  const Real r = fnma(rounded - 0x1.8p52, Real(std::numbers::ln2), x), t = r * r;
+  const Real even = polynomial(t, 1., 0.49999999999998324, 0.041666666668137696,
+                               0.001388888851599706, 2.4801931859440085e-05, 2.747678024768674e-07);
+  const Real odd = polynomial(t, 1., 0.16666666666611507, 0.008333333370893413,
+                              0.0001984118520141361, 2.7635006686824805e-06);
+  return as_real(as_word(fma(r, odd, even)) + (as_word(rounded) << 52));
 }
 
 [[gnu::always_inline]] inline Real exponential(Real x) {
@@ -46,7 +47,8 @@ inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
   if (all(usual)) [[likely]] {
     return value;
   }
-  return patched(only(usual, value), ~(usual | (x < -746.0)), std::exp, x);
+  const Mask rare = ~(usual | (x < -746.0));
+  return none(rare) ? only(usual, value) : patched(only(usual, value), rare, std::exp, x);
 }
 
 [[gnu::always_inline]] inline Real logarithm(Real x) {
@@ -62,6 +64,12 @@ inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
 [[gnu::always_inline]] inline Real log_one_plus(Real x) {
   const Real sum = 1.0 + x;
   return logarithm(sum) + only(is_positive_normal(sum), (x - (sum - 1.0)) / sum);
+}
+
+/// log(1 + x) for x from 0 to 1, or NaN.
+[[gnu::always_inline]] inline Real log_one_plus_fraction(Real x) {
+  const Real halved = truth(x > std::numbers::sqrt2 - 1);
+  return fma(halved, Real(std::numbers::ln2), log_of_ratio((x - halved) / (x + 2.0 + halved)));
 }
 
 /// Whole exponents go to the standard library, which gives exact powers of integers.

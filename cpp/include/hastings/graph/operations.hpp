@@ -10,12 +10,12 @@ namespace hastings::graph {
 /// Picks the routine that suits a step's operands.
 using Chooser = Routine (*)(const Step&);
 
-template <class Function>
+template <bool brief = false, class Function>
 Chooser mapped(Function) {
   constexpr size_t arity = std::invocable<Function, Real>         ? 1
                            : std::invocable<Function, Real, Real> ? 2
                                                                   : 3;
-  return &Map<Function, arity>::choose;
+  return &Map<Function, arity, brief>::choose;
 }
 
 /// For functions too rare to deserve vector code.
@@ -40,36 +40,38 @@ Routine always(const Step&) {
 /// Truth is 1 and falsehood 0.
 inline const std::map<std::string, Chooser>& operations() {
   static const std::map<std::string, Chooser> all{
-      {"add", mapped([](Real a, Real b) { return a + b; })},
-      {"subtract", mapped([](Real a, Real b) { return a - b; })},
-      {"multiply", mapped([](Real a, Real b) { return a * b; })},
+      {"add", mapped<true>([](Real a, Real b) { return a + b; })},
+      {"subtract", mapped<true>([](Real a, Real b) { return a - b; })},
+      {"multiply", mapped<true>([](Real a, Real b) { return a * b; })},
       {"divide", mapped([](Real a, Real b) { return a / b; })},
-      {"multiply_add", mapped([](Real a, Real b, Real c) { return fma(a, b, c); })},
-      {"chain", mapped([](Real a, Real b) { return only(a != 0.0, a * b); })},
-      {"negative", mapped([](Real x) { return -x; })},
+      {"multiply_add", mapped<true>([](Real a, Real b, Real c) { return fma(a, b, c); })},
+      {"chain", mapped<true>([](Real a, Real b) { return only(a != 0.0, a * b); })},
+      {"negative", mapped<true>([](Real x) { return -x; })},
       {"absolute", mapped([](Real x) { return abs(x); })},
       {"sign", mapped([](Real x) { return select(isnan(x), x, truth(x > 0.0) - truth(x < 0.0)); })},
       {"floor", mapped([](Real x) { return floor(x); })},
       {"rint", mapped([](Real x) { return nearbyint(x); })},
       {"sqrt", mapped([](Real x) { return sqrt(x); })},
-      {"maximum", mapped([](Real a, Real b) { return maximum(a, b); })},
-      {"minimum", mapped([](Real a, Real b) { return minimum(a, b); })},
+      {"maximum", mapped<true>([](Real a, Real b) { return maximum(a, b); })},
+      {"minimum", mapped<true>([](Real a, Real b) { return minimum(a, b); })},
       {"less", mapped([](Real a, Real b) { return truth(a < b); })},
-      {"less_equal", mapped([](Real a, Real b) { return truth(a <= b); })},
+      {"less_equal", mapped<true>([](Real a, Real b) { return truth(a <= b); })},
       {"equal", mapped([](Real a, Real b) { return truth(a == b); })},
       {"and", mapped([](Real a, Real b) { return a & b; })},
       {"or", mapped([](Real a, Real b) { return a | b; })},
       {"not", mapped([](Real x) { return truth(x == 0.0); })},
-      {"where", mapped([](Real c, Real a, Real b) { return select(c == 0.0, b, a); })},
+      {"where", mapped<true>([](Real c, Real a, Real b) { return select(c == 0.0, b, a); })},
+      {"or_else", mapped<true>([](Real a, Real b) { return select(isnan(a), b, a); })},
       {"exp", mapped([](Real x) { return exponential(x); })},
       {"log", mapped([](Real x) { return logarithm(x); })},
       {"log1p", mapped([](Real x) { return log_one_plus(x); })},
       {"power", mapped([](Real a, Real b) { return power(a, b); })},
-      {"gap", mapped([](Real a, Real b) { return only(a != b, a - b); })},
+      {"gap", mapped<true>([](Real a, Real b) { return only(a != b, a - b); })},
       {"decay", mapped([](Real x) { return exponential(-abs(x)); })},
       {"logistic",
        mapped([](Real x, Real e) { return select(x < 0.0, e, Real(1.0)) / (1.0 + e); })},
-      {"logaddexp", mapped([](Real a, Real b, Real e) { return max(a, b) + log_one_plus(e); })},
+      {"logaddexp",
+       mapped([](Real a, Real b, Real e) { return max(a, b) + log_one_plus_fraction(e); })},
       {"gammaln", mapped([](Real x) { return log_gamma(x); })},
       {"sin", mapped([](Real x) { return sine(x); })},
       {"cos", mapped([](Real x) { return cosine(x); })},
