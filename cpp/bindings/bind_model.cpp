@@ -2,6 +2,7 @@
 #include "hastings/kernels/gibbs.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/model/parallel_walks.hpp"
+#include "hastings/model/repeated.hpp"
 
 namespace hastings::bindings {
 namespace {
@@ -57,6 +58,12 @@ void bind_model(py::module_& module) {
              [=](Formula prepare, Formula height, Formula finish, Block block, Index steps) {
                return PyKernel(model::ParallelWalks(std::move(prepare), std::move(height),
                                                     {std::move(finish), shared(block)}, steps));
+             });
+  module.def("repeated",
+             [](PyKernel kernel, Index steps, std::optional<AnyTarget> sketch, Space space) {
+               std::optional<Density<AnyTarget>> density(std::move(sketch));
+               if (density) density->confine(std::make_shared<const Space>(std::move(space)));
+               return PyKernel(model::Repeated(std::move(kernel), steps, std::move(density)));
              });
   module.def("named_scan", [=](std::vector<PyKernel> kernels, std::string name, Block block) {
     return PyKernel(NamedScan{FixedScan(std::move(kernels)), std::move(name), shared(block)});

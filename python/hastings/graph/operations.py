@@ -24,6 +24,7 @@ FROM_NUMPY = {
 }
 FROM_SCIPY = {"gammaln": 40, **dict.fromkeys(["erf", "erfc", "gamma", "digamma", "log_ndtr"], 100)}
 COSTS = FROM_NUMPY | FROM_SCIPY | {"decay": 12, "logistic": 5, "logaddexp": 16, "search": 50}
+COSTS |= {"uniform_variates": 6, "normal_variates": 18, "log_gamma_variates": 100}
 
 # Operands have the size of the result, or one element. Truth is 1 and falsehood 0.
 ELEMENTWISE: dict[str, Callable[..., Any]] = {

@@ -57,10 +57,8 @@ class Block:
         return cls(g, free, present, terms, writes, low, high, view)
 
     def part(self, elements: Indices) -> "Block":
-        g, size = self.graph, self.free.size
-        free, positions = g.leaf(len(elements)), np.arange(size)
-        positions[elements] = size + np.arange(len(elements))
-        inner = self.at(g.gather(g.concatenate([self.present, free]), positions))
+        g, free = self.graph, self.graph.leaf(len(elements))
+        inner = self.at(g.spliced(self.present, elements, free))
         writes = [
             Write(w.latent, free, np.arange(w.latent.size)[w.elements][elements])
             if w.node is self.free

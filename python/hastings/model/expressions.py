@@ -46,6 +46,12 @@ class ModelGraph(Graph):
             return self.expand(self.slice(node, int(flat[0]), 1), flat.size)
         return super().gather(node, flat)
 
+    def spliced(self, node: Node, elements: Indices, values: Node) -> Node:
+        """`node`, with `values` in place of those elements."""
+        positions = np.arange(node.size)
+        positions[elements] = node.size + np.arange(len(elements))
+        return self.gather(self.concatenate([node, values]), positions)
+
     def leaf(self, size: int) -> Node:
         self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
         return node
@@ -70,6 +76,12 @@ class ModelGraph(Graph):
         """Parameters that are not valid give NaN, and count as outside the support."""
         return self("where", self("equal", log_density, log_density), log_density, -math.inf)
 
+    def summand(self, node: Node) -> Node | None:
+        """The array that `node` is the sum of, if it is one."""
+        if node.op in _SUMMED:
+            return self(_SUMMED[node.op], *node.args)
+        return node.args[0] if node.op == "sum" else None
+
     def summands(self, node: Node) -> list[Node]:
         """Nodes with the same total, in which sums no longer hide what each element depends on."""
         found, waiting = [], [node]
@@ -79,10 +91,8 @@ class ModelGraph(Graph):
                 found.append(node)
             elif node.op == "sum" or (node.op == "add" and node.size == 1):
                 waiting += node.args
-            elif node.op in _SUMMED:
-                found.append(self(_SUMMED[node.op], *node.args))
             else:
-                found.append(node)
+                found.append(self.summand(node) or node)
         return found
 
     def rebuilt(self, node: Node, args: Sequence[Node]) -> Node:
@@ -176,6 +186,9 @@ def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
             done[node] = g.expand(g(node.op, *args), len(rows))
         elif node.op == "take" and not args[0].constant:
             done[node] = g.take(node.args[0], args[0])
+        elif node.op == "matvec":
+            table = node.args[0].data.reshape(node.size, -1)
+            done[node] = g.matvec(g.constant(table[rows]), node.args[1])
         else:
             done[node] = g.gather(node, rows)
     return done[output]

@@ -83,11 +83,8 @@ class Model:
                         f"{type(dist).__name__} data cannot have gaps. Leave them out."
                     )
                 self._require_new(imputed := f"{name}_missing")
-                state, positions = g.leaf(gaps.size), np.arange(values.size)
-                positions[gaps] = values.size + np.arange(gaps.size)
-                node = g.gather(
-                    g.concatenate([g.constant(np.nan_to_num(values)), state]), positions
-                )
+                state = g.leaf(gaps.size)
+                node = g.spliced(g.constant(np.nan_to_num(values)), gaps, state)
             value = lift(g, Symbol.of(g, node, values.shape, INTEGER if dist._discrete else FLOAT))
             self._observed.append(term := self._term(name, dist, value))
             if gaps.size:

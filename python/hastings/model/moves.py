@@ -1,20 +1,14 @@
 """Moves of several variables together, for where one at a time mixes slowly."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 
 from hastings.graph import Node, Symbol
 from hastings.graph.elementwise import spread
 from hastings.graph.nodes import ancestry
-from hastings.model import conjugacy
 from hastings.model.blocks import Block, Write
 from hastings.model.dependence import Dependence, Entangled
 from hastings.model.expressions import ModelGraph, Substitution, leaves
 from hastings.model.parts import Latent, Term
-
-_MOST_SELECTED = 2000
 
 
 def location_and_scale(latent: Latent) -> list[Node]:
@@ -101,42 +95,3 @@ def exchange(
     ]
     view = Substitution(g, {predictor: predictor} | {w.latent.state: w.node for w in writes})
     return Block(g, free, g.constant(np.zeros(chosen.size)), terms, writes, -endless, endless, view)
-
-
-def selection(
-    g: ModelGraph, indicator: Latent, effect: Latent, terms: Mapping[Latent, list[Term]]
-) -> list[Write] | None:
-    """Draws each indicator together with its effect, in a normal regression on their products."""
-    n = effect.size
-    shared = [term for term in terms[indicator] if term in terms[effect]]
-    binary = (indicator.low == 0).all() and (indicator.high == 1).all()
-    if not (binary and len(shared) == 1 and 1 < n == indicator.size <= _MOST_SELECTED):
-        return None
-    switches, sizes = (
-        Block.of(g, [latent], [term for term in terms[latent] if term not in shared])
-        for latent in (indicator, effect)
-    )
-    if switches.shares is None or (prior := conjugacy.normal_parameters(sizes)) is None:
-        return None
-    for pair in (indicator.state, effect.state), (effect.state, indicator.state):
-        products = g("multiply", *pair)
-        block = replace(sizes, free=products, present=products, terms=shared)
-        if not (forms := conjugacy.affine_forms(block)):
-            continue
-        residual, weight = forms[0].u, g.repeated(forms[0].a)
-        offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
-        if weight is None and forms[0].a.constant:  # Known errors: give every row the same one.
-            residual = g("multiply", residual, g("sqrt", forms[0].a))
-            offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
-            weight = g.scalar(1.0)
-        if weight is None or not slopes.constant or set(pair) & set(leaves(offset, weight, slopes)):
-            return None
-        if set(pair) & set(leaves(forms[0].b)):
-            return None
-        table = slopes.data.reshape(n, -1)
-        log_odds = g("subtract", switches.heights(1), switches.heights(0))
-        response = g("negative", g.matvec(slopes, offset))
-        operand = g.concatenate([products, response, *prior, log_odds, weight])
-        drawn = g.node("select_effects", (g.constant(table @ table.T), operand), 3 * n)
-        return [Write(indicator, g.slice(drawn, 0, n)), Write(effect, g.slice(drawn, n, n))]
-    return None

@@ -1,6 +1,5 @@
 """Chooses an update for each variable, from what it can prove about its conditional."""
 
-import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,18 +12,21 @@ from hastings._native import core
 from hastings.automatic import Automatic
 from hastings.graph import Node
 from hastings.kernels import Kernel
-from hastings.model import conjugacy, moves
+from hastings.model import conjugacy, indicators, moves
 from hastings.model.blocks import Block, Write
 from hastings.model.distributions import Dirichlet
 from hastings.model.expressions import Formula, ModelGraph, leaves
 from hastings.model.parts import Latent, Term, places_of
+from hastings.model.projections import projected
 from hastings.model.summing import terms_by_latent
+from hastings.model.symmetries import symmetries
 from hastings.model.walks import walks
 
 _MOST_COLOURS = 32
 _FEW = 12  # Elements of a variable that is not an array of effects.
 _MOST_UNSTRUCTURED = 100
 _MOST_LINES = 20
+_MOST_SYMMETRIC = 5
 
 
 @dataclass
@@ -44,6 +46,10 @@ class Sweep(Kernel):
     @property
     def needs_gradient(self) -> bool:
         return any(not update.name for update in self.updates)
+
+    @property
+    def is_general(self) -> bool:
+        return not any(update.name for update in self.updates)
 
     def _build(self, context: Context) -> Any:
         updates = self.updates
@@ -71,6 +77,18 @@ def _merged(name: str, updates: Sequence[Update]) -> Update:
     return Update(name, _union([update.indices for update in updates]), kernels)
 
 
+def _removing(
+    found: Iterator[tuple[Update, list[Latent]]], waiting: dict[Latent, None]
+) -> list[Update]:
+    """The updates. What each moves stops waiting before the next is sought."""
+    updates = []
+    for update, moved in found:
+        updates.append(update)
+        for latent in moved:
+            del waiting[latent]
+    return updates
+
+
 class Planner:
     """For a state that holds `latents`, with a log density that is the sum of `terms`."""
 
@@ -82,11 +100,10 @@ class Planner:
 
     def plan(self, latents: list[Latent]) -> list[Update]:
         """Updates that move these variables, and no others."""
-        updates, waiting = [], dict.fromkeys(latents)
-        for update, moved in itertools.chain(self._selections(waiting), self._gaussians(waiting)):
-            updates.append(update)
-            for latent in moved:
-                del waiting[latent]
+        waiting = dict.fromkeys(latents)
+        updates = _removing(self._selections(waiting), waiting)
+        unpaired = dict(waiting)
+        updates += _removing(self._gaussians(waiting), waiting)
         exact = {latent: self.exact(latent) for latent in waiting}
         rest = [latent for latent in waiting if not exact[latent]]
         if rest and self._is_unstructured(latents):
@@ -102,7 +119,8 @@ class Planner:
         # Labels go first, while the starts of the reals still tell the components apart.
         integer = np.repeat([v.integer for v in self.terms], [v.size for v in self.terms])
         updates.sort(key=lambda update: not integer[update.indices[0]])
-        updates += self._joint_moves(dict.fromkeys(latents))
+        updates += [*self._flips(unpaired), *self._joint_moves(dict.fromkeys(latents))]
+        updates += self._symmetries(waiting)
         # The general kernel goes last, since it leaves the log density up to date.
         return [*updates, self._general(together)] if together else updates
 
@@ -139,7 +157,8 @@ class Planner:
         return np.concatenate([self.indices(write.latent)[write.elements] for write in writes])
 
     def _gibbs(self, name: str, writes: list[Write]) -> Update:
-        formula, indices = Formula([w.node for w in writes], self.places), self._written(writes)
+        formula = Formula(projected(self.graph, [write.node for write in writes]), self.places)
+        indices = self._written(writes)
         return Update(name, indices, [core.formula_gibbs(formula.native, indices.tolist())])
 
     def _general(self, latents: Collection[Latent]) -> Update:
@@ -207,25 +226,53 @@ class Planner:
         ]
 
     def _coupled(self, latents: list[Latent]) -> dict[Latent, None]:
-        """Single numbers that meet in a likelihood, and so are likely to be correlated."""
-        scalars = {latent: None for latent in latents if latent.size == 1}
+        """Single numbers and entangled coefficients that meet in a likelihood, and so are likely
+        to be correlated."""
+        few = {
+            latent: None
+            for latent in latents
+            if latent.size == 1
+            or (
+                latent.size <= _FEW
+                and self._block(latent).shares is None
+                and not self._parents(latent)
+            )
+        }
         priors = {latent.prior for latent in self._latent.values() if latent.gaps is None}
         groups = [
-            self._among(term.leaves, scalars)
-            for term in self._terms_of(*scalars)
-            if term not in priors
+            self._among(term.leaves, few) for term in self._terms_of(*few) if term not in priors
         ]
         return {latent: None for group in groups if len(group) > 1 for latent in group}
 
-    def _selections(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
-        for indicator in [latent for latent in waiting if latent.integer and latent.size > 1]:
+    def _switched(self, latents: dict[Latent, None]) -> Iterator[tuple[Latent, Latent]]:
+        """Indicators and their effects, as long as both are among the latents."""
+        for indicator in [latent for latent in latents if latent.integer]:
             around = dict.fromkeys(leaf for term in self.terms[indicator] for leaf in term.leaves)
-            for effect in self._among(around, waiting):
-                if effect.unbounded and (
-                    writes := moves.selection(self.graph, indicator, effect, self.terms)
+            for effect in self._among(around, latents):
+                if indicator in latents and indicators.switches(
+                    self.graph, indicator, effect, self.terms
                 ):
-                    yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
-                    break
+                    yield indicator, effect
+
+    def _selections(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
+        for indicator, effect in self._switched(waiting):
+            if writes := indicators.selection(self.graph, indicator, effect, self.terms):
+                yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
+
+    def _flips(self, latents: dict[Latent, None]) -> Iterator[Update]:
+        for pair in self._switched(latents):
+            found = indicators.flips(self.graph, *pair, self._terms_of(*pair))
+            if updates := [self._gibbs("", writes) for writes in found]:
+                yield _merged("Indicators with their effects (Metropolis)", updates)
+
+    def _symmetries(self, latents: dict[Latent, None]) -> Iterator[Update]:
+        priors = {latent.prior for latent in self._latent.values()}
+        for term in self._terms_of(*(latent for latent in latents if latent.size > 1)):
+            arrays = [latent for latent in self._among(term.leaves, latents) if latent.size > 1]
+            if term not in priors and 1 < len(arrays) <= _MOST_SYMMETRIC:
+                for name, block in symmetries(self.graph, arrays, term, self._terms_of(*arrays)):
+                    if update := self._along(name, block, block.writes[0].latent):
+                        yield update
 
     def _gaussians(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
         """Joins the coefficients that share terms, where together they are still Gaussian."""
@@ -250,9 +297,12 @@ class Planner:
     def _joint_moves(self, latents: dict[Latent, None]) -> Iterator[Update]:
         for child in latents:
             for name, block, lead in self._moves_with(child, latents):
-                update = block and (self._exact(block, False) or self._metropolis(block, lead))
-                if update:
-                    yield _merged(f"{name} ({update.name})", [update])
+                if update := block and self._along(name, block, lead):
+                    yield update
+
+    def _along(self, name: str, block: Block, lead: Latent) -> Update | None:
+        update = self._exact(block, False) or self._metropolis(block, lead)
+        return update and _merged(f"{name} ({update.name})", [update])
 
     def _moves_with(
         self, child: Latent, latents: dict[Latent, None]

@@ -12,16 +12,14 @@ from hastings._arguments import Floats, Indices
 from hastings._base import Evaluation, Prepared
 from hastings._layout import Layout, Variable
 from hastings._native import core
-from hastings.graph import Node, Program, Unsupported, gradient
 from hastings.kernels import Kernel, as_kernel
-from hastings.model.expressions import Substitution
+from hastings.model.law import Law, Repeated
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
 from hastings.model.planner import Planner, Sweep
 from hastings.model.report import Report
 from hastings.model.starts import Starts, read_init
-from hastings.model.statistics import compressed
-from hastings.model.summing import sum_out
+from hastings.model.summing import remainder, sum_out
 from hastings.result import Result
 from hastings.scans import FixedScan, Scan
 from hastings.targets.builtin import WithConditionals
@@ -49,11 +47,7 @@ class Posterior(WithConditionals):
         )
         # A user's kernel sees the whole state.
         summed = sum_out(g, model._latents, model._terms) if kernel is None else []
-        gone = {part for s in summed for part in (s.latent, *s.terms)}
-        self._latents = [latent for latent in model._latents if latent not in gone]
-        self._terms = [term for term in model._terms if term not in gone] + [
-            s.marginal for s in summed
-        ]
+        self._latents, self._terms = remainder(model._latents, model._terms, summed)
         self._planner = Planner(g, self._latents, self._terms)
         super().__init__(_layout_of(self._latents))
         self._report = Report(model, summed, keep)
@@ -66,24 +60,15 @@ class Posterior(WithConditionals):
             latent for latent in self._latents if not moved[self._planner.indices(latent)].all()
         ]
         sweep = [Sweep(self._planner.plan(rest))] if rest else []
-        self._needs_gradient = bool(chosen) or sweep[0].needs_gradient
-        kernels = [*chosen, *sweep]
+        self._joint = Law.of(g, self._latents, self._terms, bool(chosen) or sweep[0].needs_gradient)
+        kernels: list[Kernel] = [*chosen, *sweep]
+        if not chosen and sweep[0].is_general:
+            kernels = [Repeated(self._joint, self._report.cost)]
         self.kernel = kernels[0] if len(kernels) == 1 else FixedScan(kernels)
 
     @property
     def _law(self) -> Any:
-        g, whole = self._graph, self._graph.input(self.dim)
-        parts = [g.sum(term.node) for term in self._terms]
-        parts += [latent.auxiliary for latent in self._latents if latent.auxiliary]
-        slices = {leaf: g.slice(whole, at, leaf.size) for leaf, at in self._planner.places.items()}
-        total = compressed(g, Substitution(g, slices)(g.total(parts)), lambda n: not n.constant)
-        outputs: list[Node] = [g.defined(total)]
-        try:
-            slopes = gradient(g, total, whole) if self._needs_gradient else None
-            both = slopes and Program([*outputs, g.scalar(0.0), slopes], self.dim).native
-        except Unsupported:
-            both = None
-        return core.graph_target(Program(outputs, self.dim).native, both, None)
+        return self._joint.native
 
     @np.errstate(all="ignore")
     def _native(self) -> Any:

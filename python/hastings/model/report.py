@@ -11,14 +11,16 @@ from hastings._arguments import Indices
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import Formula, Seeds, Substitution, leaves
+from hastings.model.expressions import Formula, ModelGraph, Seeds, Substitution, leaves
 from hastings.model.model import Model
 from hastings.model.parts import places_of
+from hastings.model.projections import projected
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
 
 _COPYING = ("slice", "gather", "concatenate", "copy")
+_STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
 
 
 class Report:
@@ -33,20 +35,24 @@ class Report:
         self._kept = {name: known[name] for name in _names(keep, list(known))}
         self.width = sum(node.size for node, _, _ in self._kept.values())
         # What turns the chains' log density into the model's own.
-        auxiliary = g.total(v.auxiliary for v in model._latents if v.auxiliary)
-        correction = g("subtract", g.total(s.excess for s in summed), auxiliary)
-        outputs = [*(node for node, _, _ in self._kept.values()), correction, _stray_indices(model)]
-        self._outputs = list(
-            map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs)
-        )
-        read = set(leaves(*self._outputs))
+        correction = g("subtract", 0.0, g.total(v.auxiliary for v in model._latents if v.auxiliary))
+        outputs = [*(node for node, _, _ in self._kept.values()), _stray_indices(model), correction]
+        for one in summed:
+            outputs = _drawn_back(g, one, outputs)
+        read = set(leaves(*outputs))
         self.stored = [v for v in model._latents if v.state in read]
         if not self.stored:
             raise ValueError(f"keep is {check.show(keep)}, of which nothing depends on the chains.")
-        self._plain = outputs[:-2] == [v.state for v in self.stored] and all(
+        plain = outputs[:-2] == [v.state for v in self.stored] and all(
             node.fill == 0 for node in outputs[-2:]
         )
-        notes = [("Summed out and drawn back", s.latent.name) for s in summed]
+        self._formula, self.cost = None, _STORING_COST * self.width
+        if not plain or [v.name for v in self.stored] != list(self._kept):
+            self._formula = Formula(projected(g, outputs), places_of(self.stored))
+            self.cost += self._formula.cost
+        notes = [
+            ("Summed out and drawn back", s.latent.name) for s in summed if s.latent.gaps is None
+        ]
         notes += [
             (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None
         ]
@@ -58,12 +64,11 @@ class Report:
     def __call__(self, result: Result, steps: Indices | None = None) -> Result:
         """`steps` numbers the draws. No draw's values depend on which others are there."""
         plan = replace(result.plan, entries=[*result.plan.entries, *self._notes], target="a model")
-        if self._plain and [v.name for v in self.stored] == list(self._kept):
+        if self._formula is None:
             return replace(result, plan=plan)
         chains, draws, width = result._draws.shape
         seeds = _seeds(result, np.arange(draws) if steps is None else steps)
-        formula = Formula(self._outputs, places_of(self.stored))
-        values = formula(result._draws.reshape(-1, width), seeds).reshape(
+        values = self._formula(result._draws.reshape(-1, width), seeds).reshape(
             chains, draws, self.width + 2
         )
         variables, integer, start = {}, np.zeros(self.width, bool), 0
@@ -71,7 +76,7 @@ class Report:
             variables[name] = Variable(start, shape)
             integer[start : (start := start + math.prod(shape))] = whole
         problems = list(result.problems)
-        if values[..., -1].any():
+        if values[..., -2].any():
             problems.append(
                 "A variable index ran past the end of an array, so the draws are not of the model "
                 "as written. Bound the variable, with Truncated or DiscreteUniform."
@@ -81,10 +86,28 @@ class Report:
             _draws=values[..., :-2],
             _columns=np.arange(self.width),
             _layout=Layout.of(self.width, integer=integer, variables=variables),
-            log_density=result.log_density + values[..., -2],
+            log_density=result.log_density + values[..., -1],
             problems=problems,
             plan=plan,
         )
+
+
+def _drawn_back(g: ModelGraph, summed: Summed, outputs: list[Node]) -> list[Node]:
+    """The outputs at a draw of the variable, with its excess added to the last."""
+    state = summed.latent.state
+    readers = [node for node in ancestry(outputs) if state in node.args]
+    if state in outputs or any(node.op not in ("slice", "gather") for node in readers):
+        replacements, excess = {state: summed.draw}, summed.excess
+    else:
+        positions = g.constant(np.arange(state.size))
+        read = {node: g.rebuilt(node, [positions, *node.args[1:]]).data for node in readers}
+        elements = np.unique(np.concatenate([[], *read.values()])).astype(np.intp)
+        draw, excess = summed.only(g, elements)
+        replacements = {
+            node: g.gather(draw, elements.searchsorted(own)) for node, own in read.items()
+        }
+    *values, correction = map(Substitution(g, replacements), outputs)
+    return [*values, g("add", correction, excess)]
 
 
 def _seeds(result: Result, steps: Indices) -> Seeds:

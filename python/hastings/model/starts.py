@@ -87,7 +87,7 @@ class Starts:
                 break
             for latent in reversed(suspects):
                 self._improve(latent, touching[latent], turn)
-        for latent in self._searches:
+        for latent in self._searches if turn > 1 else ():  # The first turn stays near.
             self._retreat(latent, typical[:, self.places[latent.state] :][:, : latent.size])
         for latent, states in given.items():
             if len(states) == 1:

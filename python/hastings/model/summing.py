@@ -1,13 +1,18 @@
 """Takes out of the chains' state the variables that can be summed out and drawn back exactly."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from hastings._arguments import Indices
 from hastings.graph import Node
 from hastings.graph.elementwise import UFUNCS
 from hastings.model import conjugacy
 from hastings.model.blocks import Block
-from hastings.model.expressions import ModelGraph, restricted
-from hastings.model.moves import selection
+from hastings.model.expressions import ModelGraph, Substitution, restricted
+from hastings.model.gaps import prediction, rows_of
+from hastings.model.indicators import switches
 from hastings.model.parts import Latent, Term
 
 # Beyond these numbers of remaining coordinates, losing conjugacy costs more than it gains.
@@ -25,6 +30,14 @@ class Summed:
     marginal: Term
     draw: Node
     excess: Node
+    normal: tuple[Node, Node] | None = None
+    """The means and precisions of normal effects."""
+
+    def only(self, g: ModelGraph, elements: Indices) -> tuple[Node, Node]:
+        """The draw of these elements, and the excess, if nothing else is wanted."""
+        if self.normal is None:
+            return g.gather(self.draw, elements), self.excess
+        return _normal_draw(g, *self.normal, elements)
 
 
 def terms_by_latent(latents: list[Latent], terms: list[Term]) -> dict[Latent, list[Term]]:
@@ -36,10 +49,43 @@ def terms_by_latent(latents: list[Latent], terms: list[Term]) -> dict[Latent, li
 
 
 def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Summed]:
-    """Independent labels among few reals; or else normal effects that leave only a few reals."""
+    """In turn, so that each may use the marginals before it: missing values that would pin their
+    labels; independent labels among few reals; or else normal effects that leave few reals."""
+    summed: list[Summed] = []
+    for stage in (_gaps, _labels, _effects):
+        summed += stage(g, *remainder(latents, terms, summed))
+        if any(s.latent.gaps is None for s in summed):
+            break
+    return summed
+
+
+def remainder(
+    latents: list[Latent], terms: list[Term], summed: list[Summed]
+) -> tuple[list[Latent], list[Term]]:
+    gone = {part for s in summed for part in (s.latent, *s.terms)}
+    terms = [*terms, *(s.marginal for s in summed)]
+    return [v for v in latents if v not in gone], [term for term in terms if term not in gone]
+
+
+def _gaps(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
     touching = terms_by_latent(latents, terms)
     integers = {latent.state for latent in latents if latent.integer}
-    summed = []
+    for latent in latents:
+        if latent.gaps is None or len(touching[latent]) > 1 or latent.distribution._event:
+            continue
+        (term,) = touching[latent]
+        seen = np.delete(np.arange(term.node.size), latent.gaps)
+        if not seen.size or integers.isdisjoint(set(term.leaves) - {latent.state}):
+            continue
+        own, marginal = rows_of(g, term, latent.gaps), rows_of(g, term, seen)
+        if latent.state not in marginal.leaves and (draw := prediction(g, latent, own)):
+            excess = Substitution(g, {latent.state: draw})(g.sum(own.node))
+            yield Summed(latent, [term], marginal, draw, excess)
+
+
+def _labels(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
+    touching = terms_by_latent(latents, terms)
+    integers = {latent.state for latent in latents if latent.integer}
     for latent in latents:
         if not latent.integer:
             continue
@@ -48,27 +94,46 @@ def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Sum
             continue
         # Summed out, an indicator leaves its effect a spike and a slab that few moves can cross.
         effects = (other for other in latents if other.state in around)
-        if any(selection(g, latent, effect, touching) for effect in effects):
+        if any(switches(g, latent, effect, touching) for effect in effects):
             continue
         block = Block.of(g, [latent], touching[latent])
         if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
             marginal = Term(latent.name, g("add", g.sum(_log_total(g, found.heights)), rest))
             excess = g.sum(found.log_probability)
-            summed.append(Summed(latent, block.touched, marginal, found.draw, excess))
+            yield Summed(latent, block.touched, marginal, found.draw, excess)
+
+
+def _effects(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
     largest = max(latents, key=lambda latent: latent.size)
     remaining = sum(latent.size for latent in latents) - largest.size
-    if integers or largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
-        return summed
-    block = Block.of(g, [largest], touching[largest])
+    if any(latent.integer for latent in latents):
+        return
+    if largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
+        return
+    block = Block.of(g, [largest], terms_by_latent(latents, terms)[largest])
     if parameters := conjugacy.normal_parameters(block):
         peak = g.total(map(g.sum, map(block.at(parameters[0]), block.nodes())))
-        volume = g("multiply", -0.5, g.sum(g("log", parameters[1])))
-        noise = g.variates("normal", block.size)
-        marginal = Term(largest.name, g("add", peak, volume))
-        excess = g("subtract", g("multiply", -0.5, g.sum(g("multiply", noise, noise))), volume)
-        draw = conjugacy.unstandardised(g, noise, *parameters)
-        summed.append(Summed(largest, block.touched, marginal, draw, excess))
-    return summed
+        marginal = Term(largest.name, g("add", peak, _log_volume(g, parameters[1])))
+        drawn = _normal_draw(g, *parameters, np.arange(block.size))
+        yield Summed(largest, block.touched, marginal, *drawn, parameters)
+
+
+def _log_volume(g: ModelGraph, precision: Node) -> Node:
+    return g("multiply", -0.5, g.sum(g("log", precision)))
+
+
+def _normal_draw(
+    g: ModelGraph, mean: Node, precision: Node, elements: Indices
+) -> tuple[Node, Node]:
+    """The other elements add to the log density only a gamma variate."""
+    noise, others = g.variates("normal", len(elements)), (mean.size - len(elements)) / 2
+    energy = g("multiply", 0.5, g.sum(g("multiply", noise, noise))) if len(elements) else 0.0
+    if others:
+        energy = g("add", energy, g("exp", g.variates("log_gamma", 1, g.scalar(others))))
+    excess = g("negative", g("add", energy, _log_volume(g, precision)))
+    if others:
+        mean, precision = (restricted(g, node, elements) for node in (mean, precision))
+    return conjugacy.unstandardised(g, noise, mean, precision), excess
 
 
 def _log_total(g: ModelGraph, heights: list[Node]) -> Node:

@@ -10,6 +10,7 @@ from hastings.graph import Node
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
 from hastings.model.expressions import Formula
+from hastings.model.projections import projected
 from hastings.model.statistics import compressed
 
 _STEP_COST = 30  # Of proposing and accepting, for each element.
@@ -45,7 +46,8 @@ def walks(block: Block, integer: bool, places: Mapping[Node, int], indices: list
     varying = dependence.path(height, {})
     fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
     fixed = list(dict.fromkeys(fixed))
-    prepare, evaluate = Formula(fixed, places), Formula([height], places, [*fixed, offset])
+    prepare = Formula(projected(g, fixed), places)
+    evaluate = Formula([height], places, [*fixed, offset])
     # Where getting ready is most of the work, further steps are nearly free.
     steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
     return core.parallel_walks(

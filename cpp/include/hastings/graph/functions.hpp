@@ -41,14 +41,21 @@ inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
   return as_real(as_word(fma(r, odd, even)) + (as_word(rounded) << 52));
 }
 
+/// exp x beyond that, by a last product that may underflow or overflow.
+[[gnu::noinline]] inline Real exp_extreme(Real x) {
+  if (none(abs(x + 727.0) < 19.0) && all(x <= 708.0)) return 0.0;
+  const Real shift = select(x < 0.0, Real(-40.0), Real(40.0));
+  const Real factor = select(x < 0.0, Real(4.248354255291589e-18), Real(2.3538526683702e17));
+  return select(isnan(x), x, factor * exp_moderate(clip(x - shift, Real(-708.0), Real(708.0))));
+}
+
 [[gnu::always_inline]] inline Real exponential(Real x) {
   const Mask usual = abs(x) <= 708.0;
   const Real value = exp_moderate(x);
   if (all(usual)) [[likely]] {
     return value;
   }
-  const Mask rare = ~(usual | (x < -746.0));
-  return none(rare) ? only(usual, value) : patched(only(usual, value), rare, std::exp, x);
+  return select(usual, value, exp_extreme(x));
 }
 
 [[gnu::always_inline]] inline Real logarithm(Real x) {

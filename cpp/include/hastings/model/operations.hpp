@@ -14,7 +14,7 @@ inline void normal_variates(const Step& step, const Frame& frame, Index count) {
 }
 
 inline void uniform_variates(const Step& step, const Frame& frame, Index count) {
-  std::generate_n(frame.packs(step.out), count, [&] { return frame.random->uniform(); });
+  frame.random->fill_uniform({frame.packs(step.out), size_t(count)});
 }
 
 /// The logarithms of gamma variates with the shapes `in[0]`.

@@ -19,7 +19,8 @@ class ParallelWalks : public Kernel {
         finish_(std::move(finish)),
         steps_(steps),
         scales_(height_.size(), Real(1.0)),
-        heights_(scales_) {}
+        heights_(scales_),
+        thresholds_(scales_) {}
 
   template <class Target>
   void step(Chains<>& chains, Density<Target>&) {
@@ -79,15 +80,17 @@ class ParallelWalks : public Kernel {
       // An occasional step of another size serves where the conditional's width varies.
       const Real luck = random.uniform();
       const Real stretch = select(luck < 0.05, Real(0.15), select(luck > 0.96, Real(5), Real(1)));
+      random.fill_uniform(trials);
       for (size_t i = 0; i < scales_.size(); ++i) {
-        trials[i] = offsets[i] + stretch * scales_[i] * increment(random.uniform());
+        trials[i] = offsets[i] + stretch * scales_[i] * increment(trials[i]);
       }
       height_.run(x, random);
+      random.fill_uniform(thresholds_);
       height_.for_each_output([&](Index i, Real value) {
         const Real alpha = acceptance_probability(
             value, heights_[i], active & (abs(value) < infinity),
             [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
-        const Mask moves = random.uniform() < alpha;
+        const Mask moves = thresholds_[i] < alpha;
         offsets[i] = select(moves, trials[i], offsets[i]);
         heights_[i] = select(moves, value, heights_[i]);
         if (!tuning_) return;
@@ -100,7 +103,7 @@ class ParallelWalks : public Kernel {
   Formula prepare_, height_;
   Assignment finish_;
   Index steps_;
-  std::vector<Real> scales_, heights_;
+  std::vector<Real> scales_, heights_, thresholds_;
   double pooled_ = 1, gain_ = 1.5;
   bool tuning_ = false;
 };
