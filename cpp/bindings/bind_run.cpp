@@ -5,6 +5,8 @@
 namespace hastings::bindings {
 namespace {
 
+using bindings::arrays_of;
+
 py::list list_of(const Plan& plan) {
   py::list entries;
   for (const PlanEntry& entry : plan) {
@@ -25,8 +27,47 @@ py::dict dict_of(const Result& result) {
       "draws"_a = arrays_of(result.draws),
       "columns"_a = py::array_t<Index>(std::ssize(result.columns), result.columns.data()),
       "problems"_a = result.problems, "evaluations"_a = result.evaluations,
-      "warmup"_a = result.warmup, "thin"_a = result.thin, "plan"_a = list_of(result.plan),
-      "history"_a = history);
+      "warmup"_a = result.warmup, "thin"_a = result.thin, "last_step"_a = result.last_step,
+      "plan"_a = list_of(result.plan), "history"_a = history);
+}
+
+/// A copy of arrays (chain, draw, column) and (chain, draw).
+Draws draws_of(const py::array_t<double>& values, const py::array_t<double>& log_density) {
+  const auto numbers = values.unchecked<3>();
+  Draws draws(values.shape(0), values.shape(2));
+  draws.rearrange(0, 1, values.shape(1));
+  draws.extend_to(values.shape(1));
+  for (Index chain = 0; chain < draws.chains(); ++chain) {
+    for (Index draw = 0; draw < draws.size(); ++draw) {
+      for (Index i = 0; i < draws.width(); ++i) draws.row(chain, draw)[i] = numbers(chain, draw, i);
+      draws.log_density(chain, draw) = log_density.at(chain, draw);
+    }
+  }
+  return draws;
+}
+
+using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
+
+std::string string_of(const Bytes& bytes) { return {bytes.data(), bytes.data() + bytes.size()}; }
+
+/// The fields of a snapshot, as arrays that share its storage.
+py::tuple arrays_of(std::shared_ptr<const Snapshot> snapshot) {
+  using Held = decltype(snapshot);
+  const py::capsule owner(new Held(snapshot), [](void* held) { delete static_cast<Held*>(held); });
+  const auto& [state, positions, covers] = *snapshot;
+  return py::make_tuple(
+      Bytes(std::ssize(state), reinterpret_cast<const std::uint8_t*>(state.data()), owner),
+      Array({positions.cols(), positions.rows()}, positions.data(), owner), covers);
+}
+
+/// Has `save() -> str` and `load(str)` persist the state that Python holds.
+void accompany(Run& run, py::object save, py::object load) {
+  run.companion = [save = Callable(save), load = Callable(load)](Archive& archive) {
+    const py::gil_scoped_acquire gil;
+    std::string state = archive.reads() ? "" : (*save)().cast<std::string>();
+    archive(state);
+    if (archive.reads()) (*load)(state);
+  };
 }
 
 Space space_of(Index dim, const RowMatrix& bounds, std::vector<bool> integer,
@@ -70,8 +111,31 @@ void bind_run(py::module_& module) {
              });
            })
       .def("draws", [](const Run& run) { return arrays_of(run.draws()); })
-      .def("positions", &Run::positions)
-      .def("result", [](Run& run) { return dict_of(run.result()); });
+      .def("result", [](const Run& run, bool judged) { return dict_of(run.result(judged)); })
+      .def_property_readonly("finished", &Run::finished)
+      .def_property_readonly("at_rest", &Run::at_rest)
+      .def_property_readonly("inheriting", &Run::inheriting)
+      .def("accompany", &accompany)
+      .def("snapshot", [](Run& run) { return arrays_of(run.snapshot()); })
+      .def("journal", [](Run& run) { return py::bytes(run.journal()); })
+      .def("witnesses",
+           [](const Run& run) {
+             const auto [points, log_density] = run.witnesses();
+             return std::pair(RowMatrix(points.transpose()), log_density);
+           })
+      .def("restore",
+           [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
+              const Bytes& journal, const py::array_t<double>& values,
+              const py::array_t<double>& log_density) {
+             run.restore(std::make_shared<const Snapshot>(
+                             Snapshot{string_of(state), positions.transpose(), covers}),
+                         string_of(journal), draws_of(values, log_density));
+           })
+      .def("extend", &Run::extend)
+      .def("inherit", [](Run& run, const py::array_t<double>& values,
+                         const py::array_t<double>& log_density, Index thin, Index last_step) {
+        run.inherit(draws_of(values, log_density), thin, last_step);
+      });
 }
 
 }  // namespace hastings::bindings

@@ -24,10 +24,10 @@ void parallel_for(Index count, Index threads, const std::function<void(Index)>& 
       }
     }
   };
-  std::vector<std::thread> helpers;
+  std::vector<std::jthread> helpers;
   for (Index t = 1; t < threads; ++t) helpers.emplace_back(work);
   work();
-  for (std::thread& helper : helpers) helper.join();
+  helpers.clear();
   for (const auto& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

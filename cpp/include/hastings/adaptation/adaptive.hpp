@@ -9,6 +9,7 @@ struct Rule {
   void observe(auto& /*proposal*/, ConstCoordinates /*x*/, ConstCoordinates /*y*/,
                Real /*log_ratio*/, Mask) {}
   void absorb(const Rule&) {}
+  void persist(Archive&) {}
 };
 
 /// A Hastings kernel whose proposal is tuned by a rule, during warm-up or for ever.
@@ -48,6 +49,8 @@ class Adaptive : public Kernel {
   }
 
   void describe(Plan& plan) const { kernel.describe(plan); }
+
+  void persist(Archive& archive) { archive(kernel, rule_, adapting_); }
 
   Hastings<P, Acceptance> kernel;
 

@@ -59,6 +59,11 @@ class AdaptiveScan : public RandomScan<K> {
         guarded_probabilities(this->probabilities(), weights, std::min(epoch.gain, 0.7)));
   }
 
+  void persist(Archive& archive) {
+    RandomScan<K>::persist(archive);
+    archive(latest_, counted_);
+  }
+
  private:
   struct Settings {
     SelectionRule rule;

@@ -77,6 +77,11 @@ class Automatic : public Kernel {
     if (pilot_->tuner()) describe_inside(plan, glide_);
   }
 
+  void persist(Archive& archive) {
+    archive(jump_, reach_, walk_, creep_, plain_, glide_, pilot_, probabilities_, glide_share_,
+            reach_share_, order_, outside_);
+  }
+
  private:
   void install() {
     probabilities_ = pilot_->probabilities();

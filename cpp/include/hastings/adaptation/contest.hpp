@@ -72,6 +72,11 @@ class Contest : public Scan<K> {
     this->describe_as(std::move(entry), plan);
   }
 
+  void persist(Archive& archive) {
+    Scan<K>::persist(archive);
+    archive(sweep_probability_, contested_, judging_, order_, latest_, recent_);
+  }
+
  private:
   static constexpr double largest_share = 0.75;  // Of the evaluations, in case the sweep deceives.
 
@@ -89,6 +94,8 @@ class Contest : public Scan<K> {
       sweeps += weight * other.sweeps;
       evaluations += weight * other.evaluations;
     }
+
+    void persist(Archive& archive) { archive(travel, sweeps, evaluations); }
   };
 
   /// Evaluations per effective draw, if each coordinate were an autoregression. Until there is

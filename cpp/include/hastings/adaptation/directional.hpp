@@ -66,6 +66,10 @@ class HastingsAlong {
     entry.set("step", scales_);
   }
 
+  void persist(Archive& archive) {
+    archive(kernel_, kernel_.block, scales_, accepted_, pending_, guards_);
+  }
+
  private:
   struct Along {
     const Lines* lines = nullptr;
@@ -199,6 +203,11 @@ class Directional : public Kernel {
     PlanEntry& entry = plan.emplace_back(PlanEntry{Move::name, lines_.block});
     entry.set("scale", axes_.standard_deviations());
     move_.describe(entry);
+  }
+
+  void persist(Archive& archive) {
+    archive.state_of(move_);
+    archive(walk_, axes_, geometry_, order_);
   }
 
  private:

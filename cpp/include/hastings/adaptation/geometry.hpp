@@ -27,6 +27,9 @@ class Geometry {
   void refit(const Matrix& cloud, Rewarp rewarp);
   void choose_warp(const Matrix& points, bool guess_signs);
 
+  Geometry() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(warp, law, block_, own_space_.dim, own_space_.bounds); }
+
   Warp warp;
   StudentFit law;
 

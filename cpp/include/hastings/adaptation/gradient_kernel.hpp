@@ -41,6 +41,8 @@ class GradientKernel : public Kernel {
 
   void describe(Plan& plan) const { kernel_.describe(plan); }
 
+  void persist(Archive& archive) { archive(kernel_, tuner_); }
+
  private:
   Hastings<P, Acceptance> kernel_;
   StrideOptions options_;

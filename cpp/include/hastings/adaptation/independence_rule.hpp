@@ -50,6 +50,8 @@ class FitIndependence : public Rule {
     proposal.install(*surrogate_, law_of(*surrogate_));
   }
 
+  void persist(Archive& archive) { archive(surrogate_); }
+
  private:
   std::optional<Surrogate> surrogate_;
 };

@@ -13,6 +13,8 @@ struct Peak {
   bool summit = false;  ///< The point is a local maximum.
 
   Vector point() const { return warp.closed(ellipsoid.centre); }
+
+  void persist(Archive& archive) { archive(warp, ellipsoid, log_mass, summit); }
 };
 
 }  // namespace hastings

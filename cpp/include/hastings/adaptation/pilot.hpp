@@ -39,6 +39,13 @@ class Pilot {
 
   void adapt(const Epoch& epoch, const Report& report);
 
+  Pilot() = default;  ///< To be read into.
+  void persist(Archive& archive) {
+    archive(surrogate_, isolated_modes_, several_peaks_, whole_, may_move_, restart_, improving_,
+            log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_, climbs_left_,
+            tuner_, uses_surrogate_, gliding_, glide_share_, advantage_);
+  }
+
  private:
   Pilot(Setup& setup, const Block& block, const Survey& survey);
   void tune(bool walked, const Epoch& epoch);

@@ -52,6 +52,8 @@ class TuneScale : public Rule {
     tuner_.adapt(walk.inner.scale, rate, epoch);
   }
 
+  void persist(Archive& archive) { archive(tuner_); }
+
  protected:
   Begin begin_;
 
@@ -90,6 +92,11 @@ class AdaptiveMetropolis : public TuneScale {
         std::abs(growth) > 0.5 ? optimal_scale(shape.dim()) : walk.inner.scale / std::exp(growth);
     walk.warp = geometry_->warp;
     shape = fitted;
+  }
+
+  void persist(Archive& archive) {
+    TuneScale::persist(archive);
+    archive(geometry_, anchor_);
   }
 
  private:
@@ -138,6 +145,8 @@ class RobustAdaptiveMetropolis : public Rule {
     if (epoch.more_warmup) anchor_.reset();
     if (!anchor_ && !epoch.more_warmup) anchor_ = shape;
   }
+
+  void persist(Archive& archive) { archive(updates_, shapes_, anchor_); }
 
  private:
   Begin begin_;

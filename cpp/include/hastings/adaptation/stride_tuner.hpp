@@ -13,6 +13,8 @@ struct StrideOptions {
   std::optional<Shape> shape;  ///< Of a fixed metric, in the target's own coordinates.
   MetricKind metric = MetricKind::best;
   bool trajectories = true;  ///< False for proposals that always take one step.
+
+  void persist(Archive& archive) { archive(step_size, steps, shape, metric, trajectories); }
 };
 
 /// What a step costs besides the target, in arithmetic operations for each coordinate: its random
@@ -44,6 +46,12 @@ class StrideTuner {
   /// `divergences` are those since warm-up ended. `warp` is the one to go on in.
   void adapt(const Epoch& epoch, const Logbook& log, const Divergences& divergences,
              const Warp& warp);
+
+  StrideTuner() = default;  ///< To be read into.
+  void persist(Archive& archive) {
+    archive(options_, block_, stride_, value_cost_, leap_cost_, efficiency_, epochs_, calm_epochs_,
+            caution_, retunes_, settled_, alarmed_);
+  }
 
  private:
   double goal() const;  ///< The acceptance rate to aim for.

@@ -15,6 +15,9 @@ struct StudentFit {
 
   /// Moves towards the points as far as they can be trusted. They come chain after chain.
   void update(const Matrix& points);
+
+  StudentFit() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(ellipsoid, degrees); }
 };
 
 }  // namespace hastings

@@ -40,6 +40,11 @@ class Surrogate {
   /// Finds undeclared edges and warps them away, without fitting the law.
   void warp_edges(const Epoch& epoch);
 
+  Surrogate() = default;  ///< To be read into.
+  void persist(Archive& archive) {
+    archive(geometry_, fence_, bends_, straightened_, modes_, envelope_, parts_, splits_);
+  }
+
  private:
   struct Trial;
   const StudentFit& whole() const { return straightened_ ? *straightened_ : geometry_.law; }

@@ -18,6 +18,7 @@ class AnyKernel {
   void absorb(const AnyKernel& other) { self_->absorb(*other.self_); }
   void adapt(const Epoch& epoch) { self_->adapt(epoch); }
   void describe(Plan& plan) const { self_->describe(plan); }
+  void persist(Archive& archive) { self_->persist(archive); }
 
  private:
   struct Interface {
@@ -29,6 +30,7 @@ class AnyKernel {
     virtual void absorb(const Interface&) = 0;
     virtual void adapt(const Epoch&) = 0;
     virtual void describe(Plan&) const = 0;
+    virtual void persist(Archive&) = 0;
   };
 
   template <class K>
@@ -43,6 +45,7 @@ class AnyKernel {
     }
     void adapt(const Epoch& epoch) override { kernel.adapt(epoch); }
     void describe(Plan& plan) const override { kernel.describe(plan); }
+    void persist(Archive& archive) override { kernel.persist(archive); }
     K kernel;
   };
 

@@ -58,6 +58,11 @@ struct Chains {
     any_stale = false;
   }
 
+  /// All but the points, which a snapshot holds in a form that any build can read.
+  void persist(Archive& archive) {
+    archive(log_density, stale, any_stale, random, gradient, stale_gradient, moved_blindly_);
+  }
+
   States points;
   std::vector<Real> log_density;
   std::vector<Mask> active;  ///< The chains that the running kernel is to move.

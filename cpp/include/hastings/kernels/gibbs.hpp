@@ -34,6 +34,11 @@ class Gibbs : public Kernel {
   Needs needs() const { return {.updates = std::max(1.0, double(block_->size()))}; }
   void describe(Plan& plan) const { plan.push_back({"Gibbs", *block_}); }
 
+  void persist(Archive& archive) {
+    archive.state_of(conditional);
+    archive(checks_);
+  }
+
   C conditional;
 
  private:

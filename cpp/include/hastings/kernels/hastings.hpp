@@ -84,6 +84,11 @@ class Hastings : public Kernel {
     describe_proposal(proposal, entry);
   }
 
+  void persist(Archive& archive) {
+    archive.state_of(proposal);
+    archive(accepted);
+  }
+
   P proposal;
   Acceptance acceptance;
   Block block;

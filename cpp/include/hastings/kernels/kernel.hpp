@@ -13,6 +13,8 @@ struct Kernel {
   void start(Setup&) {}
   void absorb(const Kernel&) {}
   void adapt(const Epoch&) {}
+  /// Lists whatever `start`, `step` and `adapt` change, so that a run can be resumed.
+  void persist(Archive&) {}
 };
 
 /// Describes kernels as parts of the one that was described last.

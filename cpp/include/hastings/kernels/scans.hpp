@@ -30,6 +30,11 @@ class Scan : public Kernel {
     for (K& kernel : kernels) kernel.adapt(epoch);
   }
 
+  void persist(Archive& archive) {
+    for (K& kernel : kernels) kernel.persist(archive);
+    archive(shared_);
+  }
+
   std::vector<K> kernels;
 
  protected:
@@ -155,8 +160,7 @@ class RandomScan : public Scan<K> {
 
   void set_probabilities(const Vector& weights) {
     probabilities_ = weights / weights.sum();
-    table_ =
-        std::make_shared<const AliasTable>(std::span(probabilities_.data(), probabilities_.size()));
+    tabulate();
   }
 
   template <class Target>
@@ -186,7 +190,18 @@ class RandomScan : public Scan<K> {
     this->describe_as(std::move(entry), plan);
   }
 
+  void persist(Archive& archive) {
+    Scan<K>::persist(archive);
+    archive(probabilities_);
+    if (archive.reads()) tabulate();
+  }
+
  private:
+  void tabulate() {
+    table_ =
+        std::make_shared<const AliasTable>(std::span(probabilities_.data(), probabilities_.size()));
+  }
+
   Vector probabilities_;
   std::shared_ptr<const AliasTable> table_;
 };

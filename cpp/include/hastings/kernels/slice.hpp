@@ -110,6 +110,8 @@ class Slice : public Kernel {
     plan.emplace_back(PlanEntry{"Slice", block_}).set("width", width);
   }
 
+  void persist(Archive& archive) { archive(width, travel); }
+
   double width;
   Tally travel;  ///< The distance moved, in widths.
 

@@ -29,11 +29,16 @@ class Metric {
   Matrix whiten(const Matrix& points) const;
   Matrix whiten_gradients(const Matrix& gradients) const;
 
+  Metric() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(data_); }
+
  private:
   struct Data {
     Shape shape;
     RowMatrix upper, columns, rows;
     Vector excess;
+
+    void persist(Archive& archive) { archive(shape, upper, columns, rows, excess); }
   };
   Matrix stretched(Matrix points, const Vector& excess) const;
 

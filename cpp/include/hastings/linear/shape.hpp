@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include "hastings/archive.hpp"
 #include "hastings/linear/matrix.hpp"
 
 namespace hastings {
@@ -34,10 +35,15 @@ class Shape {
 
   Matrix operator*(const MatrixView& points) const;
 
+  Shape() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(data_); }
+
  private:
   struct Data {
     Vector diagonal;
     RowMatrix lower;
+
+    void persist(Archive& archive) { archive(diagonal, lower); }
   };
   explicit Shape(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}
 
@@ -53,6 +59,8 @@ struct Ellipsoid {
 
   /// `inner`, which is given in this one's whitened coordinates.
   Ellipsoid colour(const Ellipsoid& inner) const;
+
+  void persist(Archive& archive) { archive(centre, shape); }
 };
 
 }  // namespace hastings

@@ -56,6 +56,8 @@ class ParallelWalks : public Kernel {
 
   void describe(Plan& plan) const { plan.push_back({"Metropolis", *finish_.block}); }
 
+  void persist(Archive& archive) { archive(scales_, pooled_, gain_, tuning_); }
+
  private:
   static constexpr double best_rate = 0.33;
 

@@ -46,6 +46,10 @@ struct Bend {
     return log_jacobian;
   }
 
+  void persist(Archive& archive) {
+    archive(driver, centre, whitening, colouring, lowest, highest, responses);
+  }
+
  private:
   static constexpr double knee = 2;
 
@@ -104,6 +108,8 @@ struct Bends {
   void describe(PlanEntry& entry) const {
     if (!empty()) entry.set("bends", double(layers->size()));
   }
+
+  void persist(Archive& archive) { archive(layers); }
 };
 
 }  // namespace hastings

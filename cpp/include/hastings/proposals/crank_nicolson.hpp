@@ -20,6 +20,8 @@ struct CrankNicolson {
     entry.kernel = "CrankNicolson";
     entry.set("step", step);
   }
+
+  void persist(Archive& archive) { archive(law, step); }
 };
 
 }  // namespace hastings

@@ -1,4 +1,5 @@
 #pragma once
+#include "hastings/archive.hpp"
 #include "hastings/linear/matrix.hpp"
 
 namespace hastings {
@@ -19,6 +20,8 @@ struct Fence {
     }
     return allowed;
   }
+
+  void persist(Archive& archive) { archive(centre, reach); }
 };
 
 }  // namespace hastings

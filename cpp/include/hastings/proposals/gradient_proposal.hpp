@@ -28,6 +28,8 @@ class GradientProposal {
   const Logbook& latest() const { return latest_; }            ///< Over the last epoch.
   const Divergences& divergences() const { return overall_; }  ///< Since warm-up ended.
 
+  void persist(Archive& archive) { archive(stride_, log_, latest_, overall_); }
+
  protected:
   void make_room(Index packs) {
     for (Points* points : {&position_, &origin_, &force_, &motion_})

@@ -58,6 +58,11 @@ class Hamiltonian : public GradientProposal {
     describe_stride(stride_, divergences(), entry);
   }
 
+  void persist(Archive& archive) {
+    GradientProposal::persist(archive);
+    archive(probing_);
+  }
+
  private:
   /// A trajectory whose energy has risen by this much would never be accepted.
   static constexpr double hopeless = 1000;

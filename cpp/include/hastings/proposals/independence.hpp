@@ -14,6 +14,8 @@ struct Independence {
   }
 
   void describe(PlanEntry& entry) const { entry.kernel = "Independence"; }
+
+  void persist(Archive& archive) { archive.state_of(law); }
 };
 
 template <class Law>

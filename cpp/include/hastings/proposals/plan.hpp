@@ -1,6 +1,7 @@
 #pragma once
 #include <map>
 
+#include "hastings/archive.hpp"
 #include "hastings/linear/matrix.hpp"
 #include "hastings/targets/space.hpp"
 
@@ -16,6 +17,8 @@ struct PlanEntry {
 
   void set(const std::string& name, double value) { values[name] = {value}; }
   void set(const std::string& name, const Vector& all) { values[name] = {all.begin(), all.end()}; }
+
+  void persist(Archive& archive) { archive(kernel, block, depth, values, problems); }
 };
 
 using Plan = std::vector<PlanEntry>;

@@ -79,6 +79,8 @@ class RandomWalk {
   /// The width of uniform noise added before rounding. Above 1, no integer can freeze.
   double dither = 0;
 
+  void persist(Archive& archive) { archive(shape, scale, integers, dither); }
+
  private:
   std::vector<Real> noise_;
 };

@@ -22,6 +22,10 @@ struct Stride {
   /// other trajectory goes on to the last of them.
   std::vector<Index> marks;
   Vector low, high;  ///< If given, squared jumps are logged too, of coordinates held within these.
+
+  void persist(Archive& archive) {
+    archive(metric, step_size, steps, warp, jittered, matched, speed_limit, marks, low, high);
+  }
 };
 
 struct Divergences {
@@ -55,6 +59,10 @@ struct Logbook {
     accepted += other.accepted;
     squares += other.squares;
     swings += other.swings;
+  }
+
+  void persist(Archive& archive) {
+    archive(divergences, outside, counts, accepted, squares, swings);
   }
 };
 

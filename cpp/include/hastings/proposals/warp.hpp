@@ -86,6 +86,8 @@ struct Warp {
 
   /// To first order, the ellipsoid that `other` calls `theirs`. Its centre must be inside.
   Ellipsoid translate(const Ellipsoid& theirs, const Warp& other) const;
+
+  void persist(Archive& archive) { archive(edges); }
 };
 
 /// The declared bounds of a block that are worth a transformation at these points, one in each

@@ -29,6 +29,11 @@ class Warped {
   Map warp;
   Fence fence;  ///< In the new coordinates.
 
+  void persist(Archive& archive) {
+    archive.state_of(inner);
+    archive(warp, fence);
+  }
+
  private:
   Real fenced(ConstCoordinates x, Coordinates y, Pack pack) {
     const Real log_factor = inner.propose(x, y, pack);

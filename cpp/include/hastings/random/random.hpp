@@ -11,6 +11,7 @@ namespace hastings {
 /// number, not on its lane, its neighbours or the width of the register.
 class Random {
  public:
+  Random() = default;  ///< To be read into.
   Random(std::uint64_t seed, Index first_chain) {
     for (Index lane = 0; lane < lanes; ++lane) {
       const auto stream = seed_stream(seed, first_chain + lane);

@@ -36,22 +36,30 @@ class Batches final : public Ensemble {
   }
 
   void start(Setup& setup, std::uint64_t seed) override {
-    chains_ = setup.starts.cols();
-    const Index size = batch_size();
-    setup.batches = divide_up(chains_, size);
+    setup.batches = divide_up(setup.starts.cols(), batch_size(setup.starts.cols()));
     K kernel = kernel_;
     kernel.start(setup);
     density_.evaluations = evaluations();
-    batches_.clear();
-    for (Index first = 0; first < chains_; first += size) {
-      const Index count = std::min(size, chains_ - first);
-      Chains<> chains = chains_at(setup.starts.middleCols(first, count), seed, first);
-      for (Index j = 0; j < count; ++j) {
-        set_lane(chains.log_density[j / lanes], j % lanes, setup.log_density[first + j]);
+    form(setup.starts, kernel, seed);
+    for (auto& batch : batches_) {
+      Chains<>& chains = batch->chains;
+      for (Index j = 0; j < chains.count; ++j) {
+        set_lane(chains.log_density[j / lanes], j % lanes, setup.log_density[chains.first + j]);
       }
       chains.mark_fresh();
-      batches_.push_back(std::make_unique<Batch>(Batch{std::move(chains), density_, kernel}));
-      batches_.back()->density.evaluations = {};
+    }
+  }
+
+  void place(const Matrix& positions) override {
+    density_.evaluations = {};
+    form(positions, kernel_, 0);
+  }
+
+  void persist(Archive& archive) override {
+    archive(density_.evaluations);
+    for (auto& batch : batches_) {
+      batch->kernel->persist(archive);
+      archive(batch->chains, batch->density.evaluations, batch->moments, batch->stored);
     }
   }
 
@@ -143,10 +151,21 @@ class Batches final : public Ensemble {
     }
   };
 
-  Index batch_size() const {
+  Index batch_size(Index chains) const {
     if (evaluation_ == Evaluation::lanes) return lane_batch;
-    if (evaluation_ == Evaluation::points) return std::min(lane_batch, divide_up(chains_, 4));
-    return chains_;
+    if (evaluation_ == Evaluation::points) return std::min(lane_batch, divide_up(chains, 4));
+    return chains;
+  }
+
+  void form(const Matrix& positions, const K& kernel, std::uint64_t seed) {
+    chains_ = positions.cols();
+    batches_.clear();
+    for (Index first = 0, size = batch_size(chains_); first < chains_; first += size) {
+      const auto own = positions.middleCols(first, std::min(size, chains_ - first));
+      batches_.push_back(
+          std::make_unique<Batch>(Batch{chains_at(own, seed, first), density_, kernel}));
+      batches_.back()->density.evaluations = {};
+    }
   }
 
   template <class Visit>

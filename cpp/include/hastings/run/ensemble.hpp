@@ -29,6 +29,10 @@ class Ensemble {
   /// Starts the kernel, and then a chain at each of the starts that it leaves.
   virtual void start(Setup& setup, std::uint64_t seed) = 0;
 
+  /// Puts chains at these positions, with kernels that are yet to be read by `persist`.
+  virtual void place(const Matrix& positions) = 0;
+  virtual void persist(Archive& archive) = 0;
+
   /// If the target throws, the draws that every chain had reached by then are kept. `watch_all`
   /// gathers the moments of every coordinate.
   virtual void advance(Index steps, Recorder& recorder, bool watch_all, Index threads) = 0;

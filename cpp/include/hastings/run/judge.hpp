@@ -1,5 +1,6 @@
 // The stopping rule.
 #pragma once
+#include "hastings/archive.hpp"
 #include "hastings/diagnostics/draws.hpp"
 #include "hastings/diagnostics/mixing.hpp"
 #include "hastings/targets/space.hpp"
@@ -50,6 +51,8 @@ class Judge {
   /// The findings, worst first. `columns` gives the coordinate in each column of `draws`.
   std::vector<Finding> review(const Draws& draws, const Block& columns, const Space& space,
                               Criteria criteria, Effort effort);
+
+  void persist(Archive& archive) { archive(suspects_); }
 
  private:
   /// Both ends, where a model's top-level values usually are, and an even sample between.

@@ -11,6 +11,7 @@ struct Result {
   Index evaluations = 0;  ///< Points evaluated, warm-up included.
   Index warmup = 0;       ///< Steps per chain.
   Index thin = 1;
+  Index last_step = 0;  ///< That of the newest draw. The others are `thin` apart.
   Plan plan;
   std::vector<std::pair<Index, Plan>> history;  ///< The plan after each adaptation, by step.
 

@@ -1,7 +1,8 @@
 #pragma once
-#include "hastings/run/ensemble.hpp"
 #include "hastings/run/options.hpp"
+#include "hastings/run/prober.hpp"
 #include "hastings/run/result.hpp"
+#include "hastings/run/snapshot.hpp"
 
 namespace hastings {
 
@@ -25,83 +26,120 @@ class Run {
   bool finished() const { return phase_ == Phase::finished; }
 
   /// Runs to the end, or to `max_time`. Calls `observer` on this thread several times a second;
-  /// it may throw to stop the run.
+  /// it may throw to stop the run. A run that was stopped in any way can go on.
   void finish(const Observer& observer = nullptr);
 
   /// Takes at most `steps` steps of every chain.
   void advance(Index steps);
 
   Progress progress() const;
-
   const Draws& draws() const { return recorder_.draws; }
-  Matrix positions() const { return phase_ == Phase::created ? init_ : ensemble_->positions(); }
 
-  /// The draws so far, and what is wrong with them.
-  Result result();
+  /// The draws so far, and what is wrong with them. `judged` false skips the diagnostics.
+  Result result(bool judged = true) const;
+
+  /// False in the midst of a step or a decision, or if an exception has cut one short.
+  bool at_rest() const { return at_rest_; }
+
+  /// Of the present moment if the run is at rest, and otherwise of a recent one.
+  std::shared_ptr<const Snapshot> snapshot();
+
+  /// What has been evaluated since `snapshot`, apart from steps.
+  std::string journal();
+
+  Witnesses witnesses() const;
+
+  /// Takes up a run that had the same target, kernel and options. `draws` are from its `result`.
+  void restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws);
+
+  /// Sets a new goal: `draws` in all, or else `ess`. Once begun, sampling never reverts to warm-up.
+  void extend(std::optional<Index> draws, double ess);
+
+  /// For draws whose snapshot cannot be read. The run warms up afresh, and then adds to them.
+  void inherit(Draws draws, Index thin, Index last_step);
+  bool inheriting() const { return inherited_.has_value(); }
+
+  /// Persists whatever state the caller keeps, at the same moments as the run's own.
+  std::function<void(Archive&)> companion;
 
  private:
   enum class Phase { created, warmup, sampling, finished };
   struct OutOfTime {};
   static constexpr double slice_seconds = 0.05;
-  static constexpr double stored_bytes = 256e6, most_bytes = 4e9;
   static constexpr Index everything = std::numeric_limits<Index>::max() / 4;
+
+  struct Review {
+    std::vector<Finding> findings;  ///< Worst first.
+    double shortfall = 0, ess = 0;
+  };
 
   bool warming_up() const { return phase_ <= Phase::warmup; }
   bool watching_unstored() const { return !warming_up() && recorder_.draws.width() < space_->dim; }
+  Recorder fresh_recorder(const Block& keep, Index thin = 1) const;
 
-  void start(const std::function<void()>& pause);
+  // run.cpp: stepping.
+  void take_steps(Index count);
+  void decide();
+  Setup setup_at(Matrix starts, std::uint64_t seed);
+  void start();
   void restart();
-  bool never_moved() const;
 
-  /// Evaluates points outside the chains' steps. Many densities fail exactly on a bound, so such
-  /// points get -inf, unless the user has started chains there.
-  Vector probe(Matrix points, Matrix* gradients = nullptr);
-  Differentiate differentiate();
+  // schedule.cpp: what is decided between epochs.
   void read_needs();
-
   /// Epochs lengthen, so adaptation becomes rare (Chimisov, Latuszynski and Roberts, 2018).
   Index adaptive_epoch() const;
-
   /// The most draws per chain to hold, if thinning is ours to choose.
   Index storage_limit(double ess) const;
-
   void plan_warmup();
-
   /// `steps_per_effective_draw` is per chain, as measured in warm-up, or 0 if unknown.
   void begin_sampling(double steps_per_effective_draw);
-
   void plan_sampling(double wanted);
-
-  Criteria criteria() const;
-
-  void review(bool stop_at_a_failure);
-
+  void plan_for_shortfall();
+  void sample_further();
   void adapt(bool warmed_up, bool more_warmup);
-
-  void end_epoch();
-
+  void end_warmup_epoch();
+  void end_sampling_epoch();
   /// Sampling has gone far worse than warm-up promised, so the chains have found something that
   /// the kernel was not tuned for. The draws so far then serve as more warm-up.
   bool worth_retuning(Index sampled) const;
 
+  // verdict.cpp: what the draws show.
+  Criteria criteria() const;
+  Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
+  void review();
+  bool never_moved(const std::vector<Finding>& findings) const;
+  std::vector<std::string> problems_with_draws() const;
+
+  // resume.cpp: snapshots.
+  void persist(Archive& archive);
+  void take_snapshot();
+  void recover();
+
   std::unique_ptr<Ensemble> ensemble_;
   std::shared_ptr<const Space> space_;
   Options options_;
-  Matrix init_;
   bool dispersed_;
   Index chains_;
 
+  Prober prober_;
   Recorder recorder_;
+  std::optional<Recorder> inherited_;
   Judge judge_;
+  Review review_;
   Needs needs_;
   Phase phase_ = Phase::created;
   Index steps_ = 0, phase_start_ = 0, epoch_end_ = 0, reviewed_at_ = 0, budget_ = 0,
-        late_adaptations_ = 0, restarted_at_ = 0;
-  double expected_steps_ = 0, shortfall_ = 0, ess_ = 0, seconds_per_step_ = 0;
-  bool one_start_ = false, starts_on_a_bound_ = false, over_budget_ = false, out_of_time_ = false;
+        late_adaptations_ = 0, restarted_at_ = 0, extended_at_ = 0, least_storage_ = 0;
+  double expected_steps_ = 0, seconds_per_step_ = 0;
+  bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
   std::optional<Index> distant_mass_;
-  std::vector<Finding> findings_;
   std::vector<std::pair<Index, Plan>> history_;
+
+  /// Its draws are always the first of the recorder's, so a run that has one beyond its start
+  /// takes another whenever an epoch ends. A run that is over in a blink is simply repeated.
+  std::shared_ptr<const Snapshot> snapshot_;
+  bool at_rest_ = true, snapshot_is_current_ = true, keeps_snapshots_ = false;
+  double snapshot_seconds_;
 };
 
 }  // namespace hastings

@@ -30,6 +30,8 @@ class RunningMoments {
     return lane_of(squares_[chain / lanes][i], chain % lanes) / (count_ - 1);
   }
 
+  void persist(Archive& archive) { archive(count_, means_, squares_); }
+
  private:
   double count_ = 0;
   Points means_, squares_;

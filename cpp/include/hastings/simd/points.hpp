@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "hastings/archive.hpp"
 #include "hastings/simd/lanes.hpp"
 
 namespace hastings {
@@ -31,6 +32,8 @@ class Points {
     const ConstCoordinates from = source[pack];
     for (size_t i = 0; i < to.size(); ++i) to[i] = select(mask, from[i], to[i]);
   }
+
+  void persist(Archive& archive) { archive(dim_, packs_, values_); }
 
  private:
   Index dim_ = 0;

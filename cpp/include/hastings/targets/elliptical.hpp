@@ -87,10 +87,15 @@ class Elliptical {
                      [&](Index i, Real z) { y[i] = centre[i] + spread * z; });
   }
 
+  Elliptical() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(data_, degrees_, log_peak_, scratch_); }
+
  private:
   struct Data {
     Ellipsoid ellipsoid;
     Shape inverse;
+
+    void persist(Archive& archive) { archive(ellipsoid, inverse); }
   };
   std::shared_ptr<const Data> data_;
   double degrees_;

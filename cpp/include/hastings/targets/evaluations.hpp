@@ -1,6 +1,7 @@
 #pragma once
 #include <stdexcept>
 
+#include "hastings/archive.hpp"
 #include "hastings/targets/space.hpp"
 
 namespace hastings {
@@ -21,6 +22,8 @@ struct Evaluations {
   void note_not_finite(double value, std::vector<double> point);
 
   void absorb(const Evaluations& other);
+
+  void persist(Archive& archive) { archive(count, undefined, example); }
 };
 
 }  // namespace hastings

@@ -73,6 +73,10 @@ class Mixture {
     return at_x;
   }
 
+  void persist(Archive& archive) {
+    archive(components_, log_weights_, weights_, distances_, shares_, noise_);
+  }
+
  private:
   static Real choose(ConstCoordinates weights, Random& random) {
     return weights.size() == 1 ? Real(0.0) : random.categorical(weights);

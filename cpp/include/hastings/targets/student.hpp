@@ -12,6 +12,8 @@ double student_log_peak(double dim, double degrees);
 struct Component {
   Ellipsoid ellipsoid;
   double weight = 1;  ///< Need not be normalised.
+
+  void persist(Archive& archive) { archive(ellipsoid, weight); }
 };
 
 }  // namespace hastings

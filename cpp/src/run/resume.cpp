@@ -1,0 +1,99 @@
+// Snapshots of a run, and the ways of going on from one.
+#include "hastings/run/parallel.hpp"
+#include "hastings/run/run.hpp"
+
+namespace hastings {
+
+void Run::persist(Archive& archive) {
+  archive(options_.ess, options_.draws, options_.warmup, prober_, recorder_, judge_,
+          review_.shortfall, review_.ess, needs_, phase_, steps_, phase_start_, epoch_end_,
+          reviewed_at_, budget_, late_adaptations_, restarted_at_, extended_at_, least_storage_,
+          expected_steps_, one_start_, over_budget_, distant_mass_, history_);
+  ensemble_->persist(archive);
+  if (companion) companion(archive);
+}
+
+void Run::take_snapshot() {
+  const Stopwatch watch;
+  Archive archive;
+  persist(archive);
+  snapshot_ = std::make_shared<const Snapshot>(
+      Snapshot{archive.take(), ensemble_->positions(), recorder_.last_step()});
+  prober_.journal.forget_the_past();
+  snapshot_is_current_ = keeps_snapshots_ = true;
+  snapshot_seconds_ = watch.seconds();
+}
+
+std::shared_ptr<const Snapshot> Run::snapshot() {
+  if (at_rest_ && !snapshot_is_current_) take_snapshot();
+  return snapshot_;
+}
+
+std::string Run::journal() {
+  Archive archive;
+  archive(prober_.journal);
+  return archive.take();
+}
+
+Witnesses Run::witnesses() const {
+  Witnesses found{Matrix(space_->dim, 0)};
+  const auto add = [&](const Vector& point, double log_density) {
+    const Index count = found.log_density.size();
+    found.points.conservativeResize(Eigen::NoChange, count + 1);
+    found.log_density.conservativeResize(count + 1);
+    found.points.col(count) = point;
+    found.log_density[count] = log_density;
+  };
+  if (prober_.height > -infinity) add(prober_.highest, prober_.height);
+  // A change in the data need not show at every state, but each witness costs an evaluation.
+  const Draws& draws = recorder_.draws;
+  const Index most = ensemble_->evaluation() == Evaluation::lanes ? 1 + 20000 / space_->dim : 1;
+  if (draws.size() == 0 || draws.width() < space_->dim) return found;
+  for (Index chain = 0; chain < std::min({chains_, most, Index(16)}); ++chain) {
+    add(Vector::Map(draws.row(chain, draws.size() - 1), space_->dim),
+        draws.log_density(chain, draws.size() - 1));
+  }
+  return found;
+}
+
+void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws) {
+  at_rest_ = false;
+  review_ = {};
+  ensemble_->place(snapshot->state.empty() ? Matrix(space_->dim, 0) : snapshot->positions);
+  prober_.rewind();
+  if (snapshot->state.empty()) {
+    steps_ = phase_start_ = epoch_end_ = restarted_at_ = late_adaptations_ = 0;
+    phase_ = Phase::created;
+    recorder_ = fresh_recorder(options_.keep);
+    judge_ = {};
+    history_.clear();
+  } else {
+    Archive archive(snapshot->state);
+    recorder_.draws = std::move(draws);
+    persist(archive);
+    keeps_snapshots_ = true;
+  }
+  Archive{journal}(prober_.journal);
+  snapshot_ = std::move(snapshot);
+  at_rest_ = snapshot_is_current_ = true;
+}
+
+void Run::recover() {
+  if (!at_rest_) restore(snapshot_, journal(), recorder_.draws);
+}
+
+void Run::extend(std::optional<Index> draws, double ess) {
+  recover();
+  options_.draws = draws;
+  options_.ess = ess;
+  if (phase_ == Phase::created) return;
+  warming_up() ? read_needs() : sample_further();
+  take_snapshot();
+}
+
+void Run::inherit(Draws draws, Index thin, Index last_step) {
+  inherited_ = Recorder(chains_, {}, thin, last_step);
+  inherited_->draws = std::move(draws);
+}
+
+}  // namespace hastings

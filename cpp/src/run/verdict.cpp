@@ -1,0 +1,122 @@
+// What a run's draws show.
+#include "hastings/run/problems.hpp"
+#include "hastings/run/run.hpp"
+
+namespace hastings {
+
+Criteria Run::criteria() const {
+  const double chains = double(chains_);
+  if (warming_up()) {
+    // The longer the run, the more a well-tuned kernel repays.
+    const double investment =
+        needs_.tunes && !options_.draws ? std::min(options_.ess / 50, 4000.0) : 0;
+    const double ess = std::max({80.0, 6 * chains, needs_.warmup_ess, investment});
+    return {ess, 0.4 * ess};
+  }
+  // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
+  const double ess =
+      options_.draws ? std::min(options_.ess, 400.0) : std::max(options_.ess, 20 * chains);
+  return {ess, 0.4 * ess};
+}
+
+Run::Review Run::examine_draws(Judge& judge, bool stop_at_a_failure) const {
+  const Index most_draws = options_.draws && !warming_up() ? 10000 : everything;
+  std::vector<Finding> findings = judge.review(
+      recorder_.draws, recorder_.columns(), *space_, criteria(),
+      {most_draws, warming_up() ? 128 : everything, options_.threads, stop_at_a_failure});
+  if (watching_unstored() && !(stop_at_a_failure && findings[0].shortfall > 1)) {
+    std::vector<bool> stored(space_->dim);
+    for (const Index i : recorder_.columns()) stored[i] = true;
+    ChainMoments moments;
+    for (Index i = 0; i < space_->dim; ++i) {
+      if (stored[i]) continue;
+      ensemble_->read_moments(i, moments);
+      const Finding finding = examine(moments, *space_, i, criteria().tail);
+      if (finding.kind != Finding::fine) findings.push_back(finding);
+    }
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
+  }
+  double ess = double(recorder_.draws.size() * chains_);
+  for (const Finding& finding : findings) {
+    if (finding.coordinate >= 0) ess = std::min(ess, finding.mixing.ess_bulk);
+  }
+  const double shortfall = findings[0].shortfall;
+  return {std::move(findings), shortfall, ess};
+}
+
+void Run::review() {
+  review_ = examine_draws(judge_, true);
+  reviewed_at_ = steps_;
+}
+
+// Chains that never differed have not shown that they agree. One such integer is let pass if
+// dispersal tried its neighbours, or if it is not the whole state.
+bool Run::never_moved(const std::vector<Finding>& findings) const {
+  Index integers = 0, frozen = 0;
+  for (const Finding& finding : findings) {
+    if (finding.coordinate < 0 || !space_->is_integer(finding.coordinate)) continue;
+    const Bound range = space_->bound(finding.coordinate);
+    integers += range.low < range.high;
+    frozen += range.low < range.high && finding.mixing.constant();
+  }
+  return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
+}
+
+std::vector<std::string> Run::problems_with_draws() const {
+  // The review that ended the run saw everything. Another must leave the run's own judge alone.
+  const bool passed =
+      finished() && !options_.draws && review_.shortfall <= 1 && !review_.findings.empty();
+  Judge judge = judge_;
+  const std::vector<Finding> findings =
+      passed ? review_.findings : examine_draws(judge, false).findings;
+  std::vector<std::string> problems = explain(findings, *space_, criteria());
+  if (over_budget_) {
+    problems.push_back(text("The run stopped at its budget, after ", steps_,
+                            " steps of each chain. Unless the target is improper, a longer run, "
+                            "from extend, may converge."));
+  }
+  if (finished() && problems.empty() && never_moved(findings)) {
+    problems.push_back(
+        "Chains are stuck: their integers all started at one state and never left it. If the "
+        "target has others, start some chains there, or give a kernel that can reach them.");
+  }
+  if (distant_mass_) {
+    problems.push_back("The density levels off far beyond the draws of " +
+                       space_->name(*distant_mass_) +
+                       ", so the target is improper, or has most of its mass out there. Give that "
+                       "parameter a proper prior or bounds.");
+  }
+  if (const Evaluations seen = ensemble_->evaluations(); seen.undefined > 0 && !warming_up()) {
+    problems.push_back(explain(seen));
+  }
+  return problems;
+}
+
+Result Run::result(bool judged) const {
+  Result result{.draws = recorder_.draws,
+                .columns = recorder_.columns(),
+                .evaluations = progress().evaluations,
+                .warmup = warming_up() ? steps_ : phase_start_,
+                .thin = recorder_.thin(),
+                .last_step = recorder_.last_step(),
+                .history = history_};
+  const auto add = [&](const std::vector<std::string>& sentences) {
+    result.problems.insert(result.problems.end(), sentences.begin(), sentences.end());
+  };
+  if (!finished()) {
+    add({text(!judged        ? "The run was saved"
+              : out_of_time_ ? "The run reached max_time"
+                             : "The run was interrupted",
+              warming_up()
+                  ? " during warm-up, so any draws are of chains that were still settling. "
+                  : " before it was done. ",
+              "Give it more time, with extend or from its checkpoint.")});
+  }
+  if (phase_ == Phase::created) return result;
+  if (judged) add(problems_with_draws());
+  ensemble_->describe(result.plan);
+  for (const PlanEntry& entry : result.plan) add(entry.problems);
+  return result;
+}
+
+}  // namespace hastings
