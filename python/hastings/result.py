@@ -1,17 +1,20 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hastings import _arguments as check
-from hastings import diagnostics
+from hastings import _arviz, diagnostics, plots
 from hastings._arguments import Floats, Indices
-from hastings._layout import Layout, Variable
+from hastings._layout import Layout, Selection, Variable
 from hastings.diagnostics import Estimate
 from hastings.plan import Plan
-from hastings.summary import Summary
+from hastings.summary import Summary, describe, summarise
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,15 +69,48 @@ class Result:
         values = self._draws[..., columns].reshape(self._draws.shape[:2] + variable.shape)
         return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
 
-    def summary(self) -> Summary:
-        """Means with their Monte Carlo errors, quantiles and convergence statistics."""
-        labels = [
-            variable.label(name, offset)
-            for name in self
-            for variable in [self._layout.variables[name]]
-            for offset in range(variable.stop - variable.start)
-        ]
-        return Summary(labels, self._draws, self.problems)
+    def summary(self, variables: Selection | None = None) -> Summary:
+        """Means with their Monte Carlo errors, quantiles and convergence statistics, of all the
+        variables or of some: names, elements such as "theta[3]", or positions among the rows."""
+        return summarise(self, variables)
+
+    def plot(
+        self,
+        kind: str = "trace",
+        variables: Selection | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+        limit: int | None = None,
+    ) -> "Figure":
+        """A figure of the "trace" and ranks, the "corner", "autocorrelation" or "adaptation".
+
+        `variables` is as for `summary`, or for "adaptation" names tuned values. Of more than
+        `limit` quantities, those that mix worst are shown. `labels` maps names to the text to show
+        for them, which may hold matplotlib's mathematics.
+        """
+        return plots.plot(self, kind, variables, labels, limit)
+
+    def to_arviz(
+        self,
+        *,
+        log_likelihood: Any = None,
+        observed_data: Any = None,
+        coords: Mapping[str, Any] | None = None,
+        dims: Mapping[str, Sequence[str]] | None = None,
+    ) -> Any:
+        """An `InferenceData` under ArviZ 0.x, and an `xarray.DataTree` under 1.x.
+
+        Parameters
+        ----------
+        log_likelihood
+            Of each observation: a function of one point, an array (chain, draw, ...), the name of
+            one of the extras, or a dict of those. A model gives its own, unless this is False.
+        observed_data
+            An array, or a dict of them. A model gives its own.
+        coords, dims
+            As in ArviZ: the labels along each named axis, and the names of each variable's axes.
+        """
+        return _arviz.convert(self, log_likelihood, observed_data, coords, dims)
 
     def expectation(self, g: Callable[[Any], ArrayLike] | str) -> Estimate:
         """The mean of `g` under the target, with its Monte Carlo standard error.
@@ -97,9 +133,7 @@ class Result:
         return diagnostics.mean(values)
 
     def __repr__(self) -> str:
-        chains, draws, _ = self._draws.shape
-        state = "converged" if self.converged else "not converged"
-        return f"<Result: {chains} chains of {draws:,} draws of {check.show(self.keys())}, {state}>"
+        return describe(self)
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""

@@ -1,15 +1,21 @@
 import html
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hastings import _quantities
 from hastings._arguments import Floats
+from hastings._layout import Selection
 from hastings._native import core
 from hastings.diagnostics import tabulate, to_precision
 
+if TYPE_CHECKING:
+    from hastings.result import Result
+
 _COLUMNS = ("mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat")
 _MOST_ROWS = 60
+_MOST_NAMES = 6
 
 
 class Summary:
@@ -75,6 +81,32 @@ class Summary:
         if count > _MOST_ROWS:
             rows.insert(half, [f"({count - _MOST_ROWS:,} more)", *[""] * len(_COLUMNS)])
         return [["", *_COLUMNS], *rows]
+
+
+def summarise(result: "Result", variables: Selection | None) -> Summary:
+    columns, labels = _quantities.select(result, variables)
+    draws = result._draws if variables is None else result._draws[..., columns]
+    return Summary(labels, draws, result.problems)
+
+
+def describe(result: "Result") -> str:
+    """One line: the size of a result, its variables with their shapes, and its verdict."""
+    names = result.keys()
+    shapes = [result._layout.variables[name].shape for name in names[:_MOST_NAMES]]
+    listed = ", ".join(
+        f"{name} ({'×'.join(map(str, shape))})" if shape else name
+        for name, shape in zip(names, shapes, strict=False)
+    )
+    if len(names) > _MOST_NAMES:
+        listed += f" and {len(names) - _MOST_NAMES:,} more"
+    chains, draws = result.log_density.shape
+    size = f"{_counted(chains, 'chain')} of {_counted(draws, 'draw')}"
+    verdict = "converged" if result.converged else "not converged, see .problems"
+    return f"<Result: {size} of {listed}; {verdict}>"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _format(row: Mapping[str, float]) -> list[str]:
