@@ -51,14 +51,15 @@ void bind_model(py::module_& module) {
   py::class_<Formula>(module, "Formula")
       .def(py::init<graph::Interpreter, Formula::Stretches, std::vector<Index>>())
       .def("at", &values_at);
+  py::class_<model::Remembered>(module, "Remembered").def(py::init<Formula>());
   module.def("formula_gibbs", [=](Formula draw, const Block& block) {
     return PyKernel(Gibbs(Assignment{std::move(draw), shared(block)}, block));
   });
-  module.def("parallel_walks",
-             [=](Formula prepare, Formula height, Formula finish, Block block, Index steps) {
-               return PyKernel(model::ParallelWalks(std::move(prepare), std::move(height),
-                                                    {std::move(finish), shared(block)}, steps));
-             });
+  module.def("parallel_walks", [=](std::optional<model::Remembered> totals, Formula prepare,
+                                   Formula height, Formula finish, Block block, Index steps) {
+    return PyKernel(model::ParallelWalks(std::move(totals), std::move(prepare), std::move(height),
+                                         {std::move(finish), shared(block)}, steps));
+  });
   module.def("repeated",
              [](PyKernel kernel, Index steps, std::optional<AnyTarget> sketch, Space space) {
                std::optional<Density<AnyTarget>> density(std::move(sketch));

@@ -10,8 +10,6 @@ from hastings.graph.dispatch import lift, rule
 from hastings.graph.nodes import Graph
 from hastings.graph.symbol import FLOAT, INTEGER, Symbol
 
-# Beyond this, LAPACK on one matrix beats elimination in lanes.
-_LARGEST_FACTORISED = 128
 _LARGEST_CONTRACTION = 1 << 22
 _SlogdetResult = namedtuple("_SlogdetResult", ["sign", "logabsdet"])
 
@@ -125,8 +123,8 @@ def _square_matrix(g: Graph, a: Any) -> Symbol:
         g.refuse("it factorises something other than one square matrix")
     if matrix.dtype not in (FLOAT, INTEGER):
         g.refuse(f"it computes in {matrix.dtype}")
-    if len(matrix) > _LARGEST_FACTORISED and matrix.known() is None:
-        g.refuse(f"it factorises a matrix of more than {_LARGEST_FACTORISED} rows")
+    if len(matrix) > g.largest_factorised and matrix.known() is None:
+        g.refuse(f"it factorises a matrix of more than {g.largest_factorised} rows")
     return matrix
 
 

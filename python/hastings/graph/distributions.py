@@ -11,7 +11,7 @@ from hastings.graph import algebra
 from hastings.graph.dispatch import lift
 from hastings.graph.elementwise import pointwise
 from hastings.graph.nodes import Graph
-from hastings.graph.symbol import FLOAT
+from hastings.graph.symbol import FLOAT, Symbol
 
 _LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 _LOG_2 = math.log(2)
@@ -177,6 +177,7 @@ def multivariate_normal(g: Graph, x: Any, mean: Any, covariance: Any) -> Any:
     """Of the vectors along the last axis of `x`. Reads the lower triangle of `covariance`."""
     lower = algebra.cholesky(g, covariance)
     residuals = lift(g, x) - mean
-    white = np.linalg.solve(lower, residuals.reshape(-1, len(lower)).T)
+    columns = lift(g, residuals.reshape(-1, len(lower)).T)
+    white = Symbol.of(g, g.substitute(lift(g, lower).node, columns.node), columns.shape)
     distances = np.sum(white**2, axis=0).reshape(residuals.shape[:-1])
     return -0.5 * distances - np.log(lower.diagonal()).sum() - len(lower) * _LOG_ROOT_2PI

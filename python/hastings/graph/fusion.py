@@ -3,10 +3,16 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hastings.graph.nodes import Graph, Node, ancestry
+from hastings.graph.operations import COSTS, ELEMENTWISE
 
 _SHORTEST_DIVIDED = 8
+_SHORTEST_TABULATED, _DEEPEST_TABULATED, _GLANCE = 64, 20, 2000
 _LONGEST_INVERTED = 1 << 16  # The reciprocals of data take as much memory again.
 
 
@@ -31,7 +37,35 @@ def fused(outputs: Sequence[Node]) -> list[Node]:
                     op, args = "multiply_add", (*product.args, args[1 - k])
                     break
         copies[node] = g.node(op, args, node.size, *node.extent) if args else node
+        if node.size >= _SHORTEST_TABULATED and COSTS.get(op, 0) >= COSTS["exp"]:
+            copies[node] = _tabulated(g, copies[node]) or copies[node]
     return [copies[node] for node in outputs]
+
+
+def _tabulated(g: Graph, output: Node) -> Node | None:
+    """A function of scalars and one column of data, computed once for each value in that."""
+    path, waiting, columns = list[Node](), [output], set()
+    while waiting and len(path) < _DEEPEST_TABULATED:
+        if (node := waiting.pop()).constant:
+            columns.add(node)
+        elif node.op not in ELEMENTWISE:
+            return None
+        path.append(node)
+        waiting += [argument for argument in node.args if argument.size > 1]
+    if waiting or len(columns) != 1 or not has_repeats((column := columns.pop()).data):
+        return None
+    values, places = np.unique(column.data, return_inverse=True)
+    if not 1 < len(values) <= output.size // 4:
+        return None
+    short = {column: g.constant(values)}
+    for node in sorted(set(path) - {column}, key=lambda node: node.number):
+        short[node] = g.node(node.op, tuple([short.get(a, a) for a in node.args]), len(values))
+    return g.gather(short[output], places)
+
+
+def has_repeats(column: NDArray[Any]) -> bool:
+    """From a glance, which shows whether it is worth sorting all of it."""
+    return len(np.unique(column[:_GLANCE])) < 0.9 * len(column[:_GLANCE])
 
 
 def _has_cheap_reciprocal(divisor: Node, size: int) -> bool:

@@ -216,6 +216,14 @@ class _Sweep:
                 return right
             outer = g.matmul(right, g.transpose(node, n, width), n, width, n)
             return g.concatenate([g("negative", outer), g.constant(np.zeros(n + 1))])
+        if op == "substitute":
+            n, width, transposed = node.extent
+            right = g.substitute(args[0], seed, not transposed)
+            if k:
+                return right
+            a, b = (node, right) if transposed else (right, node)
+            outer = g.matmul(a, g.transpose(b, n, width), n, width, n)
+            return g("multiply", g.constant(-np.tri(n)), outer)
         if op == "log_determinant":
             n = math.isqrt(args[1].size)
             inverse = g.solve(args[1], g.constant(np.eye(n)))
@@ -230,7 +238,7 @@ class _Sweep:
         half_lower = g.constant(np.tri(n) - 0.5 * np.eye(n))
         upper = g.transpose(lower, n, n)
         inner = g("multiply", half_lower, g.matmul(upper, seed, n, n, n))
-        whole = g.solve(upper, g.transpose(g.solve(upper, inner), n, n))
+        whole = g.substitute(lower, g.transpose(g.substitute(lower, inner, True), n, n), True)
         return g("multiply", half_lower, g("add", whole, g.transpose(whole, n, n)))
 
 

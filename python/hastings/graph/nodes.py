@@ -61,6 +61,8 @@ class Graph:
     the graph overrides `refuse`, `decide`, `doubt` and `threshold`.
     """
 
+    largest_factorised = 128  # Beyond this, LAPACK on one matrix beats elimination in lanes.
+
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._nodes: dict[Any, Node] = {}
         self._arrays: dict[Any, list[Node]] = {}
@@ -309,6 +311,13 @@ class Graph:
             inverse = self.constant(np.linalg.inv(matrix.data.reshape(n, n)))
             return self.matmul(inverse, right, n, n, width)
         return self.node("solve", (self.lu(matrix), right), right.size, n, width)
+
+    def substitute(self, lower: Node, right: Node, transposed: bool = False) -> Node:
+        """Like `solve`, for a lower triangular matrix or its transpose."""
+        n = math.isqrt(lower.size)
+        if lower.constant:
+            return self.solve(self.transpose(lower, n, n) if transposed else lower, right)
+        return self.node("substitute", (lower, right), right.size, n, right.size // n, transposed)
 
     def pivots(self, matrix: Node) -> Node:
         n = math.isqrt(matrix.size)

@@ -1,5 +1,6 @@
 """What each operation of the graph means. The core has a routine of the same name for each."""
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -9,6 +10,14 @@ import numpy as np
 
 def _special(name: str) -> Callable[..., Any]:
     return lambda *x: getattr(import_module("scipy.special"), name)(*x)
+
+
+def _log_gamma(x: Any) -> Any:
+    """Nearly every model has a few of these, and importing SciPy takes longer than many runs."""
+    values, places = np.unique(x, return_inverse=True)
+    if len(values) > 10_000 or not ((values > 0) & (values < 1e300)).all():
+        return _special("gammaln")(x)
+    return np.array([math.lgamma(value) for value in values.tolist()])[places]
 
 
 # These names are those of the ufuncs, and come with their rough costs in additions.
@@ -31,6 +40,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in FROM_NUMPY},
     **{name: _special(name) for name in FROM_SCIPY},
     **{name: _special(name) for name in ("gammainc", "gammaincc", "betainc")},
+    "gammaln": _log_gamma,
     "and": np.logical_and,
     "or": np.logical_or,
     "not": np.logical_not,

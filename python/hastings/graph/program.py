@@ -17,6 +17,7 @@ from hastings.graph.schedule import Stage, schedule, span, streams
 _VIEWS = ("slice", "fixed", "log_determinant")  # These are part or all of their first operand.
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
 _STEP_COST = 3
+_CUBIC = {"matmul": 1.0, "solve": 1.0, "substitute": 0.5, "lu": 0.4, "cholesky": 0.2}
 _LARGEST_ARENA = 1 << 29  # Bytes. Each batch of chains has its own.
 
 
@@ -65,8 +66,8 @@ def _root(node: Node) -> Node:
 def _work(node: Node) -> float:
     if node.op in ("matvec", "vecmat"):
         return 0.5 * node.args[0].size
-    if node.op in ("matmul", "solve", "lu", "cholesky"):
-        return float(node.size * node.extent[node.op == "matmul"])
+    if node.op in _CUBIC:
+        return _CUBIC[node.op] * node.size * node.extent[node.op == "matmul"]
     return COSTS.get(node.op, 1) * span(node)
 
 

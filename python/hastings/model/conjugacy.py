@@ -75,10 +75,9 @@ def joint_normal(block: Block) -> Node | None:
         factor, weighted = (g.array(common), slopes) if common else (1.0, slopes * g.array(weight))
         precision = precision + factor * (weighted @ slopes.T)
         pull = pull - factor * (weighted @ g.array(zero(residual)))
-    matrix = g.held(precision.node)
-    lower = g.node("cholesky", (matrix,), n * n, n)
-    noise = g.matmul(lower, g.variates("normal", n), n, n, 1)
-    return g.solve(matrix, g("add", pull.node, noise))
+    lower = g.node("cholesky", (g.held(precision.node),), n * n, n)
+    white = g("add", g.substitute(lower, pull.node), g.variates("normal", n))
+    return g.substitute(lower, white, transposed=True)
 
 
 def gamma(block: Block) -> Node | None:

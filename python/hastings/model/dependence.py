@@ -17,7 +17,8 @@ Owners = Indices | Node
 _MOST_PAIRS = 20_000_000
 _MOVING = ("copy", "slice", "gather", "take", "concatenate", "where")
 _ADDING = ("add", "subtract", "negative", "sum", "scatter", "cumsum")
-_PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul", "divide", "solve")
+_SOLVING = ("solve", "substitute")
+_PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul", "divide", *_SOLVING)
 
 
 class Entangled(Exception):
@@ -164,7 +165,8 @@ class Dependence:
         for node in self.path(output, {self.free: None}):
             live = [k for k, argument in enumerate(node.args) if self._live[argument]]
             if node.op in _PRODUCTS:
-                if len(live) > 1 or (node.op, live[0]) in (("divide", 1), ("solve", 0)):
+                divisor = 1 if node.op == "divide" else 0 if node.op in _SOLVING else None
+                if len(live) > 1 or divisor in live:
                     return False
             elif node.op not in _MOVING + _ADDING or not set(live) <= set(_carried(node)):
                 return False

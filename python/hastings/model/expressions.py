@@ -23,6 +23,8 @@ class ModelGraph(Graph):
     """Its leaves are the variables. `lookups` holds each variable index and its axis's length,
     and `densities` the distribution and the point behind each call of `log_density`."""
 
+    largest_factorised = 1000  # There is no other way to run a model.
+
     def __init__(self) -> None:
         super().__init__()
         self.lookups: list[tuple[Node, int]] = []
@@ -122,6 +124,8 @@ class ModelGraph(Graph):
             return self.matvec(first, args[1], op == "vecmat")
         if op == "matmul":
             return self.matmul(first, args[1], *node.extent)
+        if op == "substitute":
+            return self.substitute(first, args[1], bool(node.extent[2]))
         if op == "cumsum":
             return self.cumsum(first, node.extent[0])
         if op == "fixed":
@@ -150,6 +154,15 @@ class Substitution:
             args = tuple([done[argument] for argument in node.args])
             done[node] = node if args == node.args else self.graph.rebuilt(node, args)
         return done[output]
+
+
+def rewritten(g: ModelGraph, outputs: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
+    """Puts `rule(node)` in place of each node, whose arguments have been through it already."""
+    done: dict[Node, Node] = {}
+    for node in ancestry(outputs):
+        args = tuple([done[argument] for argument in node.args])
+        done[node] = rule(node if args == node.args else g.rebuilt(node, args))
+    return [done[output] for output in outputs]
 
 
 def unseen(

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from hastings._arguments import Indices
 from hastings._context import Context
 from hastings._native import core
 from hastings.automatic import Automatic
 from hastings.graph import Node, Program, Unsupported, gradient
 from hastings.kernels import Kernel
+from hastings.model.exponents import cancelled
 from hastings.model.expressions import ModelGraph, Substitution
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.projections import projected
@@ -25,15 +27,20 @@ class Law:
         self.cost = self._value.cost
 
     @classmethod
-    def of(
-        cls, g: ModelGraph, latents: list[Latent], terms: list[Term], needs_gradient: bool
-    ) -> "Law":
-        whole = g.input(sum(latent.size for latent in latents))
+    def of(cls, g: ModelGraph, latents: list[Latent], terms: list[Term], sloped: Indices) -> "Law":
+        """The gradient is right for the variables that hold the coordinates `sloped`."""
+        whole, places = g.input(sum(latent.size for latent in latents)), places_of(latents)
         parts = [g.sum(term.node) for term in terms]
         parts += [latent.auxiliary for latent in latents if latent.auxiliary]
-        slices = {leaf: g.slice(whole, at, leaf.size) for leaf, at in places_of(latents).items()}
-        total = compressed(g, Substitution(g, slices)(g.total(parts)), lambda n: not n.constant)
-        return cls(g, whole, without_repeats(g, *projected(g, [total])), needs_gradient)
+        wanted = np.zeros(whole.size, bool)
+        wanted[sloped] = True
+        slices = {}
+        for leaf, at in places.items():
+            own = g.slice(whole, at, leaf.size)
+            slices[leaf] = own if wanted[at : at + leaf.size].any() else g.fixed(own)
+        total = cancelled(g, Substitution(g, slices)(g.total(parts)))
+        (total,) = projected(g, [compressed(g, total, lambda node: not node.constant)])
+        return cls(g, whole, without_repeats(g, total), bool(sloped.size))
 
     @cached_property
     def native(self) -> Any:

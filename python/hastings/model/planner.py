@@ -20,13 +20,13 @@ from hastings.model.parts import Latent, Term, places_of
 from hastings.model.projections import projected
 from hastings.model.summing import terms_by_latent
 from hastings.model.symmetries import symmetries
-from hastings.model.walks import walks
+from hastings.model.walks import Walks
 
 _MOST_COLOURS = 32
 _FEW = 12  # Elements of a variable that is not an array of effects.
 _MOST_UNSTRUCTURED = 100
 _MOST_LINES = 20
-_MOST_SYMMETRIC = 5
+_MOST_SYMMETRIC = 4
 
 
 @dataclass
@@ -44,8 +44,9 @@ class Sweep(Kernel):
         super().__init__(_union([update.indices for update in updates]))
 
     @property
-    def needs_gradient(self) -> bool:
-        return any(not update.name for update in self.updates)
+    def general(self) -> Indices:
+        """The coordinates that may be moved along the gradient."""
+        return np.concatenate([np.arange(0), *(u.indices for u in self.updates if not u.name)])
 
     @property
     def is_general(self) -> bool:
@@ -96,6 +97,7 @@ class Planner:
         self.graph, self.places = graph, places_of(latents)
         self.terms = terms_by_latent(latents, terms)
         self._latent = {latent.state: latent for latent in latents}
+        self._walks = Walks(self.places)
         self._blocks: dict[Latent, Block] = {}
 
     def plan(self, latents: list[Latent]) -> list[Update]:
@@ -202,7 +204,7 @@ class Planner:
             return None
         written = [self._written(part.writes) for part in parts]
         kernels = [
-            walks(part, latent.integer, self.places, indices.tolist())
+            self._walks(part, latent.integer, indices.tolist())
             for part, indices in zip(parts, written, strict=True)
         ]
         return Update("Metropolis", _union(written), kernels * (1 + latent.integer))

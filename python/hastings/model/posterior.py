@@ -60,7 +60,8 @@ class Posterior(WithConditionals):
             latent for latent in self._latents if not moved[self._planner.indices(latent)].all()
         ]
         sweep = [Sweep(self._planner.plan(rest))] if rest else []
-        self._joint = Law.of(g, self._latents, self._terms, bool(chosen) or sweep[0].needs_gradient)
+        sloped = np.arange(self.dim) if chosen else sweep[0].general
+        self._joint = Law.of(g, self._latents, self._terms, sloped)
         kernels: list[Kernel] = [*chosen, *sweep]
         if not chosen and sweep[0].is_general:
             kernels = [Repeated(self._joint, self._report.cost)]

@@ -8,7 +8,7 @@ import numpy as np
 from hastings._arguments import Floats, Indices
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import ModelGraph
+from hastings.model.expressions import ModelGraph, rewritten
 
 _SHORTEST = 100
 _LARGEST_DESIGN = 1 << 24
@@ -31,15 +31,13 @@ class _Predictor:
 
 def projected(g: ModelGraph, outputs: Sequence[Node]) -> list[Node]:
     """The same values, with each reduction of a predictor moved onto its data where that pays."""
-    done: dict[Node, Node] = {}
     predictors = _Predictors(g)
-    for node in ancestry(outputs):
-        args = tuple([done[argument] for argument in node.args])
-        new = node if args == node.args else g.rebuilt(node, args)
-        if new.op in ("sum", "dot", "scatter") and new.args[0].size >= _SHORTEST:
-            new = predictors.reduced(new) or new
-        done[node] = new
-    return [done[output] for output in outputs]
+
+    def reduced(node: Node) -> Node:
+        long = node.op in ("sum", "dot", "scatter") and node.args[0].size >= _SHORTEST
+        return (long and predictors.reduced(node)) or node
+
+    return rewritten(g, outputs, reduced)
 
 
 class _Predictors:
@@ -164,7 +162,7 @@ def _are_finite_or_used(predictor: _Predictor) -> bool:
     effects = [node for _, node in predictor.grouped]
     if np.bincount(predictor.groups.data, None, effects[0].size).all():
         return True
-    safe = ("leaf", "input", "constant", "slice", "add", "subtract", "multiply", "divide")
+    safe = ("leaf", "input", "constant", "slice", "fixed", "add", "subtract", "multiply", "divide")
     return all(
         node.op in safe and (node.op != "divide" or node.args[1].size == 1)
         for node in ancestry(effects)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings.graph import Node
+from hastings.graph.fusion import has_repeats
 from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE
 from hastings.model.expressions import ModelGraph, Substitution, restricted, unseen
@@ -15,7 +16,6 @@ from hastings.model.expressions import ModelGraph, Substitution, restricted, uns
 _Choice = Callable[[list[Floats], list[Indices]], tuple[Indices, Floats] | None]
 
 _SHORTEST = 100
-_GLANCE = 2000  # Rows, which show whether it is worth sorting them all.
 _FEWEST_SKETCHED = 200
 _KNOTS = np.array([0.04, 0.31, 0.69, 0.96])  # Chebyshev's, for a cubic on a bin.
 
@@ -62,7 +62,7 @@ def _distinct(columns: list[Floats], indices: list[Indices]) -> tuple[Indices, F
     every = [*columns, *indices]
     codes = np.zeros(len(every[0]), np.intp)
     for column in every:
-        if len(np.unique(column[:_GLANCE])) > 0.9 * len(column[:_GLANCE]):
+        if not has_repeats(column):
             return None
         values, own = np.unique(column, return_inverse=True)
         _, rows, codes = np.unique(codes * len(values) + own, True, True)

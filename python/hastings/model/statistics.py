@@ -1,13 +1,13 @@
 """Finds sufficient statistics: sums over many elements that need not be redone as a few vary."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from hastings.graph import Node
-from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE
-from hastings.model.expressions import ModelGraph, unseen
+from hastings.model.expressions import ModelGraph, rewritten, unseen
 
 # A sum of products. Each key is a fixed array, or None for ones. Each value is a scalar, or has an
 # element for each group.
@@ -23,19 +23,14 @@ class _Inseparable(Exception):
 
 def compressed(g: ModelGraph, output: Node, varies: Callable[[Node], bool]) -> Node:
     """The same value, with what `varies` taken out of the long sums wherever it factorises."""
-    done: dict[Node, Node] = {}
-    for node in ancestry([output]):
-        args = tuple([done[argument] for argument in node.args])
-        new = node if args == node.args else g.rebuilt(node, args)
-        done[node] = new
-        if node.op in ("sum", "dot", "scatter") and new.op == node.op and varies(new):
-            summand = g("multiply", *new.args) if new.op == "dot" else new.args[0]
-            if summand.size >= _SHORTEST:
-                try:
-                    done[node] = _Separation(g, varies, new).total(summand)
-                except _Inseparable:
-                    continue
-    return done[output]
+
+    def separated(node: Node) -> Node:
+        if node.op in ("sum", "dot", "scatter") and node.args[0].size >= _SHORTEST and varies(node):
+            with suppress(_Inseparable):
+                return _Separation(g, varies, node).total(g.summand(node) or node.args[0])
+        return node
+
+    return rewritten(g, [output], separated)[0]
 
 
 class _Separation:

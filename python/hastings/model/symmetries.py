@@ -1,6 +1,7 @@
 """Shifts and stretches of several arrays that leave a likelihood as it is, as in item response and
 factor models. Only the priors resist them, and updates of one array at a time barely move so."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,8 +15,9 @@ from hastings.model.expressions import ModelGraph, Substitution
 from hastings.model.parts import Latent, Term
 
 _REARRANGING = ("copy", "slice", "gather")
-_HOMOGENEOUS = (*_REARRANGING, "negative", "absolute", "sum", "scatter", "cumsum")
+_HOMOGENEOUS = ("absolute", "sum", "scatter", "cumsum")
 _PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul")
+_MOVES = [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]  # An array's rates of shifting and stretching.
 
 
 def symmetries(
@@ -23,22 +25,18 @@ def symmetries(
 ) -> Iterator[tuple[str, Block]]:
     """Each move has one free number: the shift, or the logarithm of the stretch."""
     others, endless = [term for term in terms if term is not shared], np.full(1, np.inf)
-    for stretch in (False, True):
-        movable = [v for v in arrays if (_is_a_cone(v) if stretch else v.unbounded)]
-        for rates in _invariant_rates(shared.node, movable, stretch):
-            free, writes, log_jacobian = g.leaf(1), [], 0.0
-            for latent, rate in zip(movable, rates.tolist(), strict=True):
-                step = g("multiply", rate, free)
-                if rate and stretch:
-                    writes.append(Write(latent, g("multiply", latent.state, g("exp", step))))
-                    log_jacobian += rate * latent.size
-                elif rate:
-                    writes.append(Write(latent, g("add", latent.state, step)))
-            jacobian = Term(shared.name, g("multiply", log_jacobian, free))
-            view = Substitution(g, {write.latent.state: write.node for write in writes})
-            parts, present = [*others, jacobian], g.scalar(0.0)
-            block = Block(g, free, present, parts, writes, -endless, endless, view)
-            yield "Stretching" if stretch else "Shifting", block
+    for shifts, stretches in _invariant_rates(shared.node, arrays):
+        free, writes = g.leaf(1), []
+        for latent, shift, stretch in zip(arrays, shifts, stretches, strict=True):
+            if stretch:
+                growth = g("exp", g("multiply", stretch, free))
+                writes.append(Write(latent, g("multiply", latent.state, growth)))
+            elif shift:
+                writes.append(Write(latent, g("add", latent.state, g("multiply", shift, free))))
+        jacobian = Term(shared.name, g("multiply", stretches @ [v.size for v in arrays], free))
+        view = Substitution(g, {write.latent.state: write.node for write in writes})
+        block = Block(g, free, g.scalar(0.0), [*others, jacobian], writes, -endless, endless, view)
+        yield "Stretching" if stretches.any() else "Shifting", block
 
 
 def _is_a_cone(latent: Latent) -> bool:
@@ -46,49 +44,44 @@ def _is_a_cone(latent: Latent) -> bool:
     return not (latent.integer or latent.auxiliary) and bool(np.isin(edges, (0, np.inf)).all())
 
 
-def _invariant_rates(output: Node, arrays: Sequence[Latent], stretch: bool) -> Iterator[Floats]:
-    """Rates at which several arrays can move together. Each node then moves at a rate that is
-    linear in theirs, provided that some other linear forms vanish."""
-    if len(arrays) < 2:
-        return
-    still = np.zeros(len(arrays))
-    rates = {latent.state: rate for latent, rate in zip(arrays, np.eye(len(arrays)), strict=True)}
-    vanishing = []
+def _invariant_rates(output: Node, arrays: Sequence[Latent]) -> Iterator[Floats]:
+    """Rates of shifting and of stretching, at which several arrays can move together. Each node's
+    two rates are linear in those, provided that some other linear forms vanish."""
+    count = len(arrays)
+    units = np.eye(2 * count).reshape(2, count, -1)
+    rates = {latent.state: units[:, k] for k, latent in enumerate(arrays)}
+    vanishing = [units[0, k] for k, latent in enumerate(arrays) if not latent.unbounded]
+    vanishing += [units[1, k] for k, latent in enumerate(arrays) if not _is_a_cone(latent)]
     for node in ancestry([output]):
         if node not in rates:
-            own = [rates[argument] for argument in node.args]
-            rate, forms = (_stretch_rate if stretch else _shift_rate)(node, own)
-            rates[node] = still + rate
-            vanishing += forms
-    constraints = np.array([*vanishing, rates[output]])
-    found = np.zeros((0, len(arrays)))
-    for candidate in sorted(_signs(len(arrays)), key=np.count_nonzero):
-        more = np.vstack([found, candidate])
-        if not (constraints @ candidate).any() and np.linalg.matrix_rank(more) == len(more):
+            rates[node] = np.zeros((2, 2 * count))
+            if any(rates[argument].any() for argument in node.args):
+                shifts, stretches = zip(*(rates[argument] for argument in node.args), strict=True)
+                rates[node][0], rates[node][1], forms = _rates_of(node.op, shifts, stretches)
+                vanishing += forms
+    moves = np.array(list(itertools.product(_MOVES, repeat=count)), float).transpose(0, 2, 1)
+    residues = moves.reshape(len(moves), -1) @ np.array([*vanishing, *rates[output]]).T
+    found = np.zeros((0, 2 * count))
+    for move in sorted(moves[~residues.any(axis=1)], key=np.count_nonzero):
+        if np.linalg.matrix_rank(more := np.vstack([found, move.ravel()])) == len(more):
             found = more
-            if np.count_nonzero(candidate) > 1:
-                yield candidate
+            if np.count_nonzero(move) > 1:
+                yield move
 
 
-def _signs(count: int) -> Floats:
-    """Every vector of -1, 0 and 1 other than the zero vector, up to its sign."""
-    every = np.indices((3,) * count).reshape(count, -1).T.astype(np.float64) - 1
-    return every[len(every) // 2 + 1 :]
-
-
-def _shift_rate(node: Node, own: list[Floats]) -> tuple[Any, list[Floats]]:
-    if node.op in _REARRANGING:
-        return own[0], []
-    if node.op in ("add", "subtract", "negative"):
-        return sum(own) if node.op == "add" else sum(own[:-1]) - own[-1], []
-    return 0.0, own
-
-
-def _stretch_rate(node: Node, own: list[Floats]) -> tuple[Any, list[Floats]]:
-    if node.op in _HOMOGENEOUS:
-        return own[0], []
-    if node.op in ("add", "subtract", "concatenate"):
-        return own[0], [rate - own[0] for rate in own]
-    if node.op in (*_PRODUCTS, "divide"):
-        return own[0] - own[1] if node.op == "divide" else own[0] + own[1], []
-    return 0.0, own
+def _rates_of(
+    op: str, shifts: Sequence[Floats], stretches: Sequence[Floats]
+) -> tuple[Any, Any, list[Floats]]:
+    """A node's two rates from those of its operands, and the forms that must vanish."""
+    if op in _REARRANGING:
+        return shifts[0], stretches[0], []
+    if op in ("add", "subtract", "negative"):
+        shift = sum(shifts[:-1]) + (shifts[-1] if op == "add" else -shifts[-1])
+        return shift, stretches[0], [stretches[0] - stretches[-1]]
+    if op in _HOMOGENEOUS:
+        return 0, stretches[0], list(shifts)
+    if op in (*_PRODUCTS, "divide"):
+        return 0, stretches[0] + (-stretches[1] if op == "divide" else stretches[1]), list(shifts)
+    if op == "exp":
+        return 0, shifts[0], list(stretches)
+    return 0, 0, [*shifts, *stretches]

@@ -7,13 +7,16 @@ import numpy as np
 
 from hastings._native import core
 from hastings.graph import Node
+from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
+from hastings.model.exponents import cancelled
 from hastings.model.expressions import Formula
 from hastings.model.projections import projected
 from hastings.model.statistics import compressed
 
 _STEP_COST = 30  # Of proposing and accepting, for each element.
+_SHARED_COST = 6  # Of one walk's part in a total, for each row.
 
 
 def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
@@ -31,29 +34,52 @@ def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
     return moved, jacobian
 
 
-def walks(block: Block, integer: bool, places: Mapping[Node, int], indices: list[int]) -> Any:
+class Walks:
+    """Builds the core's kernels. Those that need the same totals by group share them."""
+
+    def __init__(self, places: Mapping[Node, int]) -> None:
+        self._places, self._totals = places, dict[Node, Any]()
+
+    def __call__(self, block: Block, integer: bool, indices: list[int]) -> Any:
+        g, places = block.graph, self._places
+        offset = g.leaf(block.size)
+        moved, height = _along(block, offset, integer)
+        dependence = Dependence(g, offset)
+        height = compressed(g, cancelled(g, height), dependence)
+        varying = dependence.path(height, {})
+        fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
+        fixed = list(dict.fromkeys(fixed))
+        outputs = projected(g, fixed)
+        shared = [node for node in ancestry(outputs) if _is_worth_sharing(node)][-1:]
+        prepare = Formula(outputs, places, shared)
+        evaluate = Formula([height], places, [*fixed, offset])
+        ready = prepare.cost + sum(_SHARED_COST * node.args[0].size for node in shared)
+        # Where getting ready is most of the work, further steps are nearly free.
+        steps = int(np.clip(2 * ready / (evaluate.cost + _STEP_COST * block.size), 3, 8))
+        return core.parallel_walks(
+            self._remembered(*shared) if shared else None,
+            prepare.native,
+            evaluate.native,
+            Formula([write.node for write in block.written(moved)], places, [offset]).native,
+            indices,
+            1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
+        )
+
+    def _remembered(self, totals: Node) -> Any:
+        if totals not in self._totals:
+            self._totals[totals] = core.Remembered(Formula([totals], self._places).native)
+        return self._totals[totals]
+
+
+def _along(block: Block, offset: Node, integer: bool) -> tuple[Node, Node]:
+    """The block's values at an offset, and their log densities with the Jacobian."""
     g = block.graph
-    offset = g.leaf(block.size)
-    x, t = g.array(block.present), g.array(offset)
     if integer:
         moved = g("add", block.present, g("rint", offset))
-        height = block.heights(moved)
-    else:
-        symbol, jacobian = _moved(x, t, block.low, block.high)
-        moved, height = symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
-    dependence = Dependence(g, offset)
-    height = compressed(g, height, dependence)
-    varying = dependence.path(height, {})
-    fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
-    fixed = list(dict.fromkeys(fixed))
-    prepare = Formula(projected(g, fixed), places)
-    evaluate = Formula([height], places, [*fixed, offset])
-    # Where getting ready is most of the work, further steps are nearly free.
-    steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
-    return core.parallel_walks(
-        prepare.native,
-        evaluate.native,
-        Formula([write.node for write in block.written(moved)], places, [offset]).native,
-        indices,
-        1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
-    )
+        return moved, block.heights(moved)
+    symbol, jacobian = _moved(g.array(block.present), g.array(offset), block.low, block.high)
+    return symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
+
+
+def _is_worth_sharing(node: Node) -> bool:
+    return node.op == "scatter" and node.args[0].size > max(200, 2 * node.size)

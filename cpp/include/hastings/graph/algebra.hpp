@@ -68,8 +68,8 @@ inline void cholesky(const Step& step, const Frame& frame, Index) {
   for (Index j = 0; j < n; ++j) {
     Real inverse(0.0);
     for (Index i = j; i < n; ++i) {
-      Real rest = a[i * n + j];
-      for (Index k = 0; k < j; ++k) rest -= lower[i * n + k] * lower[j * n + k];
+      const Real *first = lower + i * n, *second = lower + j * n;
+      const Real rest = a[i * n + j] - total_of(j, [&] { return *first++ * *second++; });
       lower[j * n + i] = 0.0;
       lower[i * n + j] = i == j ? sqrt(rest) : rest * inverse;
       if (i == j) inverse = 1.0 / lower[j * n + j];
@@ -79,6 +79,24 @@ inline void cholesky(const Step& step, const Frame& frame, Index) {
 
 inline void subtract_multiple(Real* row, Real factor, const Real* other, Index count) {
   for (Index j = 0; j < count; ++j) row[j] = fnma(factor, other[j], row[j]);
+}
+
+/// Solves with the lower triangle `in[0]`, or its transpose if `extent[2]`, for `extent[1]`
+/// columns.
+inline void substitute(const Step& step, const Frame& frame, Index) {
+  const auto [n, width, transposed] = step.extent;
+  const Real* lower = frame.packs(step.in[0]);
+  Real* x = frame.packs(step.out);
+  for (Index i = 0; i < Index(n) * width; ++i) x[i] = frame.at(step.in[1], i);
+  for (Index turn = 0; turn < n; ++turn) {
+    const Index i = transposed ? n - 1 - turn : turn;
+    const Real inverse = 1.0 / lower[i * n + i];
+    Real* row = x + i * width;
+    for (Index j = 0; j < width; ++j) row[j] *= inverse;
+    for (Index k = transposed ? 0 : i + 1; k < (transposed ? i : n); ++k) {
+      subtract_multiple(x + k * width, lower[transposed ? i * n + k : k * n + i], row, width);
+    }
+  }
 }
 
 /// Elimination with partial pivoting, each lane with its own pivots. The output is both factors

@@ -3,6 +3,7 @@
 #pragma once
 #include "hastings/graph/special.hpp"
 #include "hastings/random/transforms.hpp"
+#include "hastings/simd/exponential.hpp"
 
 namespace hastings::graph {
 
@@ -29,19 +30,7 @@ inline Mask is_positive_normal(Real x) { return (x >= least_normal) & (x < infin
 inline Real maximum(Real a, Real b) { return select((a > b) | isnan(a), a, b); }
 inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
 
-/// exp x for |x| <= 708, as if x were rounded once more. The minimax polynomial, whose error is
-/// 3e-16, is split in two to shorten the chain of dependent products.
-[[gnu::always_inline]] inline Real exp_moderate(Real x) {
-  const Real rounded = fma(x, Real(std::numbers::log2e), Real(0x1.8p52));
-  const Real r = fnma(rounded - 0x1.8p52, Real(std::numbers::ln2), x), t = r * r;
-  const Real even = polynomial(t, 1., 0.49999999999998324, 0.041666666668137696,
-                               0.001388888851599706, 2.4801931859440085e-05, 2.747678024768674e-07);
-  const Real odd = polynomial(t, 1., 0.16666666666611507, 0.008333333370893413,
-                              0.0001984118520141361, 2.7635006686824805e-06);
-  return as_real(as_word(fma(r, odd, even)) + (as_word(rounded) << 52));
-}
-
-/// exp x beyond that, by a last product that may underflow or overflow.
+/// exp x for |x| > 708, by a last product that may underflow or overflow.
 [[gnu::noinline]] inline Real exp_extreme(Real x) {
   if (none(abs(x + 727.0) < 19.0) && all(x <= 708.0)) return 0.0;
   const Real shift = select(x < 0.0, Real(-40.0), Real(40.0));

@@ -113,6 +113,7 @@ inline const std::map<std::string, Chooser>& operations() {
       {"vecmat", always<vecmat>},
       {"matmul", always<matmul>},
       {"cholesky", always<cholesky>},
+      {"substitute", always<substitute>},
       {"lu", always<lu>},
       {"solve", always<solve>},
   };

@@ -2,6 +2,7 @@
 #include <concepts>
 #include <utility>
 
+#include "hastings/simd/exponential.hpp"
 #include "hastings/simd/points.hpp"
 
 namespace hastings {
@@ -14,7 +15,9 @@ concept BalancingRule = requires(A rule, Real log_ratio, Mask active) {
 
 /// min(1, r). No balancing function accepts more often (Peskun, 1973).
 struct Metropolis {
-  Real probability(Real log_ratio, Mask) const { return exp(min(log_ratio, Real(0.0))); }
+  Real probability(Real log_ratio, Mask) const {
+    return only(log_ratio > -708.0, exp_moderate(min(log_ratio, Real(0.0))));
+  }
 };
 
 /// r / (1 + r)

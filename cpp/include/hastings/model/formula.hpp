@@ -25,6 +25,15 @@ class Formula {
     interpreter_.run(&random);
   }
 
+  /// Whether the last run read just these values.
+  bool has_read(ConstCoordinates x) {
+    const Real* next = input().data();
+    return std::ranges::all_of(reads_, [&](const auto& stretch) {
+      const auto [start, size] = stretch;
+      return std::memcmp(&x[start], std::exchange(next, next + size), size * sizeof(Real)) == 0;
+    });
+  }
+
   template <class Visit>
   void for_each_output(Visit&& visit) const {
     Index i = 0;

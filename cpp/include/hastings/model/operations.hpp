@@ -46,8 +46,8 @@ inline void select_effects(const Step& step, const Frame& frame, Index count) {
     const Real variance = 1.0 / (noise * own + precisions[j]), pull = precisions[j] * means[j];
     const Real linear = noise * (unexplained[j] + own * present[j]) + pull;
     const Real evidence = log_odds[j] + 0.5 * (square(linear) * variance - pull * means[j]);
-    const Real odds = graph::exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) *
-                      sqrt(precisions[j] * variance);
+    const Real odds =
+        exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) * sqrt(precisions[j] * variance);
     const Mask in = frame.random->uniform() * (1.0 + odds) < odds;
     included[j] = graph::truth(in);
     effects[j] = select(in, linear * variance, means[j]) +

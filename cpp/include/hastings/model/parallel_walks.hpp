@@ -1,8 +1,9 @@
 #pragma once
-#include "hastings/graph/functions.hpp"
+#include <optional>
+
 #include "hastings/kernels/acceptance.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/model/formula.hpp"
+#include "hastings/model/remembered.hpp"
 
 namespace hastings::model {
 
@@ -13,8 +14,11 @@ namespace hastings::model {
 /// each curve's log density, Jacobian included, and `finish` takes the offsets to the new state.
 class ParallelWalks : public Kernel {
  public:
-  ParallelWalks(Formula prepare, Formula height, Assignment finish, Index steps)
-      : prepare_(std::move(prepare)),
+  /// The outputs of `shared` are the last inputs of `prepare`.
+  ParallelWalks(std::optional<Remembered> shared, Formula prepare, Formula height,
+                Assignment finish, Index steps)
+      : shared_(std::move(shared)),
+        prepare_(std::move(prepare)),
         height_(std::move(height)),
         finish_(std::move(finish)),
         steps_(steps),
@@ -27,6 +31,12 @@ class ParallelWalks : public Kernel {
     for (Index pack = 0; pack < chains.packs(); ++pack) {
       const auto [random, active, first_chain] = chains.pack(pack);
       if (none(active)) continue;
+      if (shared_) {
+        const Coordinates totals = prepare_.input().last(shared_->size());
+        shared_->at(chains.points[pack], random, pack).for_each_output([&](Index i, Real value) {
+          totals[i] = value;
+        });
+      }
       walk(chains.points[pack], random, active);
       finish_.draw(chains.points[pack], random, active, first_chain);
       chains.invalidate(pack, active);
@@ -39,7 +49,7 @@ class ParallelWalks : public Kernel {
   void absorb(const ParallelWalks& other) {
     const double share = 1.0 / ++pooled_;
     for (size_t i = 0; tuning_ && i < scales_.size(); ++i) {
-      scales_[i] *= graph::exp_moderate(share * log_positive(other.scales_[i] / scales_[i]));
+      scales_[i] *= exp_moderate(share * log_positive(other.scales_[i] / scales_[i]));
     }
   }
 
@@ -102,6 +112,7 @@ class ParallelWalks : public Kernel {
     }
   }
 
+  std::optional<Remembered> shared_;
   Formula prepare_, height_;
   Assignment finish_;
   Index steps_;

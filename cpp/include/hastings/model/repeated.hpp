@@ -55,6 +55,11 @@ class Repeated : public Kernel {
     if (epoch.warming_up && settled && accepted_.latest().mean() < least_rate) sketching_ = false;
   }
 
+  void persist(Archive& archive) {
+    kernel_.persist(archive);
+    archive(sketching_, accepted_);
+  }
+
   void describe(Plan& plan) const {
     PlanEntry& entry = plan.emplace_back(PlanEntry{sketch_ ? "Repeated on a sketch" : "Repeated"});
     entry.set("steps", sketch_ && !sketching_ ? 0.0 : double(steps_));

@@ -7,9 +7,6 @@
 
 namespace hastings {
 
-inline Real as_real(Word bits) { return xsimd::bitwise_cast<double>(bits); }
-inline Word as_word(Real value) { return xsimd::bitwise_cast<std::uint64_t>(value); }
-
 /// Uniform on [1, 2), from the high 52 bits.
 inline Real to_unit_octave(Word bits) { return as_real((bits >> 12) | as_word(Real(1.0))); }
 

@@ -127,16 +127,29 @@ class NegativeBinomial(Standard):
 
     def __init__(self, *, n: Any, p: Any = None, mean: Any = None) -> None:
         name, value = spelling(self, p=p, mean=mean)
-        n = positive("n", n)
-        p = parameter("p", p, "from 0 to 1") if name == "p" else n / (n + positive(name, value))
-        super().__init__(n=n, p=p)
+        size = parameter("p", p, "from 0 to 1") if name == "p" else positive(name, value)
+        super().__init__(n=positive("n", n), **{name: size})
+
+    def _standard(self) -> dict[str, Any]:
+        n, size = self._parameters.values()
+        return {"n": n, "p": size if "p" in self._parameters else n / (n + size)}
+
+    def _log_density(self, g: Graph, x: Any) -> Any:
+        if "p" in self._parameters:
+            return super()._log_density(g, x)
+        n, mean = self._parameters.values()
+        ways = pointwise(g, "gammaln", n + x) - pointwise(g, "gammaln", x + 1)
+        value = ways + pointwise(g, "xlogy", x, mean) - (n + x) * np.log(n + mean)
+        common = np.where(n > 0, n * np.log(n) - pointwise(g, "gammaln", n), np.nan)
+        return within(x, 0, np.inf, value) + np.where(mean >= 0, common, np.nan)
 
     def _typical(self) -> tuple[Any, Any]:
-        n, p = self._parameters.values()
+        n, p = self._standard().values()
         return n * (1 - p) / p, 1.0
 
     def _forms(self, x: Any) -> list[Form]:
-        return [Form("beta", self._parameters["p"], self._parameters["n"], x)]
+        n, p = self._standard().values()
+        return [Form("beta", p, n, x)]
 
 
 class Geometric(Standard):
