@@ -303,7 +303,7 @@ def _collect(
     run: Any, prepared: Prepared, layout: Layout, kept: Indices, why_not_traced: str | None
 ) -> Result:
     traced = isinstance(prepared, Traced)
-    found = run.result()
+    found = run.result(True)
     values, log_density = found["draws"]
     extras = prepared.extras(values, log_density)
     if len(kept) < values.shape[-1]:

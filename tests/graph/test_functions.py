@@ -98,6 +98,11 @@ def written_through_masks(x):
 
 
 ARRAY_FUNCTIONS = {
+    "sums of log1p": lambda x: (
+        np.sum(x[0] * np.log1p((TALL @ x) ** 2)) + np.log1p(np.tanh(x) / 2).sum()
+    ),
+    "sum of log1p beyond overflow": lambda x: np.log1p(1e9 * (TALL @ x) ** 2 + 1e9).sum(),
+    "function of repeated data": lambda x: special.gammaln(GROUPS + np.exp(x[0])) @ (TALL @ x),
     "matrix times vector": lambda x: TALL @ x,
     "vector times tall matrix": lambda x: np.tanh(TALL @ x) @ TALL,
     "transposed data": lambda x: TALL.T @ np.sin(TALL @ x),

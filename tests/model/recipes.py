@@ -109,6 +109,40 @@ def selection(m, rng):
     return "Indicators with their effects", "Conjugate gamma"
 
 
+def logistic_selection(m, rng):
+    included = m.latent("included", hs.Bernoulli(p=rng.uniform(0.2, 0.7, 3)))
+    effects = m.latent("effects", hs.StudentT(5, rng.normal(size=3), scale=2))
+    x = (rng.normal(size=(6, 3)) + 1) * (rng.random((6, 3)) < 0.6)
+    m.latent("y", hs.Logistic(x @ (included * effects), scale=1))
+    return ("Indicators with their effects (Metropolis)",)
+
+
+def items(m, rng):
+    ability, hardness = (
+        m.latent("a", hs.Laplace(0, scale=1), 5),
+        m.latent("b", hs.Normal(1, sd=1), 3),
+    )
+    slopes = m.latent(
+        "slopes", hs.Gamma(4, rate=4) if (plain := rng.random() < 0.5) else hs.Normal(0, sd=0.5), 3
+    )
+    mean = (slopes if plain else np.exp(slopes)) * (ability[:, None] - hardness)
+    m.latent("y", hs.Logistic(mean, scale=0.5))
+    return "Shifting (Metropolis)", "Stretching (Metropolis)"
+
+
+def many_counts(m, rng):
+    """Long enough for walks to share their totals, and for predictors to be projected."""
+    sd, slope = (
+        m.latent("sd", hs.Uniform(low=0.2, high=1)),
+        m.latent("slope", hs.Normal(0, sd=0.3), 2),
+    )
+    b = m.latent("b", hs.Normal(0, sd=sd), shape=4)
+    m.latent(
+        "y", hs.Exponential(rate=np.exp(rng.normal(size=(210, 2)) @ slope + b[np.arange(210) % 4]))
+    )
+    return "Metropolis", "Interweaving (Metropolis)"
+
+
 def bounds(m, rng):
     low, high = np.array([0, -np.inf, -1, -np.inf]), np.array([np.inf, 1, 2, np.inf])
     x = m.latent("x", hs.Truncated(hs.Normal(rng.normal(size=4), sd=1), low=low, high=high))
@@ -166,7 +200,10 @@ RECIPES = [
     mixed_effects,
     standardised,
     long_counts,
+    many_counts,
     selection,
+    logistic_selection,
+    items,
     bounds,
 ]
 

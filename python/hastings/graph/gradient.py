@@ -37,7 +37,6 @@ _SLOPES: dict[str, Callable[[Graph, Node, Node], Node]] = {
     "sqrt": lambda g, x, y: g("divide", 0.5, y),
     "exp": lambda g, x, y: y,
     "expm1": lambda g, x, y: g("exp", x),
-    "log1p": lambda g, x, y: g("divide", 1.0, g("add", x, 1.0)),
     "log2": lambda g, x, y: g("divide", 1 / math.log(2), x),
     "log10": lambda g, x, y: g("divide", 1 / math.log(10), x),
     "cbrt": lambda g, x, y: g("divide", 1 / 3, _square(g, y)),
@@ -147,6 +146,8 @@ class _Sweep:
             return self._times(seed, args[1 - k])
         if op in ("log", "sum_log"):
             return self._over(seed, x)
+        if op in ("log1p", "sum_log1p"):
+            return self._over(seed, g("add", x, 1.0))
         if op == "divide":
             share = self._over(seed, args[1])
             if k == 0:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 _NEUTRAL = {"add": 0.0, "multiply": 1.0, "and": 1.0, "or": 0.0}
 _RIGHT_NEUTRAL = _NEUTRAL | {"subtract": 0.0, "divide": 1.0, "gap": 0.0}
@@ -256,8 +256,11 @@ class Graph:
             return self.scalar(float(node.data.sum()))
         if op == "copy":
             return self("multiply", args[0], node.size)
-        if op in ("log", "logaddexp"):
+        if op in LOGARITHMS:
             return self.node(f"sum_{op}", args, 1)
+        for factor, rest in (args, args[::-1]) if op == "multiply" else ():
+            if factor.size == 1 and rest.op in LOGARITHMS:
+                return self(op, factor, self.sum(rest))
         if _is_linear(node) and _hides_a_fast_sum(node, depth):
             scaled = op in ("multiply", "divide")
             parts = [part if scaled else self.expand(part, node.size) for part in args]
@@ -342,4 +345,4 @@ def _hides_a_fast_sum(node: Node, depth: int) -> bool:
         return False
     if _is_linear(node):
         return any(_hides_a_fast_sum(argument, depth - 1) for argument in node.args)
-    return node.op in ("log", "logaddexp", "multiply")
+    return node.op in (*LOGARITHMS, "multiply")

@@ -58,13 +58,17 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "logaddexp": lambda a, b, decay: np.maximum(a, b) + np.log1p(decay),
 }
 
+# Each of these has a faster sum, named "sum_log" and so on, that takes one logarithm for a tile.
+LOGARITHMS = ("log", "log1p", "logaddexp")
+_SUMS = ("sum", "dot", *(f"sum_{op}" for op in LOGARITHMS))
+
 # The operands that an operation can take a tile at a time. It needs the others whole.
 STREAMED: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys([*ELEMENTWISE, "sum", "dot", "sum_log", "sum_logaddexp"], (0, 1, 2)),
+    **dict.fromkeys([*ELEMENTWISE, *_SUMS], (0, 1, 2)),
     **dict.fromkeys(["scatter", "put", "vecmat"], (0, 1)),
     **dict.fromkeys(["gather", "take", "search"], (1,)),
     "matvec": (0,),
 }
 
 # These are complete only after the last tile.
-REDUCING = frozenset(["sum", "dot", "sum_log", "sum_logaddexp", "scatter", "put", "vecmat"])
+REDUCING = frozenset([*_SUMS, "scatter", "put", "vecmat"])

@@ -29,6 +29,8 @@ def cancelled(g: ModelGraph, output: Node) -> Node:
             exponents[node] = g("multiply", 0.5, exponents[args[0]])
         elif op in ("multiply", "divide") and (a := exponent(args[0])) and (b := exponent(args[1])):
             exponents[node] = g("add" if op == "multiply" else "subtract", a, b)
+        elif op == "equal" and args[0] is args[1]:
+            return g.constant(np.ones(node.size))
         elif op == "maximum" and args[1].fill == 0:
             return args[0]
         elif op in ("less", "less_equal") and 0 in (args[0].fill, args[1].fill):

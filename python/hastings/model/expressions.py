@@ -1,5 +1,6 @@
 """The graph of a model, and the rewriting of its nodes."""
 
+import bisect
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,12 +12,13 @@ from numpy.typing import NDArray
 from hastings._arguments import Floats, Indices
 from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
+from hastings.graph.dispatch import lift
 from hastings.graph.nodes import ancestry
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 Seeds = NDArray[np.uint64]
 
-_SUMMED = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
+_SUMMED = {"dot": "multiply"} | {f"sum_{op}": op for op in LOGARITHMS}
 
 
 class ModelGraph(Graph):
@@ -46,6 +48,11 @@ class ModelGraph(Graph):
         flat = index.reshape(-1)
         if flat.size > 1 and flat[0] == flat[-1] and (flat == flat[0]).all():
             return self.expand(self.slice(node, int(flat[0]), 1), flat.size)
+        if flat.size and node.op == "concatenate":
+            offsets = self.offsets(node)
+            k = bisect.bisect_right(offsets, flat.min()) - 1
+            if flat.max() < offsets[k + 1]:  # So that it depends on that part alone.
+                return self.gather(node.args[k], flat - offsets[k])
         return super().gather(node, flat)
 
     def spliced(self, node: Node, elements: Indices, values: Node) -> Node:
@@ -67,6 +74,10 @@ class ModelGraph(Graph):
     def array(self, node: Node, *shape: int) -> Any:
         """A symbol to compute with, by default a vector."""
         return Symbol.of(self, node, shape or (node.size,))
+
+    def symbol(self, node: Node, shape: tuple[int, ...]) -> Symbol:
+        """As a distribution holds its parameters: a symbol even if it is constant."""
+        return lift(self, Symbol.of(self, node, shape))
 
     def total(self, nodes: Iterable[Node]) -> Node:
         result = self.scalar(0.0)
@@ -152,8 +163,11 @@ class Substitution:
         done = self._done
         for node in unseen(output, done):
             args = tuple([done[argument] for argument in node.args])
-            done[node] = node if args == node.args else self.graph.rebuilt(node, args)
+            done[node] = node if args == node.args else self._rebuilt(node, args)
         return done[output]
+
+    def _rebuilt(self, node: Node, args: tuple[Node, ...]) -> Node:
+        return self.graph.rebuilt(node, args)
 
 
 def rewritten(g: ModelGraph, outputs: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from hastings._arguments import Indices
-from hastings.graph import Node, Symbol
-from hastings.graph.dispatch import lift
+from hastings.graph import Node
 from hastings.graph.elementwise import spread
 from hastings.model import conjugacy
 from hastings.model.blocks import Block
@@ -28,11 +27,9 @@ def rows_of(g: ModelGraph, term: Term, rows: Indices) -> Term:
         tail = symbol.shape[symbol.ndim - event :]
         node, width = spread(symbol, term.shape + tail), math.prod(tail)
         elements = (width * rows[:, None] + np.arange(width)).ravel()
-        return Symbol.of(g, restricted(g, node, elements), (len(rows), *tail))
+        return g.symbol(restricted(g, node, elements), (len(rows), *tail))
 
-    dist, value = term.distribution._mapped(picked), picked(term.value)
-    density = lift(g, dist._log_density(g, value))
-    return Term(term.name, density.node, density.shape, dist, value)
+    return Term.of(term.name, term.distribution._mapped(picked), picked(term.value))
 
 
 def prediction(g: ModelGraph, missing: Latent, own: Term) -> Node | None:

@@ -89,8 +89,10 @@ def flips(
         if block.shares is None:
             continue
         height = block.heights(block.free)
-        prior = [g.gather(node, elements) for node in location_and_scale(effect)]
-        prior = [] if {indicator.state, effect.state} & set(leaves(*prior)) else prior
+        prior = [
+            g.gather(g.expand(node, effect.size), elements) for node in location_and_scale(effect)
+        ]
+        prior = [] if indicator.state in leaves(*prior) else prior
         off, on = _standardisers(block, flag, height, prior or [g.scalar(0.0), g.scalar(1.0)])
         was, old = g.array(g.gather(indicator.state, elements)), g.array(block.present)
         ratio = np.where(was == 0, on[1] / off[1], off[1] / on[1])

@@ -184,10 +184,7 @@ class Model:
         return symbol
 
     def _term(self, name: str, dist: Distribution, value: Symbol) -> Term:
-        g = self._graph
-        value = lift(g, value.astype(FLOAT))
-        density = lift(g, dist._log_density(g, value))
-        self._terms.append(Term(name, density.node, density.shape, dist, value))
+        self._terms.append(Term.of(name, dist, lift(self._graph, value.astype(FLOAT))))
         return self._terms[-1]
 
 

@@ -12,9 +12,10 @@ from hastings.model.parts import Latent, Term
 
 
 def location_and_scale(latent: Latent) -> list[Node]:
-    """Of each element's prior, or nothing if it has none."""
+    """Of each element's prior, or nothing if it has none, or if elements depend on each other."""
     pair: tuple[Symbol, ...] = latent.distribution._location_and_scale() or ()
-    return [spread(symbol, latent.shape) for symbol in pair] if latent.gaps is None else []
+    nodes = [spread(symbol, latent.shape) for symbol in pair] if latent.gaps is None else []
+    return [] if latent.state in leaves(*nodes) else nodes
 
 
 def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) -> Block:

@@ -8,7 +8,8 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings._layout import Variable
-from hastings.graph import Node
+from hastings.graph import Node, Symbol
+from hastings.graph.dispatch import lift
 from hastings.graph.elementwise import broadcast
 from hastings.model.distributions.base import Distribution, Form
 from hastings.model.distributions.multivariate import Constrained
@@ -25,6 +26,11 @@ class Term:
     shape: tuple[int, ...] = ()
     distribution: Distribution | None = None
     value: Any = None
+
+    @classmethod
+    def of(cls, name: str, dist: Distribution, value: Symbol) -> "Term":
+        density = lift(value.graph, dist._log_density(value.graph, value))
+        return cls(name, density.node, density.shape, dist, value)
 
     @cached_property
     def leaves(self) -> list[Node]:

@@ -268,10 +268,10 @@ class Planner:
                 yield _merged("Indicators with their effects (Metropolis)", updates)
 
     def _symmetries(self, latents: dict[Latent, None]) -> Iterator[Update]:
-        priors = {latent.prior for latent in self._latent.values()}
         for term in self._terms_of(*(latent for latent in latents if latent.size > 1)):
             arrays = [latent for latent in self._among(term.leaves, latents) if latent.size > 1]
-            if term not in priors and 1 < len(arrays) <= _MOST_SYMMETRIC:
+            arrays = [latent for latent in arrays if latent.prior is not term]
+            if 1 < len(arrays) <= _MOST_SYMMETRIC:
                 for name, block in symmetries(self.graph, arrays, term, self._terms_of(*arrays)):
                     if update := self._along(name, block, block.writes[0].latent):
                         yield update

@@ -14,6 +14,7 @@ from hastings._layout import Layout, Variable
 from hastings._native import core
 from hastings.kernels import Kernel, as_kernel
 from hastings.model.law import Law, Repeated
+from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
 from hastings.model.planner import Planner, Sweep
@@ -46,12 +47,14 @@ class Posterior(WithConditionals):
             (len(rows) for rows in self._given.values() if len(rows) > 1), default=None
         )
         # A user's kernel sees the whole state.
-        summed = sum_out(g, model._latents, model._terms) if kernel is None else []
-        self._latents, self._terms = remainder(model._latents, model._terms, summed)
+        rolled = Rolled(g, model._latents, model._terms, kernel is None)
+        summed = sum_out(g, rolled.latents, rolled.terms) if kernel is None else []
+        self._latents, self._terms = remainder(rolled.latents, rolled.terms, summed)
         self._planner = Planner(g, self._latents, self._terms)
-        super().__init__(_layout_of(self._latents))
-        self._report = Report(model, summed, keep)
-        self.stored = [latent.name for latent in self._report.stored]
+        self._members = [one for latent in self._latents for one in rolled.members[latent]]
+        super().__init__(_layout_of(self._members))
+        self._report = Report(model, rolled, summed, keep)
+        self.stored = [one.name for latent in self._report.stored for one in rolled.members[latent]]
         chosen = _chosen(kernel)
         moved = np.zeros(self.dim, bool)
         for own in chosen:
@@ -82,10 +85,10 @@ class Posterior(WithConditionals):
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
         states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self._given)
-        if len(self._latents) == len(model._latents):
+        if self._members == model._latents:
             return states
         places = places_of(model._latents)
-        return np.hstack([states[:, places[v.state] :][:, : v.size] for v in self._latents])
+        return np.hstack([states[:, places[v.state] :][:, : v.size] for v in self._members])
 
     @np.errstate(all="ignore")
     def _conditional(self, indices: Indices) -> Any:

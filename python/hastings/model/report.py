@@ -12,6 +12,7 @@ from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
 from hastings.model.expressions import Formula, ModelGraph, Seeds, Substitution, leaves
+from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import places_of
 from hastings.model.projections import projected
@@ -26,7 +27,7 @@ _STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's
 class Report:
     """`stored` are the variables that it needs, and `width` the numbers in a reported draw."""
 
-    def __init__(self, model: Model, summed: list[Summed], keep: Any) -> None:
+    def __init__(self, model: Model, rolled: Rolled, summed: list[Summed], keep: Any) -> None:
         g = model._graph
         known = {v.name: (v.value, v.shape, v.integer) for v in model._latents}
         known |= {
@@ -37,10 +38,11 @@ class Report:
         # What turns the chains' log density into the model's own.
         correction = g("subtract", 0.0, g.total(v.auxiliary for v in model._latents if v.auxiliary))
         outputs = [*(node for node, _, _ in self._kept.values()), _stray_indices(model), correction]
+        outputs = list(map(rolled.rewrite, outputs))
         for one in summed:
             outputs = _drawn_back(g, one, outputs)
         read = set(leaves(*outputs))
-        self.stored = [v for v in model._latents if v.state in read]
+        self.stored = [v for v in rolled.latents if v.state in read]
         if not self.stored:
             raise ValueError(f"keep is {check.show(keep)}, of which nothing depends on the chains.")
         plain = outputs[:-2] == [v.state for v in self.stored] and all(
@@ -51,7 +53,10 @@ class Report:
             self._formula = Formula(projected(g, outputs), places_of(self.stored))
             self.cost += self._formula.cost
         notes = [
-            ("Summed out and drawn back", s.latent.name) for s in summed if s.latent.gaps is None
+            ("Summed out and drawn back", one.name)
+            for s in summed
+            if s.latent.gaps is None
+            for one in rolled.members[s.latent]
         ]
         notes += [
             (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None

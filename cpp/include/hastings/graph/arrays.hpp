@@ -89,8 +89,27 @@ inline void sum_log(const Step& step, const Frame& frame, Index count) {
   frame.accumulate(step.out, total);
 }
 
-/// The sum of max(a, b) + log(1 + e), where e = exp(-|a - b|). The product of the 1 + e is kept
-/// less its 1, so that small terms are not lost.
+/// The product of the 1 + x, less 1, so that small terms are not lost. Pairs are combined first,
+/// which halves the wait for the total.
+inline Real excess_of_product(const Real* x, Index count) {
+  const auto join = [](Real a, Real b) { return fma(a, 1.0 + b, b); };
+  Real excess = count % 2 ? x[count - 1] : Real(0.0);
+  for (Index i = 0; i + 1 < count; i += 2) excess = join(excess, join(x[i], x[i + 1]));
+  return excess;
+}
+
+/// One logarithm for the whole tile, unless a term is negative or the product overflows.
+inline void sum_log1p(const Step& step, const Frame& frame, Index count) {
+  const Real *x = frame.packs(step.in[0]), excess = excess_of_product(x, count);
+  Real signs(0.0), total = log_one_plus(excess);
+  for (Index i = 0; i < count; ++i) signs = signs | x[i];
+  if (const Mask usual = (excess < infinity) & (copysign(Real(1.0), signs) > 0.0); !all(usual)) {
+    total = select(usual, total, total_of(count, [&] { return log_one_plus(*x++); }));
+  }
+  frame.accumulate(step.out, total);
+}
+
+/// The sum of max(a, b) + log(1 + e), where e = exp(-|a - b|). A NaN arrives through e.
 struct SumLogAddExp {
   static constexpr size_t arity = 2;
 
@@ -98,17 +117,9 @@ struct SumLogAddExp {
   static void run(const Step& step, const Frame& frame, Index count) {
     Reader<first> a(frame, step.in[0]);
     Reader<second> b(frame, step.in[1]);
-    Reader<false> e(frame, step.in[2]);
-    const auto join = [](Real x, Real y) { return fma(x, 1.0 + y, y); };
-    Real larger(0.0), excess(0.0);
-    // A NaN arrives through e. Pairs are combined first, which halves the wait for the totals.
-    for (; count >= 2; count -= 2) {
-      const Real one = max(a(), b()), term = e();
-      larger += one + max(a(), b());
-      excess = join(excess, join(term, e()));
-    }
-    if (count) larger += max(a(), b()), excess = join(excess, e());
-    frame.accumulate(step.out, larger + log_one_plus(excess));
+    const Real larger = total_of(count, [&] { return max(a(), b()); });
+    frame.accumulate(step.out,
+                     larger + log_one_plus(excess_of_product(frame.packs(step.in[2]), count)));
   }
 };
 

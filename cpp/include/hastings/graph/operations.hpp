@@ -101,6 +101,7 @@ inline const std::map<std::string, Chooser>& operations() {
       {"sum", always<sum>},
       {"dot", specialised<Dot>},
       {"sum_log", always<sum_log>},
+      {"sum_log1p", always<sum_log1p>},
       {"sum_logaddexp", specialised<SumLogAddExp>},
       {"copy", always<copy>},
       {"gather", always<gather>},

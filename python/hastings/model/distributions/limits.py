@@ -94,8 +94,9 @@ class Censored(_Limited):
 
     def _log_density(self, g: Graph, x: Any) -> Any:
         dist, low, high = self._parameters.values()
-        value = np.where(x == low, self._log_tail(g, low, False), dist._log_density(g, x))
-        value = np.where(x == high, self._log_tail(g, high, True, 1), value)
+        # The tails are taken at x, where they share most of their work with the density.
+        value = np.where(x == low, dist._log_tail(g, x, False), dist._log_density(g, x))
+        value = np.where(x == high, dist._log_tail(g, x - self._discrete, True), value)
         return np.where((x < low) | (x > high), -np.inf, value)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
