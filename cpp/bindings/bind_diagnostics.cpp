@@ -1,19 +1,24 @@
 #include "bindings.hpp"
 #include "hastings/diagnostics/estimate.hpp"
 #include "hastings/run/parallel.hpp"
+#include "hastings/run/problems.hpp"
 
 namespace hastings::bindings {
 namespace {
 
+Trace trace_of(const Array& draws, Index quantity) {
+  const Index length = draws.shape(1), count = draws.shape(2);
+  return {draws.data() + quantity, draws.shape(0), length, length * count, count};
+}
+
 /// A row of `statistics(trace)` for each quantity of an array (chain, draw, quantity).
 RowMatrix tabulate(const Array& draws, Index width, Index threads,
                    const std::function<Vector(const Trace&)>& statistics) {
-  const Index chains = draws.shape(0), length = draws.shape(1), count = draws.shape(2);
-  const double* data = draws.data();
+  const Index count = draws.shape(2);
   RowMatrix table(count, width);
   const py::gil_scoped_release released;
   parallel_for(count, threads, [&](Index k) {
-    table.row(k) = statistics({data + k, chains, length, length * count, count});
+    table.row(k) = statistics(trace_of(draws, k));
   });
   return table;
 }
@@ -30,6 +35,13 @@ void bind_diagnostics(py::module_& module) {
         });
       },
       py::arg("draws"), py::arg("threads"), py::arg("binned") = false);
+  module.def("opinion_on", [](const Array& draws, decltype(Space::name) name, double bulk, double tail, Index quantities) {
+    std::vector<Finding> findings;
+    for (Index k = 0; k < draws.shape(2); ++k)
+      findings.push_back(examine_derived(trace_of(draws, k), k, {bulk, tail}, quantities));
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
+    return std::pair(findings.at(0).shortfall, explain(findings, {.name = std::move(name)}, {bulk, tail}));
+  });
   module.def("means", [](const Array& draws, Index threads) {
     return tabulate(draws, 3, threads, [](const Trace& trace) {
       const Estimate mean = estimate_mean(trace);

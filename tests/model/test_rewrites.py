@@ -6,7 +6,7 @@ from scipy import stats
 
 import hastings as hs
 from hastings.graph.nodes import ancestry
-from hastings.model.exponents import cancelled
+from hastings.model.simplifying import simplified
 from hastings.model.expressions import values_at
 from hastings.model.loops import Rolled
 from hastings.model.parts import places_of
@@ -110,7 +110,7 @@ def test_logarithms_cancel_against_a_log_link(law):
     m = hs.Model()
     mean = np.exp(np.linspace(-1, 1, 6) * m.latent("b", hs.Flat()))
     m.observe("y", law(m.latent("k", hs.Flat()), mean), [1, 2, 3, 3, 1, 2])
-    short = cancelled(m._graph, total_of(m))
+    (short,) = simplified(m._graph, total_of(m))
     assert short is not total_of(m)
     np.testing.assert_allclose(*before_and_after(m, short, total_of(m)), rtol=1e-12)
 

@@ -12,7 +12,23 @@ Mixing diagnose_against(const Trace& trace, Criteria criteria) {
   const double error = 1 / std::sqrt(double(trace.chains * trace.draws));
   const bool close = std::abs(criteria.bulk / rough.ess_bulk - 1) < error / 2 ||
                      std::abs(criteria.tail / rough.ess_tail - 1) < 10 * error;
-  return close ? diagnose(trace) : rough;
+  return close && criteria.bulk > 0 ? diagnose(trace) : rough;
+}
+
+/// With no bulk size to reach, the chains have only to agree.
+Finding compare(const Mixing& mixing, Index chains, Index coordinate, Criteria criteria,
+                Index quantities) {
+  const double shortfall =
+      criteria.bulk > 0 ? std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail) : 0;
+  const double ess =
+      std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
+  const double excess =
+      (square(mixing.rhat) - 1) / (square(rhat_limit(2 * chains, ess, quantities)) - 1);
+  // Among many chains, one in a mode of its own hardly shows in R-hat.
+  const bool apart = mixing.largest_offset > 1.5;
+  if (apart || (excess > 1 && (shortfall <= 1 || mixing.rhat > 1.1)))
+    return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}), mixing};
+  return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
 }
 
 }  // namespace
@@ -24,44 +40,32 @@ double rhat_limit(Index chains, double ess, Index quantities) {
 
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities) {
-  Finding finding{coordinate, Finding::fine, 0,
-                  diagnose_against(trace, coordinate < 0 ? Criteria{} : criteria)};
-  const Mixing& mixing = finding.mixing;
-  const auto found = [&](Finding::Kind kind, double shortfall) {
-    finding.kind = kind;
-    finding.shortfall = shortfall;
-    return finding;
+  if (coordinate < 0) return examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
+  const Mixing mixing = diagnose_against(trace, criteria);
+  const bool real = !space.is_integer(coordinate);
+  if (trace.draws < fewest_draws) return {coordinate, Finding::scarce, infinity, mixing};
+  if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
+    return {coordinate, Finding::runaway, infinity, mixing};
+  if (real && mixing.frozen_chains > 0) return {coordinate, Finding::stuck, 4, mixing};
+  if (mixing.constant()) return {coordinate, Finding::fine, 0, mixing};
+  Finding finding = compare(mixing, trace.chains, coordinate, criteria, quantities);
+  const auto touches = [](double value, double edge) {
+    return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
   };
-  if (trace.draws < fewest_draws) return found(Finding::scarce, infinity);
-  if (coordinate >= 0) {
-    const bool real = !space.is_integer(coordinate);
-    if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
-      return found(Finding::runaway, infinity);
-    if (real && mixing.frozen_chains > 0) return found(Finding::stuck, 4);
-    if (mixing.constant()) return finding;
-    finding.shortfall = std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail);
-  } else if (mixing.highest - mixing.lowest <= 1e-9) {
-    return finding;  // Flat, but for rounding.
-  }
-  const double ess =
-      std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
-  const double excess =
-      (square(mixing.rhat) - 1) / (square(rhat_limit(2 * trace.chains, ess, quantities)) - 1);
-  // Among many chains, one in a mode of its own hardly shows in R-hat.
-  const bool apart = mixing.largest_offset > 1.5;
-  if (apart || (excess > 1 && (finding.shortfall <= 1 || mixing.rhat > 1.1))) {
-    return found(Finding::disagreeing, std::max({finding.shortfall, std::sqrt(excess), 1.2}));
-  }
-  if (finding.shortfall > 1) return found(Finding::scarce, finding.shortfall);
-  if (coordinate >= 0 && !space.is_integer(coordinate)) {
-    const auto touches = [](double value, double edge) {
-      return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
-    };
-    const Bound bound = space.bound(coordinate);
-    if (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high))
-      finding.kind = Finding::crowded;
-  }
+  const Bound bound = space.bound(coordinate);
+  if (finding.kind == Finding::fine && real &&
+      (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high)))
+    finding.kind = Finding::crowded;
   return finding;
+}
+
+Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities) {
+  const Mixing mixing = diagnose_against(trace, criteria);
+  if (trace.draws < fewest_draws) return {number, Finding::scarce, infinity, mixing};
+  // It may be flat but for rounding, or undefined at some draws.
+  const double rounding = number < 0 ? 1e-9 : 1e-13 * std::abs(mixing.highest);
+  if (!(mixing.highest - mixing.lowest > rounding)) return {number, Finding::fine, 0, mixing};
+  return compare(mixing, trace.chains, number, criteria, quantities);
 }
 
 Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess) {

@@ -28,6 +28,8 @@ def fused(outputs: Sequence[Node]) -> list[Node]:
             op, args = "multiply", (args[0], g("divide", 1.0, args[1]))
         elif op == "where" and args[0].op == "equal" and args[0].args == (args[1], args[1]):
             op, args = "or_else", args[1:]
+        elif op == "multiply" and args[0] is args[1] and args[0].op == "subtract":
+            op, args = ("square_gap", args[0].args) if uses[node.args[0]] == 2 else (op, args)
         elif op == "add":
             for k, product in enumerate(args):
                 if product.op == "multiply" and (uses[node.args[k]], product.size) == (

@@ -261,6 +261,8 @@ class Graph:
         for factor, rest in (args, args[::-1]) if op == "multiply" else ():
             if factor.size == 1 and rest.op in LOGARITHMS:
                 return self(op, factor, self.sum(rest))
+            if rest.op == "matvec" and factor.constant and factor.size > 1 and _is_finite(factor, rest.args[0]):
+                return self.sum(self(op, self.matvec(rest.args[0], factor, True), rest.args[1]))
         if _is_linear(node) and _hides_a_fast_sum(node, depth):
             scaled = op in ("multiply", "divide")
             parts = [part if scaled else self.expand(part, node.size) for part in args]
@@ -331,6 +333,10 @@ class Graph:
         function of its second."""
         value = self.sum(self("log", self("absolute", self.pivots(matrix))))
         return self.node("log_determinant", (value, matrix), 1)
+
+
+def _is_finite(*constants: Node) -> bool:
+    return all(math.isfinite(node.data.sum()) for node in constants)
 
 
 def _is_linear(node: Node) -> bool:

@@ -47,6 +47,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "where": np.where,
     "copy": np.positive,
     "multiply_add": lambda a, b, c: a * b + c,
+    "square_gap": lambda a, b: (a - b) ** 2,
     "or_else": lambda a, b: np.where(np.isnan(a), b, a),
     # A product in which a zero on the left beats even a NaN on the right.
     "chain": lambda a, b: np.where(a == 0, 0, a * b),

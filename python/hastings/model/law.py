@@ -11,7 +11,7 @@ from hastings._native import core
 from hastings.automatic import Automatic
 from hastings.graph import Node, Program, Unsupported, gradient
 from hastings.kernels import Kernel
-from hastings.model.exponents import cancelled
+from hastings.model.simplifying import simplified
 from hastings.model.expressions import ModelGraph, Substitution
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.projections import projected
@@ -38,7 +38,7 @@ class Law:
         for leaf, at in places.items():
             own = g.slice(whole, at, leaf.size)
             slices[leaf] = own if wanted[at : at + leaf.size].any() else g.fixed(own)
-        total = cancelled(g, Substitution(g, slices)(g.total(parts)))
+        (total,) = simplified(g, Substitution(g, slices)(g.total(parts)))
         (total,) = projected(g, [compressed(g, total, lambda node: not node.constant)])
         return cls(g, whole, without_repeats(g, total), bool(sloped.size))
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from hastings import _arguments as check
-from hastings._arguments import Indices
+from hastings._arguments import Floats, Indices
+from hastings._base import Criteria, Opinion
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
@@ -16,6 +17,8 @@ from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import places_of
 from hastings.model.projections import projected
+from hastings.model.scrutiny import Scrutiny
+from hastings.model.simplifying import simplified
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
@@ -48,9 +51,12 @@ class Report:
         plain = outputs[:-2] == [v.state for v in self.stored] and all(
             node.fill == 0 for node in outputs[-2:]
         )
+        self._layout = _layout_of(self._kept)
+        self.scrutiny = Scrutiny(outputs[:-2], places_of(self.stored), self._layout)
+        self._latest: tuple[Seeds, Floats] | None = None
         self._formula, self.cost = None, _STORING_COST * self.width
         if not plain or [v.name for v in self.stored] != list(self._kept):
-            self._formula = Formula(projected(g, outputs), places_of(self.stored))
+            self._formula = Formula(projected(g, simplified(g, *outputs)), places_of(self.stored))
             self.cost += self._formula.cost
         notes = [
             ("Summed out and drawn back", one.name)
@@ -71,15 +77,8 @@ class Report:
         plan = replace(result.plan, entries=[*result.plan.entries, *self._notes], target="a model")
         if self._formula is None:
             return replace(result, plan=plan)
-        chains, draws, width = result._draws.shape
-        seeds = _seeds(result, np.arange(draws) if steps is None else steps)
-        values = self._formula(result._draws.reshape(-1, width), seeds).reshape(
-            chains, draws, self.width + 2
-        )
-        variables, integer, start = {}, np.zeros(self.width, bool), 0
-        for name, (_, shape, whole) in self._kept.items():
-            variables[name] = Variable(start, shape)
-            integer[start : (start := start + math.prod(shape))] = whole
+        steps = np.arange(result._draws.shape[1]) if steps is None else steps
+        values, self._latest = self._values(result._draws, result.log_density, steps), None
         problems = list(result.problems)
         if values[..., -2].any():
             problems.append(
@@ -90,11 +89,37 @@ class Report:
             result,
             _draws=values[..., :-2],
             _columns=np.arange(self.width),
-            _layout=Layout.of(self.width, integer=integer, variables=variables),
+            _layout=self._layout,
             log_density=result.log_density + values[..., -1],
             problems=problems,
             plan=plan,
         )
+
+    def opinion(
+        self, states: Floats, log_density: Floats, steps: Indices, criteria: Criteria, may_go_on: bool
+    ) -> Opinion:
+        opinion = self.scrutiny(
+            states, lambda: self._values(states, log_density, steps), criteria, may_go_on
+        )
+        if may_go_on and opinion[0] > 1:
+            self._latest = None
+        return opinion
+
+    def _values(self, states: Floats, log_density: Floats, steps: Indices) -> Floats:
+        """They are remembered, since draws that pass their review are presented next."""
+        assert self._formula
+        seeds = _seeds(states, log_density, steps)
+        if self._latest is None or not np.array_equal(self._latest[0], seeds):
+            self._latest = seeds, self._formula(states.reshape(-1, states.shape[-1]), seeds)
+        return self._latest[1].reshape(*states.shape[:2], self.width + 2)
+
+
+def _layout_of(kept: dict[str, tuple[Node, tuple[int, ...], bool]]) -> Layout:
+    sizes = [node.size for node, _, _ in kept.values()]
+    starts = dict(zip(kept, np.cumsum([0, *sizes]).tolist(), strict=False))
+    variables = {name: Variable(starts[name], shape) for name, (_, shape, _) in kept.items()}
+    integer = np.repeat([whole for _, _, whole in kept.values()], sizes)
+    return Layout.of(sum(sizes), integer=integer, variables=variables)
 
 
 def _drawn_back(g: ModelGraph, summed: Summed, outputs: list[Node]) -> list[Node]:
@@ -115,11 +140,11 @@ def _drawn_back(g: ModelGraph, summed: Summed, outputs: list[Node]) -> list[Node
     return [*values, g("add", correction, excess)]
 
 
-def _seeds(result: Result, steps: Indices) -> Seeds:
+def _seeds(states: Floats, log_density: Floats, steps: Indices) -> Seeds:
     """A hash of each draw's chain, step and values, so that equal runs stay equal."""
-    chains, _, width = result._draws.shape
+    chains, _, width = states.shape
     odd = np.random.PCG64(0).random_raw(width + 2) | np.uint64(1)
-    seeds: Seeds = result._draws.view(np.uint64) @ odd[2:] + result.log_density.view(np.uint64)
+    seeds: Seeds = states.view(np.uint64) @ odd[2:] + log_density.view(np.uint64)
     seeds += np.arange(chains, dtype=np.uint64)[:, None] * odd[0] + steps.astype(np.uint64) * odd[1]
     return seeds.reshape(-1)
 

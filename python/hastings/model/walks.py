@@ -10,7 +10,7 @@ from hastings.graph import Node
 from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
-from hastings.model.exponents import cancelled
+from hastings.model.simplifying import simplified
 from hastings.model.expressions import Formula
 from hastings.model.projections import projected
 from hastings.model.statistics import compressed
@@ -45,7 +45,7 @@ class Walks:
         offset = g.leaf(block.size)
         moved, height = _along(block, offset, integer)
         dependence = Dependence(g, offset)
-        height = compressed(g, cancelled(g, height), dependence)
+        height = compressed(g, simplified(g, height)[0], dependence)
         varying = dependence.path(height, {})
         fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
         fixed = list(dict.fromkeys(fixed))

@@ -45,6 +45,7 @@ inline const std::map<std::string, Chooser>& operations() {
       {"multiply", mapped<true>([](Real a, Real b) { return a * b; })},
       {"divide", mapped([](Real a, Real b) { return a / b; })},
       {"multiply_add", mapped<true>([](Real a, Real b, Real c) { return fma(a, b, c); })},
+      {"square_gap", mapped<true>([](Real a, Real b) { return square(a - b); })},
       {"chain", mapped<true>([](Real a, Real b) { return only(a != 0.0, a * b); })},
       {"negative", mapped<true>([](Real x) { return -x; })},
       {"absolute", mapped([](Real x) { return abs(x); })},

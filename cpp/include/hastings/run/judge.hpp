@@ -29,6 +29,15 @@ double rhat_limit(Index chains, double ess, Index quantities);
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities);
 
+/// Judges a function of the state, which may well be constant. `number` stands for its coordinate.
+Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities);
+
+/// A second opinion on draws, from someone who knows what will be derived from them.
+struct Opinion {
+  double shortfall = 0;
+  std::vector<std::string> problems;
+};
+
 /// Each chain's running mean and variance of one coordinate.
 struct ChainMoments {
   double count = 0;

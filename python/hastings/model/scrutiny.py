@@ -1,0 +1,88 @@
+"""The stopping rule's checks, on the values that are computed from the chains' draws."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from hastings._arguments import Floats, Indices
+from hastings._base import Criteria, Opinion
+from hastings._layout import Layout
+from hastings._native import core
+from hastings.graph import Node
+from hastings.graph.nodes import ancestry
+from hastings.model.expressions import Formula
+
+_MOST_EXAMINED = 32  # Of the values that are drawn back.
+_BATCHES = 64
+_GLANCE = 500  # Draws, which are enough for a rough variance.
+
+
+class Scrutiny:
+    """`nodes` give the reported values, in the order of `layout`."""
+
+    def __init__(self, nodes: Sequence[Node], places: Mapping[Node, int], layout: Layout) -> None:
+        self._layout, random = layout, set[Node]()
+        for node in ancestry(nodes):
+            if node.op.endswith("_variates") or not random.isdisjoint(node.args):
+                random.add(node)
+        derived = [node not in random and not _is_stored(node) for node in nodes]
+        sizes = [node.size for node in nodes]
+        self._derived = np.flatnonzero(np.repeat(derived, sizes))
+        self._drawn = np.flatnonzero(np.repeat([node in random for node in nodes], sizes))
+        self._formula = Formula(list(compress(nodes, derived)), places) if any(derived) else None
+
+    def __bool__(self) -> bool:
+        return bool(self._derived.size or self._drawn.size)
+
+    @np.errstate(all="ignore")
+    def __call__(
+        self, states: Floats, presented: Callable[[], Floats], criteria: Criteria, may_go_on: bool
+    ) -> Opinion:
+        """If the run `may_go_on`, the first failure is enough, so cheap checks come first."""
+        chains, draws, width = states.shape
+        shortfall, problems = 0.0, list[str]()
+        if self._formula:
+            values = self._formula(states.reshape(-1, width)).reshape(chains, draws, -1)
+            shortfall, problems = self._opinion(values, self._derived, criteria)
+        if may_go_on and self._drawn.size > _MOST_EXAMINED:
+            shortfall = max(shortfall, _enough_draws(criteria[0]) / (chains * draws))
+        if not self._drawn.size or (may_go_on and shortfall > 1):
+            return shortfall, problems
+        values = presented()
+        columns = _slowest(values, self._drawn, self._layout.integer)
+        further = self._opinion(values[..., columns], columns, criteria)
+        return max(shortfall, further[0]), problems + further[1]
+
+    def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Opinion:
+        layout = self._layout
+        opinion: Opinion = core.opinion_on(
+            values, lambda k: layout.label(int(columns[k])), *criteria, layout.dim + 1
+        )
+        return opinion
+
+
+def _is_stored(node: Node) -> bool:
+    return (node.args[0] if node.op in ("slice", "gather") else node).op in ("leaf", "constant")
+
+
+def _enough_draws(ess: float) -> float:
+    """So that, of thousands of independent quantities, hardly one seems by chance to fall short."""
+    return float(ess + 13 * np.sqrt(ess))
+
+
+def _slowest(values: Floats, columns: Indices, integer: Any) -> Indices:
+    """The columns whose batch means vary most. Values that are drawn back have fresh noise, so they
+    mix at least as fast as their conditional means do, and only a few can be slow."""
+    chains, draws, _ = values.shape
+    each = max(2, _BATCHES // chains)
+    if len(columns) <= _MOST_EXAMINED or draws < each:
+        return columns[:_MOST_EXAMINED]
+    length = draws // each
+    batches = values[:, : each * length].reshape(chains, each, length, -1)
+    means = (np.ones(length) @ batches).reshape(chains * each, -1)[:, columns] / length
+    few = values[:, :: max(1, chains * draws // _GLANCE)][..., columns]
+    fractions = integer[columns] * (means.mean(axis=0) % 1)  # A rare value may escape a glance.
+    ratios = means.var(axis=0) / np.maximum(few.var(axis=(0, 1)), fractions * (1 - fractions))
+    return np.sort(columns[np.argsort(-np.nan_to_num(ratios))[:_MOST_EXAMINED]])
