@@ -111,7 +111,12 @@ void bind_run(py::module_& module) {
              });
            })
       .def("draws", [](const Run& run) { return arrays_of(run.draws()); })
-      .def("result", [](const Run& run, bool judged) { return dict_of(run.result(judged)); })
+      .def("result",
+           [](const Run& run, bool judged) {
+             py::dict found = dict_of(run.result(judged));
+             found["warming_up"] = run.progress().warming_up;
+             return found;
+           })
       .def_property_readonly("finished", &Run::finished)
       .def_property_readonly("at_rest", &Run::at_rest)
       .def_property_readonly("inheriting", &Run::inheriting)
@@ -126,10 +131,10 @@ void bind_run(py::module_& module) {
       .def("restore",
            [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
               const Bytes& journal, const py::array_t<double>& values,
-              const py::array_t<double>& log_density) {
+              const py::array_t<double>& log_density, Index last_step) {
              run.restore(std::make_shared<const Snapshot>(
                              Snapshot{string_of(state), positions.transpose(), covers}),
-                         string_of(journal), draws_of(values, log_density));
+                         string_of(journal), draws_of(values, log_density), last_step);
            })
       .def("extend", &Run::extend)
       .def("inherit", [](Run& run, const py::array_t<double>& values,

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hastings import selection, targets
+from hastings._base import FileError
 from hastings._native import cmake_prefix, instruction_set
 from hastings.automatic import Automatic
 from hastings.callbacks import Target
@@ -47,7 +48,7 @@ from hastings.model.model import Model, constant
 from hastings.plan import Plan
 from hastings.proposals import Directional, Independence, Proposal, RandomWalk
 from hastings.result import Result
-from hastings.sampling import sample
+from hastings.sampling import load, sample
 from hastings.scans import FixedScan, RandomScan
 from hastings.selection import VarianceRule
 from hastings.summary import Summary
@@ -81,6 +82,7 @@ __all__ = [
     "Distribution",
     "Estimate",
     "Exponential",
+    "FileError",
     "FixedScan",
     "Flat",
     "Gamma",
@@ -121,6 +123,7 @@ __all__ = [
     "cmake_prefix",
     "constant",
     "instruction_set",
+    "load",
     "sample",
     "selection",
     "targets",

@@ -1,8 +1,10 @@
 """Checks on what users pass. Each error names the argument, what came, and what to do."""
 
 import numbers
+import os
 import reprlib
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,6 +94,12 @@ def function(name: str, value: Any) -> Any:
     if not callable(value):
         raise TypeError(f"{name} must be a function; got {show(value)}.")
     return value
+
+
+def path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise TypeError(f"{name} must be the path of a file; got {show(value)}.")
+    return Path(os.fsdecode(value)).expanduser().resolve()
 
 
 def generator(rng: Any) -> np.random.Generator:

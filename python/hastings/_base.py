@@ -30,6 +30,10 @@ class NotTraced(Exception):
     """Why a function has to be called as it is. It may come before the run, or during it."""
 
 
+class FileError(ValueError):
+    """A file is not what it has to be: damaged, too new, of another run, or not ours at all."""
+
+
 @dataclass
 class Prepared:
     """A target made ready for one run."""
@@ -57,6 +61,18 @@ class Prepared:
         """What the function returned besides the log density, at each draw."""
         return None
 
+    def pending_extras(self, positions: Floats | None) -> list[Any]:
+        """Those of the points that may yet become draws: these, or with None any."""
+        return []
+
+    def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
+        """Takes up what those two gave in an earlier run."""
+
+    @property
+    def trustworthy(self) -> bool:
+        """False if the latest steps may rest on values that the target never gave."""
+        return True
+
 
 class Sampleable(abc.ABC):
     @abc.abstractmethod
@@ -69,6 +85,9 @@ class Sampleable(abc.ABC):
     def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
         """A faster form of a function, to try before `_prepare`. Raises `NotTraced`."""
         return None
+
+    def _build(self, kernel: Any, context: Any) -> Any:
+        return kernel._build(context)
 
     @abc.abstractmethod
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:

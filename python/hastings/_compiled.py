@@ -17,7 +17,7 @@ _PLAIN = "double (int, double *, void *)"
 _WITH_STATUS = "int (int, double *, double *, void *)"
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """Without importing the module: if nobody has, `value` cannot be of its class."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
@@ -25,13 +25,13 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 def is_pointer(function: object) -> bool:
     return (
         isinstance(function, ctypes._CFuncPtr)  # type: ignore[attr-defined]
-        or _is_instance(function, "scipy._lib._ccallback", "LowLevelCallable")
-        or _is_instance(function, "numba.core.ccallback", "CFunc")
+        or is_instance(function, "scipy._lib._ccallback", "LowLevelCallable")
+        or is_instance(function, "numba.core.ccallback", "CFunc")
     )
 
 
 def is_jitted(function: object) -> bool:
-    return _is_instance(function, "numba.core.dispatcher", "Dispatcher")
+    return is_instance(function, "numba.core.dispatcher", "Dispatcher")
 
 
 @dataclass
@@ -61,6 +61,10 @@ class Compiled(Prepared):
             listening = False
             if sys.unraisablehook is listen:
                 sys.unraisablehook = previous
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self.raised
 
     def tend(self, run: Any) -> None:
         if self.raised:

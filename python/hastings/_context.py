@@ -1,6 +1,8 @@
 """What kernels are given when they are built for one run."""
 
+import json
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,8 @@ class Context:
     seed: int
     calls_python: bool = False
     """Set by any part that calls back into Python, which keeps the run on one thread."""
+    stateful: list[Any] = field(default_factory=list)
+    """Parts whose attribute `state`, of plain data, has to last when the run is resumed."""
     _streams: dict[int, np.random.Generator] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -32,3 +36,14 @@ class Context:
         if chain not in self._streams:
             self._streams[chain] = np.random.default_rng([self.seed, chain])
         return self._streams[chain]
+
+    def save(self) -> str:
+        streams = [(chain, stream.bit_generator.state) for chain, stream in self._streams.items()]
+        return json.dumps([streams, [part.state for part in self.stateful]])
+
+    def load(self, saved: str) -> None:
+        streams, states = json.loads(saved)
+        for chain, state in streams:
+            self.stream(chain).bit_generator.state = state
+        for part, state in zip(self.stateful, states, strict=True):
+            part.state = state

@@ -23,25 +23,54 @@ class Extras:
         )
 
     def prune(self, run: Any) -> None:
-        if len(self._known) < self._limit:
+        if len(self._known) < self._limit or not run.at_rest:
             return
-        draws, _ = run.draws()
-        rows = [*draws.reshape(-1, draws.shape[-1]), *run.positions().T]
+        (draws, _), (_, positions, _) = run.draws(), run.snapshot()
+        rows = [*draws.reshape(-1, draws.shape[-1]), *positions]
         self._known = {
             key: self._known[key] for row in rows if (key := row.tobytes()) in self._known
         }
         self._limit = 2 * len(self._known) + len(rows)
 
     def at(self, draws: Floats, log_density: Floats) -> Any:
-        """An array (chain, draw, ...) of numbers where they fit one, and of objects otherwise."""
-        if not self._known:
+        if not (self._known and log_density.size):
             return None
         rows = zip(draws.reshape(-1, draws.shape[-1]), log_density.flat, strict=True)
         values = [self._known.get(row.tobytes(), {}).get(value) for row, value in rows]
-        try:
-            array = np.array(values)
-        except ValueError:
-            array = np.array(None)
-        if array.dtype.kind not in "biufc":
-            array = np.fromiter(values, dtype=object, count=len(values))
-        return array.reshape(log_density.shape + array.shape[1:])
+        return as_array(values, log_density.shape)
+
+    def pending(self, positions: Floats | None) -> list[Any]:
+        """A point, its log density and its extras, for these points or for all."""
+        keys = (
+            self._known
+            if positions is None or not self._known
+            else map(np.ndarray.tobytes, positions)
+        )
+        return [
+            [np.frombuffer(key), float(log_density), values]
+            for key in keys
+            for log_density, values in self._known.get(key, {}).items()
+        ]
+
+    def recall(self, draws: Floats, log_density: Floats, extras: Any, pending: list[Any]) -> None:
+        if extras is not None:
+            rows = (
+                draws.reshape(-1, draws.shape[-1]),
+                log_density.flat,
+                extras.reshape(log_density.size, *extras.shape[2:]),
+            )
+            pending = [*zip(*rows, strict=True), *pending]
+        for x, value, values in pending:
+            self._known.setdefault(x.tobytes(), {})[value] = values
+        self._limit += 2 * len(self._known)
+
+
+def as_array(values: list[Any], shape: tuple[int, ...]) -> Any:
+    """An array (chain, draw, ...) of numbers where they fit one, and of objects otherwise."""
+    try:
+        array = np.array(values)
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind not in "biufc":
+        array = np.fromiter(values, dtype=object, count=len(values))
+    return array.reshape(shape + array.shape[1:])

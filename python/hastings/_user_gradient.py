@@ -1,6 +1,6 @@
 """The `gradient` of a `Target`: calling it, and checking it against the log density."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -19,16 +19,16 @@ _TOLERANCE = 0.01
 
 def attach(
     prepared: Prepared,
-    gradient: Callable[[Floats], Any],
+    at_each: Callable[[Any], Iterator[Any]],
     vectorized: bool,
     layout: Layout,
-    start: Floats,
+    start: Floats | None,
 ) -> None:
     """Checks the gradient, and gives it to the target unless tracing has found a native one."""
 
-    def at(x: Floats) -> Floats:
+    def next_of(returned: Iterator[Any], x: Floats) -> Floats:
         try:
-            slopes = _real(gradient(x.copy()), x)
+            slopes = _real(next(returned), x)
             if slopes.shape != x.shape and not (x.shape[-1] == 1 and slopes.size == x.size):
                 raise ValueError(
                     f"gradient returned shape {slopes.shape} for an argument of shape {x.shape}. "
@@ -39,11 +39,16 @@ def attach(
             raise
         return slopes.reshape(x.shape)
 
-    native = core.with_gradient(
-        prepared.native, at if vectorized else lambda rows: [at(x) for x in rows]
-    )
-    with prepared.running():
-        _verify(native, layout, start)
+    def at(rows: Floats) -> Any:
+        if vectorized:
+            return next_of(at_each([rows]), rows)
+        returned = at_each(rows)
+        return [next_of(returned, x) for x in rows]
+
+    native = core.with_gradient(prepared.native, at)
+    if start is not None:
+        with prepared.running():
+            _verify(native, layout, start)
     if not prepared.native.has_gradient:
         prepared.native = native
         prepared.evaluation = max(prepared.evaluation, Evaluation.SERIAL)

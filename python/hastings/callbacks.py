@@ -1,8 +1,9 @@
 """Targets given as a function."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
 from hastings._extras import Extras
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings._warn import warn
 from hastings.tracing import trace
 
 
@@ -106,7 +108,7 @@ class Target(Sampleable):
         if _compiled.is_pointer(self.log_density):
             return _compiled.from_pointer(self.log_density)
         integer = bool(layout.integer.all())
-        call = self._with_arguments(integer)
+        call = self._with_arguments(self.log_density, integer)
         if self.vectorized:
             return _Callback.vectorized(call)
         if _compiled.is_jitted(self.log_density) and not self.kwargs:
@@ -115,21 +117,44 @@ class Target(Sampleable):
                 return compiled
         return _Callback.plain(call)
 
-    def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats) -> None:
-        if (gradient := self.gradient) is not None:
-            _user_gradient.attach(
-                prepared,
-                lambda x: gradient(x, *self.args, **self.kwargs),
-                self.vectorized,
-                layout,
-                start,
+    def _prepare_on(self, pool: Any, layout: Layout, chains: int, stack: ExitStack) -> Prepared:
+        """The workers stay for as long as `stack`."""
+        from hastings import pools
+
+        prepared = self._prepare(layout)
+        if self.vectorized:
+            warn(
+                "pool is not used, since a vectorized function takes all the chains' points in "
+                "one call. Leave out pool, or pass a function of one point."
             )
+        if prepared.evaluation != Evaluation.SERIAL:
+            return prepared
+        functions = [
+            self._with_arguments(self.log_density, bool(layout.integer.all())),
+            self._with_arguments(self.gradient),
+        ]
+        return _Callback.pooled(
+            stack.enter_context(pools.employ(pool, functions, _quieter(), chains))
+        )
+
+    def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats | None) -> None:
+        """It is checked near `start`, if there is one."""
+        if self.gradient is None:
+            return
+        call = self._with_arguments(self.gradient)
+        workers = prepared.workers if isinstance(prepared, _Callback) else None
+        at_each = (
+            functools.partial(workers.map, 1)
+            if workers
+            else lambda rows: (call(x.copy()) for x in rows)
+        )
+        _user_gradient.attach(prepared, at_each, self.vectorized, layout, start)
 
     def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
         function = self.log_density
         if not self.trace or _compiled.is_pointer(function) or _compiled.is_jitted(function):
             return None
-        call = self._with_arguments(bool(layout.integer.all()))
+        call = self._with_arguments(function, bool(layout.integer.all()))
 
         def value_at(x: Floats) -> float:
             # A second row exposes a function that mixes its rows, which a trace of one cannot.
@@ -141,8 +166,8 @@ class Target(Sampleable):
 
         return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 
-    def _with_arguments(self, integer: bool) -> Callable[[Floats], Any]:
-        function, args, kwargs = self.log_density, self.args, self.kwargs
+    def _with_arguments(self, function: Any, integer: bool = False) -> Any:
+        args, kwargs = self.args, self.kwargs
         if integer:
             return lambda x: function(x.astype(np.int64), *args, **kwargs)
         if kwargs:
@@ -152,22 +177,24 @@ class Target(Sampleable):
 
 @dataclass
 class _Callback(Prepared):
-    store: Extras = field(default_factory=Extras)
+    store: Extras
+    workers: Any = None
 
     @classmethod
     def plain(cls, call: Callable[[Floats], Any]) -> Prepared:
         store = Extras()
+        return cls(
+            core.plain_callback(call, functools.partial(_number, store)), Evaluation.SERIAL, store
+        )
 
-        def convert(returned: Any, x: Floats) -> float:
-            value, *extras = (
-                returned if isinstance(returned, tuple | list) and returned else [returned]
-            )
-            number = value if isinstance(value, float) else _numbers(value, 1, x).item()
-            if extras and number > -np.inf:
-                store.add(x, number, extras)
-            return float(number)
+    @classmethod
+    def pooled(cls, workers: Any) -> Prepared:
+        store = Extras()
 
-        return cls(core.plain_callback(call, convert), Evaluation.SERIAL, store)
+        def evaluate(points: Floats) -> list[float]:
+            return list(map(functools.partial(_number, store), workers.map(0, points), points))
+
+        return cls(core.vectorized_callback(evaluate), Evaluation.SERIAL, store, workers)
 
     @classmethod
     def vectorized(cls, call: Callable[[Floats], Any]) -> Prepared:
@@ -194,10 +221,7 @@ class _Callback(Prepared):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        # Trial points may overflow. The -inf or NaN that results is dealt with, and reported if it
-        # matters, so NumPy's warnings would be noise. Any other setting of the user's stands.
-        quiet: Any = {kind: "ignore" for kind in ("over", "invalid") if np.geterr()[kind] == "warn"}
-        with np.errstate(**quiet):
+        with np.errstate(**_quieter()):
             yield
 
     def tend(self, run: Any) -> None:
@@ -205,6 +229,27 @@ class _Callback(Prepared):
 
     def extras(self, draws: Floats, log_density: Floats) -> Any:
         return self.store.at(draws, log_density)
+
+    def pending_extras(self, positions: Floats | None) -> list[Any]:
+        return self.store.pending(positions)
+
+    def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
+        self.store.recall(draws, log_density, extras, pending)
+
+
+def _quieter() -> dict[str, Any]:
+    # Trial points may overflow. The -inf or NaN that results is dealt with, and reported if it
+    # matters, so NumPy's warnings would be noise. Any other setting of the user's stands.
+    now: dict[str, Any] = dict(np.geterr())
+    return now | {kind: "ignore" for kind in ("over", "invalid") if now[kind] == "warn"}
+
+
+def _number(store: Extras, returned: Any, x: Floats) -> float:
+    value, *extras = returned if isinstance(returned, tuple | list) and returned else [returned]
+    number = value if isinstance(value, float) else _numbers(value, 1, x).item()
+    if extras and number > -np.inf:
+        store.add(x, number, extras)
+    return float(number)
 
 
 def _numbers(returned: object, count: int, x: Floats) -> Floats:

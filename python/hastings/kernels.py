@@ -1,7 +1,6 @@
 """Kernels: the transitions that move a chain and leave its target unchanged."""
 
 import abc
-from collections.abc import Iterator
 from typing import Any
 
 from hastings import _arguments as check
@@ -10,14 +9,15 @@ from hastings._arguments import Indices
 from hastings._context import Context
 from hastings._layout import Layout, Selection
 from hastings._native import core
+from hastings._recipes import Recorded
 from hastings.proposals import BaseProposal
 
 
-class Kernel(abc.ABC):
+class Kernel(Recorded, abc.ABC):
     """The base of all kernels. A kernel is a description, and any number of runs can share it."""
 
     def __init__(self, on: Selection | None = None) -> None:
-        self.on = list(on) if isinstance(on, Iterator) else on
+        self.on = on
 
     @abc.abstractmethod
     def _build(self, context: Context) -> Any: ...

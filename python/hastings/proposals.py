@@ -12,13 +12,14 @@ from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core
+from hastings._recipes import Recorded
 from hastings._spread import Spread
 from hastings.targets.elliptical import BoundedGaussian, EllipticalMixture, TruncatedGaussian
 
 _INCREMENTS = ("normal", "uniform", "student_t", "bactrian")
 
 
-class BaseProposal(abc.ABC):
+class BaseProposal(Recorded, abc.ABC):
     @abc.abstractmethod
     def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
         """The core's Hastings kernel with this proposal."""
@@ -159,6 +160,20 @@ class _Stock:
         self._rng = context.stream(0).spawn(1)[0]
         self._shelf = np.empty((0, len(indices)))
         self._known: dict[bytes, float] = {}
+        self._before_restocking: Any = None
+        context.stateful.append(self)
+
+    @property
+    def state(self) -> Any:
+        return self._before_restocking, len(self._shelf)
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        before_restocking, left = state
+        if before_restocking:
+            self._rng.bit_generator.state = before_restocking
+            self._restock()
+            self._shelf = self._shelf[len(self._shelf) - left :]
 
     def __call__(self, x: Floats, chains: list[int]) -> tuple[Floats, Floats]:
         if len(self._shelf) < len(x):
@@ -171,6 +186,7 @@ class _Stock:
         )
 
     def _restock(self) -> None:
+        self._before_restocking = self._rng.bit_generator.state
         count, dim = 512, len(self._indices)
         size = (count, dim) if hasattr(self._dist, "ppf") else count
         drawn = np.asarray(self._dist.rvs(size=size, random_state=self._rng), float)

@@ -1,5 +1,8 @@
+import os
+import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from hastings import _arguments as check
 from hastings import _arviz, diagnostics, plots
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout, Selection, Variable
+from hastings._resumption import Resumption
 from hastings.diagnostics import Estimate
 from hastings.plan import Plan
 from hastings.summary import Summary, describe, summarise
@@ -44,6 +48,8 @@ class Result:
     plan: Plan
     extras: Any = field(default=None)
     _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
+    _kernel: Any = field(default=None)
+    _resumption: Resumption = field(kw_only=True)
 
     @property
     def converged(self) -> bool:
@@ -131,6 +137,54 @@ class Result:
                 "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
             )
         return diagnostics.mean(values)
+
+    def extend(
+        self,
+        *,
+        draws: int | None = None,
+        ess: float | None = None,
+        max_time: float | None = None,
+        threads: int | None = None,
+        pool: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        progress: bool | None = None,
+        target: Any = None,
+    ) -> "Result":
+        """A new, longer result, from the same chains and the same tuned kernel.
+
+        `draws` adds that many to each chain, and `ess` goes on until all the draws together have
+        that effective size. With neither, a run that was cut short is completed, with the draws
+        that an unbroken one gives. `target` stands in for the run's own, and must give the same
+        values. The other arguments are those of `sample`.
+        """
+        from hastings._request import Controls
+        from hastings.sampling import extend
+
+        source = self if target is None else replace(self, _target=target)
+        return extend(
+            source, draws, ess, Controls.of(max_time, threads, pool, checkpoint, progress)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file that `load` reads. It replaces an earlier result, but no other file."""
+        from hastings.storage import results
+
+        results.save(self, check.path("path", path))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The draws always pickle. The target goes with them if it can, lambda or not."""
+        import cloudpickle
+
+        state = vars(self) | {"_target": None, "_kernel": None}
+        with suppress(Exception):
+            state["_sources"] = cloudpickle.dumps((self._target, self._kernel))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with suppress(Exception):
+            target, kernel = pickle.loads(vars(self).pop("_sources"))
+            vars(self).update(_target=target, _kernel=kernel)
 
     def __repr__(self) -> str:
         return describe(self)

@@ -1,39 +1,29 @@
+"""The ways to start a run, and to take one up again."""
+
 import os
-import time
-import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings import _compiled
-from hastings._arguments import Floats, Indices
-from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
-from hastings._context import Context
-from hastings._layout import Layout
-from hastings._native import core, instruction_set, processors
-from hastings._progress import ProgressBar
-from hastings.automatic import Automatic
-from hastings.callbacks import Target
+from hastings import _recipes
+from hastings._base import FileError
+from hastings._execution import Order
+from hastings._request import Controls, Request, as_target
+from hastings._warn import warn
 from hastings.diagnostics import ConvergenceWarning
-from hastings.kernels import Kernel, as_kernel
+from hastings.kernels import Kernel
 from hastings.model.model import Model
-from hastings.model.posterior import Posterior
-from hastings.plan import Plan, read_entries
 from hastings.proposals import BaseProposal
 from hastings.result import Result
-from hastings.tracing import Traced
 
-_MOST_CHAINS = 10**7
-_TARGET_KINDS = (
-    "a builtin target",
-    "a compiled function",
-    "a Python function",
-    "a vectorized function",
-)
+if TYPE_CHECKING:
+    from hastings.storage.checkpoint import Checkpoint
+
+_LENGTHS = ("ess", "draws", "warmup", "thin")
 
 
 def sample(
@@ -50,6 +40,8 @@ def sample(
     max_time: float | None = None,
     rng: Any = None,
     threads: int | None = None,
+    pool: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Result:
     """Draw from a target. By default, tune, warm up, and run until converged.
@@ -85,6 +77,12 @@ def sample(
         of threads.
     threads
         For builtin, compiled and traced targets. By default, all processors.
+    pool
+        For a Python function that is not traced: a number of processes, anything with `map`, or a
+        Dask `Client`. Each step's proposals are evaluated side by side, so `chains` caps the
+        useful workers. The draws are those of a run without it.
+    checkpoint
+        The path of a file that follows the run. The same call again resumes from it.
     progress
         Whether to show a bar. By default, on long runs in a terminal or a notebook.
 
@@ -96,232 +94,125 @@ def sample(
     Notes
     -----
     An exception from your function propagates with `.point`, where it was raised, and `.result`,
-    the draws so far. `KeyboardInterrupt` carries `.result` too.
+    the draws so far. `KeyboardInterrupt` carries `.result` too. `Result.extend` resumes it.
     """
-    given_target = target
-    if isinstance(target, Model):
-        target = Posterior(target, init, kernel, keep)
-        init, kernel, keep = None, target.kernel, target.stored
-        chains = target.chains if chains is None else chains
-    target = _as_target(target)
-    given = None if init is None else _read_init(init, target)
-    layout = target._layout(None if given is None else given.shape[-1])
-    kernel = Automatic() if kernel is None else as_kernel("kernel", kernel)
-    draws, thin = (
-        None if n is None else check.count(name, n)
-        for name, n in [("draws", draws), ("thin", thin)]
-    )
-    warmup = None if warmup is None else check.count("warmup", warmup, least=0)
-    threads = processors if threads is None else check.count("threads", threads)
-    seconds = (
-        np.inf if max_time is None or max_time == np.inf else check.positive("max_time", max_time)
-    )
-    ess, kept = check.positive("ess", ess), _kept(keep, layout)
-    bar = ProgressBar(None if progress is None else check.flag("progress", progress))
+    controls = Controls.of(max_time, threads, pool, checkpoint, progress)
+    lengths = {"ess": ess, "draws": draws, "warmup": warmup, "thin": thin}
+    request = Request.of(target, init, kernel, chains, keep, lengths)
     generator = check.generator(rng)
-
-    request = _Request(
-        target,
-        layout,
-        None if given is None else _checked_starts(given, layout),
-        kernel,
-        None if chains is None else check.count("chains", chains, most=_MOST_CHAINS),
-        (ess, draws, warmup, thin),
-        kept,
-        time.monotonic() + seconds,
-        min(threads, 1024),
-        int(generator.integers(2**63)),
-        generator,
-        bar,
-    )
-    result = replace(request.fulfil(), _target=given_target)
-    bar.close(result.evaluations)
-    if result.problems:
-        warnings.warn("\n".join(result.problems), ConvergenceWarning, stacklevel=2)
-    return result
+    seed = int(generator.integers(2**63))
+    request.asked["rng"] = None if rng is None else seed
+    goal = request.asked["ess"], request.asked["draws"]
+    order = Order(request, controls, goal, seed, generator, _open(controls))
+    if order.checkpoint and (saved := order.checkpoint.read()):
+        earlier = saved._resumption
+        _require_same_settings(request.asked, earlier.asked, order.checkpoint)
+        request = replace(request, asked=earlier.asked)
+        order = replace(
+            order,
+            request=request,
+            goal=earlier.goal,
+            seed=earlier.seed,
+            earlier=saved,
+            from_checkpoint=True,
+        )
+    return _reported(order.fulfil())
 
 
-@dataclass
-class _Request:
-    """The checked arguments of `sample`."""
+def load(path: str | os.PathLike[str], target: Any = None, *, kernel: Any = None) -> Result:
+    """Read a saved result, or the checkpoint of a run, which may still be going.
 
-    target: Sampleable
-    layout: Layout
-    init: Floats | None
-    kernel: Kernel
-    chains: int | None
-    lengths: tuple[float, int | None, int | None, int | None]  # ess, draws, warmup, thin
-    kept: Indices
-    deadline: float
-    threads: int
-    seed: int
-    generator: np.random.Generator
-    bar: ProgressBar
+    A file holds no code. To extend the result, pass the `target` that it was drawn from, and the
+    `kernel` too if that holds functions or distributions of your own.
+    """
+    from hastings.storage import results
 
-    def fulfil(self) -> Result:
-        """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
-        reason = None
-        try:
-            start = None if self.init is None else np.atleast_2d(self.init)[0]
-            if start is not None and (traced := self.target._trace(self.layout, start)):
-                return self._run(traced, None)
-        except NotTraced as refusal:
-            reason = str(refusal)
-        return self._run(self.target._prepare(self.layout), reason)
+    if not (target is None or isinstance(target, Model)):
+        as_target(target)
+    return replace(results.load(check.path("path", path)), _target=target, _kernel=kernel)
 
-    def _run(self, prepared: Prepared, why_not_traced: str | None) -> Result:
-        target, layout, kept = self.target, prepared.layout or self.layout, self.kept
-        ess, draws, _, thin = self.lengths
-        if isinstance(target, Target) and self.init is not None:
-            target._add_gradient(prepared, layout, np.atleast_2d(self.init)[0])
-        chains = _count_chains(self.chains, self.init, prepared.evaluation)
-        _check_size(chains, draws, thin or 1, ess, prepared.width or len(kept), layout.dim)
-        starts = target._starts(chains, self.generator) if self.init is None else self.init
-        context = Context(target, layout, chains, self.seed)
-        native_kernel = self.kernel._build(context)
-        if not context.moved.all():
-            raise ValueError(
-                f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, "
-                "or give it a kernel of its own in a scan."
+
+def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
+    """See `Result.extend`."""
+    earlier = result._resumption
+    asked, goal = earlier.asked, _new_goal(result, draws, ess)
+    if result._target is None:
+        raise ValueError(
+            "This result has no target, which extend needs. Pass it as extend(target=...), or "
+            "load(path, target)."
+        )
+    kernel = _recipes.rebuild(asked["kernel"]) if result._kernel is None else result._kernel
+    lengths = {name: asked[name] for name in _LENGTHS}
+    request = Request.of(result._target, earlier.start, kernel, None, asked["keep"], lengths)
+    if not _recipes.same(request.asked["kernel"], asked["kernel"]):
+        raise ValueError(
+            f"kernel is {_recipes.show(request.asked['kernel'])}, but the run had "
+            f"{_recipes.show(asked['kernel'])}. Pass the same one."
+        )
+    request = replace(request, asked=asked, chains=result.plan.chains)
+    generator = np.random.default_rng(earlier.seed)
+    order = Order(request, controls, goal, earlier.seed, generator, _open(controls), result)
+    if order.checkpoint and (saved := order.checkpoint.read()):
+        held = saved._resumption
+        if held.seed != earlier.seed or not _recipes.same(held.asked, asked):
+            raise FileError(
+                f"{order.checkpoint.path} holds another run. Give another checkpoint. The file was "
+                "left as it is."
             )
-
-        evaluation = prepared.evaluation
-        if context.calls_python and not evaluation.in_python:
-            evaluation = Evaluation.SERIAL
-        # Extra values are filed by the whole state, so for a Python function all of it is stored.
-        stored = [] if prepared.evaluation.in_python else layout.block(kept)
-        seconds = self.deadline - time.monotonic()
-        run = core.Run(
-            prepared.native,
-            native_kernel,
-            evaluation,
-            layout.native(),
-            np.atleast_2d(starts).T,
-            starts.ndim == 1,
-            core.Options(chains, *self.lengths, stored, seconds, self.seed, self.threads),
-        )
-
-        def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
-            prepared.tend(run)
-            self.bar.update(warming_up, fraction, evaluations)
-
-        try:
-            with prepared.running():
-                run.finish(observe, not evaluation.in_python)
-        except NotTraced:
-            raise
-        except BaseException as error:
-            self.bar.close(None)
-            result = _collect(run, prepared, layout, kept, why_not_traced)
-            error.result = result  # type: ignore[attr-defined]
-            raise
-        return _collect(run, prepared, layout, kept, why_not_traced)
+        if held.goal != goal and held.last_step > earlier.last_step:
+            raise FileError(
+                f"{order.checkpoint.path} holds a later stage of this run. Load that and extend "
+                "it, or give another checkpoint. The file was left as it is."
+            )
+        if held.last_step >= earlier.last_step:
+            order = replace(order, earlier=saved, from_checkpoint=True)
+    return _reported(order.fulfil())
 
 
-def _as_target(target: Any) -> Sampleable:
-    if isinstance(target, Sampleable):
-        return target
-    if isinstance(target, type) or not (callable(target) or _compiled.is_pointer(target)):
-        raise TypeError(
-            "target must be a log density function, a Target, a Model or a builtin target; got "
-            f"{check.show(target)}."
-        )
-    return Target(target)
+def _new_goal(result: Result, draws: Any, ess: Any) -> tuple[float, int | None]:
+    earlier = result._resumption
+    if draws is not None and ess is not None:
+        raise ValueError("Give draws or ess, not both: either sets the length.")
+    if ess is not None:
+        return check.positive("ess", ess), None
+    if draws is not None:
+        held = 0 if earlier.warming_up else len(earlier.steps)
+        return earlier.goal[0], held + check.count("draws", draws)
+    if earlier.finished:
+        raise ValueError("The run has ended, so extend needs draws, to add, or ess, to reach.")
+    return earlier.goal
 
 
-def _read_init(init: Any, target: Sampleable) -> Floats:
-    names = getattr(target, "names", None)
-    labels = (
-        getattr(init, "columns", None)
-        if getattr(init, "ndim", 1) == 2
-        else getattr(init, "keys", list)()
-    )
-    if names and labels is not None and set(labels) == set(names):  # A dict, or pandas.
-        init = np.transpose([init[name] for name in names])
-    elif isinstance(init, Mapping):
-        raise ValueError(
-            f"init has the keys {check.show(list(init))}, but the target's names are "
-            f"{check.show(names)}. Give those, or an array."
-        )
-    return np.atleast_1d(check.finite_array("init", init, [0, 1, 2]))
+def _open(controls: Controls) -> "Checkpoint | None":
+    if controls.checkpoint is None:
+        return None
+    from hastings.storage.checkpoint import Checkpoint
+
+    return Checkpoint(controls.checkpoint)
 
 
-def _checked_starts(starts: Floats, layout: Layout) -> Floats:
-    check.require(
-        "init", starts, (starts >= layout.low) & (starts <= layout.high), "within the bounds"
-    )
-    check.require(
-        "init",
-        starts,
-        ~layout.integer | (starts == np.round(starts)),
-        "whole where the target is integer",
-    )
-    return starts
-
-
-def _count_chains(chains: int | None, init: Floats | None, evaluation: Evaluation) -> int:
-    if init is None or init.ndim == 1:
-        return chains or int(core.default_chains(evaluation))
-    if chains not in (None, len(init)):
-        raise ValueError(
-            f"chains is {chains}, but init has {len(init)} rows. Give one row for each chain, or "
-            "one point."
-        )
-    return len(init)
-
-
-def _kept(keep: Any, layout: Layout) -> Indices:
-    names = [keep] if isinstance(keep, str) else keep
-    if keep is not None:
-        names = list(names) if np.iterable(names) else [names]
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError(f"keep must be a list of variables' names; got {check.show(keep)}.")
-    return np.sort(layout.select("keep", names))
-
-
-def _check_size(
-    chains: int, draws: int | None, thin: int, ess: float, width: int, dim: int
+def _require_same_settings(
+    now: dict[str, Any], before: dict[str, Any], checkpoint: "Checkpoint"
 ) -> None:
-    needed = 8 * (
-        (draws * chains if draws else max(3 * ess, 64 * chains)) * (width + 1) + 4 * chains * dim
-    )
-    available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > available:
-        raise MemoryError(
-            f"The draws would take {needed / 1e9:,.0f} GB, and this machine has "
-            f"{available / 1e9:,.0f}. "
-            "Ask for fewer chains, draws or ess; use thin to run longer, and keep to store fewer "
-            "variables."
+    for name, value in now.items():
+        # With no seed nothing is to be repeated, and random starts are as good as the old ones.
+        if _recipes.same(value, before.get(name, value)) or (
+            now["rng"] is None and name in ("rng", "init")
+        ):
+            continue
+        difference = (
+            f"another {name}"
+            if name in ("rng", "init")
+            else f"{name}={_recipes.show(before[name])}, not {_recipes.show(value)}"
         )
-    if (draws or 1000) * thin > 1e17:
-        raise ValueError(
-            f"thin is {thin:,}, so the run would take over 1e17 steps. Lower thin or draws."
+        raise FileError(
+            f"The run in {checkpoint.path} has {difference}. Repeat its settings, give another "
+            "checkpoint, or lengthen it with load(path, target).extend(..., checkpoint=path). The "
+            "file was left as it is."
         )
 
 
-def _collect(
-    run: Any, prepared: Prepared, layout: Layout, kept: Indices, why_not_traced: str | None
-) -> Result:
-    traced = isinstance(prepared, Traced)
-    found = run.result()
-    values, log_density = found["draws"]
-    extras = prepared.extras(values, log_density)
-    if len(kept) < values.shape[-1]:
-        values = values[..., np.searchsorted(found["columns"], kept)]
-    plan = Plan(
-        read_entries(found["plan"], found["history"], layout),
-        "a traced function" if traced else _TARGET_KINDS[prepared.evaluation],
-        instruction_set,
-        len(values),
-        found["warmup"],
-        found["thin"],
-        [step for step, _ in found["history"]],
-        traced,
-        why_not_traced,
-    )
-    result: Result = prepared.present(
-        Result(
-            values, kept, layout, log_density, found["problems"], found["evaluations"], plan, extras
-        )
-    )
+def _reported(result: Result) -> Result:
+    if result.problems:
+        warn("\n".join(result.problems), ConvergenceWarning)
     return result

@@ -11,6 +11,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout, Selection
 from hastings._native import core
+from hastings._recipes import Recorded
 from hastings._spread import Spread
 
 _MOST_COORDINATES = 1000
@@ -29,7 +30,7 @@ class History:
     warming_up: bool
 
 
-class VarianceRule:
+class VarianceRule(Recorded):
     """Minimises the error in the mean of `coefficients @ x`; by default, of the sum of x."""
 
     def __init__(self, coefficients: ArrayLike | None = None) -> None:

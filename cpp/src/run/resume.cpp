@@ -56,7 +56,9 @@ Witnesses Run::witnesses() const {
   return found;
 }
 
-void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws) {
+void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws,
+                  Index last_step) {
+  reached_ = last_step;
   at_rest_ = false;
   review_ = {};
   ensemble_->place(snapshot->state.empty() ? Matrix(space_->dim, 0) : snapshot->positions);
@@ -73,13 +75,13 @@ void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view jou
     persist(archive);
     keeps_snapshots_ = true;
   }
-  Archive{journal}(prober_.journal);
+  if (!journal.empty()) Archive{journal}(prober_.journal);
   snapshot_ = std::move(snapshot);
   at_rest_ = snapshot_is_current_ = true;
 }
 
 void Run::recover() {
-  if (!at_rest_) restore(snapshot_, journal(), recorder_.draws);
+  if (!at_rest_) restore(snapshot_, journal(), recorder_.draws, recorder_.last_step());
 }
 
 void Run::extend(std::optional<Index> draws, double ess) {

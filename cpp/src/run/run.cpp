@@ -27,7 +27,7 @@ void Run::finish(const Observer& observer) {
   const Stopwatch total;
   double next_report = slice_seconds, last_snapshot = 0;
   const auto pause = [&] {
-    if (total.seconds() > options_.max_time) throw OutOfTime();
+    if (total.seconds() > options_.max_time && recorder_.last_step() >= reached_) throw OutOfTime();
     if (total.seconds() < next_report) return;
     // Snapshots bound what an exception can undo, for about 1% of the time.
     const bool due = total.seconds() - last_snapshot > 100 * snapshot_seconds_;
@@ -76,6 +76,7 @@ void Run::take_steps(Index count) {
 void Run::decide() {
   if (keeps_snapshots_ && ensemble_->evaluation() != Evaluation::lanes) snapshot();
   const Recorder before = recorder_;
+  const std::optional<Recorder> inherited = inherited_;
   const Phase phase = phase_;
   at_rest_ = snapshot_is_current_ = false;
   try {
@@ -87,6 +88,7 @@ void Run::decide() {
     if (keeps_snapshots_ && !finished()) take_snapshot();
   } catch (...) {
     recorder_ = before;
+    inherited_ = inherited;
     phase_ = phase;
     throw;
   }

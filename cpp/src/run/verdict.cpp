@@ -104,16 +104,14 @@ Result Run::result(bool judged) const {
     result.problems.insert(result.problems.end(), sentences.begin(), sentences.end());
   };
   if (!finished()) {
-    add({text(!judged        ? "The run was saved"
-              : out_of_time_ ? "The run reached max_time"
-                             : "The run was interrupted",
+    add({text(out_of_time_ ? "The run reached max_time" : "The run was interrupted",
               warming_up()
                   ? " during warm-up, so any draws are of chains that were still settling. "
                   : " before it was done. ",
               "Give it more time, with extend or from its checkpoint.")});
   }
   if (phase_ == Phase::created) return result;
-  if (judged) add(problems_with_draws());
+  if (judged || finished()) add(problems_with_draws());
   ensemble_->describe(result.plan);
   for (const PlanEntry& entry : result.plan) add(entry.problems);
   return result;

@@ -1,7 +1,9 @@
 """A model made ready for one run: what the chains hold, and how that becomes the result."""
 
 import copy
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,11 +28,24 @@ from hastings.result import Result
 from hastings.scans import FixedScan, Scan
 from hastings.targets.builtin import WithConditionals
 
+_graphs = threading.RLock()
+
+
+@contextmanager
+def _holding_graphs() -> Iterator[None]:
+    with _graphs:
+        yield
+
+
+exclusively = _holding_graphs()
+"""Preparing a run adds nodes to the model's graph, which threads may share."""
+
 
 @dataclass
 class _Presented(Prepared):
     report: Report
 
+    @exclusively
     def present(self, result: Result, steps: Indices | None = None) -> Result:
         return self.report(result, steps)
 
@@ -38,14 +53,15 @@ class _Presented(Prepared):
 class Posterior(WithConditionals):
     """From the arguments of `sample`. The run takes `kernel`, `stored` and `chains` from here."""
 
+    @exclusively
     @np.errstate(all="ignore")
     def __init__(self, model: Model, init: Any, kernel: Any, keep: Any) -> None:
         if not model._latents:
             raise ValueError("The model has nothing to sample. Add a variable with latent.")
         g = self._graph = model._graph
-        self._model, self._given = model, {} if init is None else read_init(model._latents, init)
+        self._model, self.given = model, {} if init is None else read_init(model._latents, init)
         self.chains = max(
-            (len(rows) for rows in self._given.values() if len(rows) > 1), default=None
+            (len(rows) for rows in self.given.values() if len(rows) > 1), default=None
         )
         # A user's kernel sees the whole state.
         summed = sum_out(g, model._latents, model._terms) if kernel is None else []
@@ -85,17 +101,23 @@ class Posterior(WithConditionals):
             both = None
         return core.graph_target(Program(outputs, self.dim).native, both, None)
 
+    @exclusively
     @np.errstate(all="ignore")
     def _native(self) -> Any:
         return self._law
 
+    @exclusively
+    def _build(self, kernel: Any, context: Any) -> Any:
+        return super()._build(kernel, context)
+
     def _prepare(self, layout: Layout) -> Prepared:
         return _Presented(self._native(), Evaluation.LANES, self._report, width=self._report.width)
 
+    @exclusively
     @np.errstate(all="ignore")
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
-        states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self._given)
+        states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self.given)
         if len(self._latents) == len(model._latents):
             return states
         places = places_of(model._latents)

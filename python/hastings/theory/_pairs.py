@@ -13,10 +13,10 @@ from hastings._base import Sampleable
 from hastings._context import Context
 from hastings._layout import Layout
 from hastings._native import core
+from hastings._request import as_target, read_init
 from hastings.diagnostics import ConvergenceWarning
 from hastings.gibbs import Gibbs
 from hastings.kernels import Kernel, as_kernel
-from hastings.sampling import _as_target, _read_init
 from hastings.scans import FixedScan
 from hastings.targets import HierarchicalNormal
 from hastings.targets.builtin import Builtin, WithConditionals
@@ -35,7 +35,7 @@ class Pairs:
     def __init__(
         self, target: Any, init: Any, kernel: Any, coupling: str | None, rng: np.random.Generator
     ) -> None:
-        self._target, self._rng = _as_target(target), rng
+        self._target, self._rng = as_target(target), rng
         if coupling is not None:
             check.choice("coupling", coupling, ("maximal", "reflection", "monotone"))
         kernel = _own_sweep(self._target) if kernel is None else as_kernel("kernel", kernel)
@@ -139,7 +139,7 @@ class Pairs:
         target = self._target
         if isinstance(init, Mapping) and isinstance(target, Builtin):
             return _from_variables(init, target, target._layout(None))
-        rows = np.atleast_2d(_read_init(init, target))
+        rows = np.atleast_2d(read_init(init, target))
         if isinstance(target, HierarchicalNormal) and rows.shape in ((1, 1), (1, len(target.y))):
             return self._read({"theta": rows})  # As for `drift_bound`.
         return rows

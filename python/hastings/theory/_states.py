@@ -10,7 +10,7 @@ from scipy import special
 from hastings._arguments import Floats, Indices
 from hastings._base import Sampleable
 from hastings._layout import Layout
-from hastings.sampling import _as_target
+from hastings._request import as_target
 from hastings.targets import Ising
 from hastings.theory import _runs
 
@@ -40,7 +40,7 @@ def _finite_layout(target: Sampleable) -> Layout:
 
 class States:
     def __init__(self, target: Any) -> None:
-        self.target = _as_target(target)
+        self.target = as_target(target)
         self.layout = _finite_layout(self.target)
         if not 1 <= (size := count_states(self.target, self.layout)) <= MOST_STATES:
             raise ValueError(

@@ -17,7 +17,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings._base import Sampleable
 from hastings._layout import Layout
-from hastings.sampling import _as_target
+from hastings._request import as_target
 from hastings.targets import Finite, Product, TruncatedGaussian
 from hastings.targets.elliptical import EllipticalMixture
 from hastings.theory import _checks, _plots, _runs
@@ -104,7 +104,7 @@ def check_invariance(
     false_alarm
         A correct kernel is rejected with at most this probability.
     """
-    target, generator = _as_target(target), check.generator(rng)
+    target, generator = as_target(target), check.generator(rng)
     steps, false_alarm = check.count("steps", steps), _checks.fraction("false_alarm", false_alarm)
     starts = _exact_draws(draws, target, check.count("chains", chains, most=10**7), generator)
     layout = target._layout(starts.shape[1])

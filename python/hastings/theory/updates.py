@@ -10,9 +10,9 @@ from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._native import core
+from hastings._request import as_target
 from hastings.kernels import Hastings, as_kernel
 from hastings.proposals import Independence, MatrixProposal, Proposal, RandomWalk, check_drawn
-from hastings.sampling import _as_target
 from hastings.targets.elliptical import EllipticalMixture
 from hastings.theory import _linear, _parts, _runs
 from hastings.theory._states import States
@@ -26,7 +26,7 @@ def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike 
     draw by inversion, and `u2` is one uniform; each is shared by all points, or has a row for
     each. A kernel other than `Hastings` needs a finite target, and inverts its matrix by `u1`.
     """
-    kernel, target = as_kernel("kernel", kernel), _as_target(target)
+    kernel, target = as_kernel("kernel", kernel), as_target(target)
     _parts.require_fixed(kernel)
     given = check.finite_array("x", x, [0, 1, 2])
     first, second = _uniforms("u1", u1, [0, 1, 2]), _uniforms("u2", u2, [0, 1])

@@ -35,7 +35,8 @@ class Run {
   Progress progress() const;
   const Draws& draws() const { return recorder_.draws; }
 
-  /// The draws so far, and what is wrong with them. `judged` false skips the diagnostics.
+  /// The draws so far, and what is wrong with them. Unless `judged`, an unfinished run is not
+  /// diagnosed.
   Result result(bool judged = true) const;
 
   /// False in the midst of a step or a decision, or if an exception has cut one short.
@@ -49,8 +50,10 @@ class Run {
 
   Witnesses witnesses() const;
 
-  /// Takes up a run that had the same target, kernel and options. `draws` are from its `result`.
-  void restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws);
+  /// Takes up a run that had the same target, kernel and options. `draws` and `last_step` are from
+  /// its `result`. Those made since the snapshot are made again, whatever `max_time` is.
+  void restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws,
+               Index last_step);
 
   /// Sets a new goal: `draws` in all, or else `ess`. Once begun, sampling never reverts to warm-up.
   void extend(std::optional<Index> draws, double ess);
@@ -140,6 +143,7 @@ class Run {
   std::shared_ptr<const Snapshot> snapshot_;
   bool at_rest_ = true, snapshot_is_current_ = true, keeps_snapshots_ = false;
   double snapshot_seconds_;
+  Index reached_ = 0;  ///< The last step before the run was restored.
 };
 
 }  // namespace hastings

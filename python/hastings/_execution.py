@@ -1,0 +1,316 @@
+"""Carries out a request: from the start, or from where an earlier result stopped."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hastings._arguments import Floats
+from hastings._base import Evaluation, FileError, NotTraced, Prepared
+from hastings._context import Context
+from hastings._memory import require_room
+from hastings._native import core, instruction_set
+from hastings._progress import ProgressBar
+from hastings._request import Controls, Request
+from hastings._resumption import Resumption, Snapshot, digest_of, find_change
+from hastings._warn import warn
+from hastings.callbacks import Target
+from hastings.plan import Plan, read_entries
+from hastings.result import Result
+from hastings.tracing import Traced
+
+if TYPE_CHECKING:
+    from hastings.storage.checkpoint import Checkpoint
+
+_TARGET_KINDS = (
+    "a builtin target",
+    "a compiled function",
+    "a Python function",
+    "a vectorized function",
+)
+
+
+@dataclass
+class Order:
+    request: Request
+    controls: Controls
+    goal: tuple[float, int | None]  # ess, and draws in all
+    seed: int
+    generator: np.random.Generator
+    checkpoint: "Checkpoint | None" = None
+    earlier: Result | None = None
+    from_checkpoint: bool = False
+    """Whether `earlier` is what the checkpoint holds."""
+
+    def fulfil(self) -> Result:
+        """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
+        request, earlier, start = self.request, self.earlier, self.start
+        if earlier and digest_of(request.layout) != earlier._resumption.space:
+            raise self.refusal("its variables, bounds or integers are not the same")
+        reason, order = earlier.plan.why_not_traced if earlier else None, self
+        try:
+            may_trace = earlier is None or earlier.plan.traced
+            if (
+                may_trace
+                and start is not None
+                and (traced := request.target._trace(request.layout, start))
+            ):
+                execution = _Execution(self, traced, None)
+                # The draws of a trace that proves wrong are not to be built on.
+                order = replace(self, earlier=None, from_checkpoint=False)
+                return execution.complete()
+        except NotTraced as refusal:
+            reason = str(refusal)
+        with ExitStack() as stack:
+            return _Execution(order, order._untraced(stack), reason).complete()
+
+    @property
+    def start(self) -> Floats | None:
+        if self.earlier:
+            return self.earlier._resumption.start
+        return None if self.request.init is None else np.atleast_2d(self.request.init)[0]
+
+    def chains(self, evaluation: Evaluation) -> int:
+        if self.earlier:
+            return self.earlier.plan.chains
+        return self.request.chains or int(core.default_chains(evaluation))
+
+    def refusal(self, difference: str) -> ValueError:
+        if self.checkpoint and self.from_checkpoint:
+            return FileError(
+                f"The target is not that of the run in {self.checkpoint.path}: {difference}. Pass "
+                "the same target and data, or another checkpoint. The file was left as it is."
+            )
+        return ValueError(
+            f"The target is not that of the run: {difference}. Pass the same target and data."
+        )
+
+    def _untraced(self, stack: ExitStack) -> Prepared:
+        target, layout, pool = self.request.target, self.request.layout, self.controls.pool
+        if pool is None or not isinstance(target, Target):
+            return target._prepare(layout)
+        return target._prepare_on(pool, layout, self.chains(Evaluation.SERIAL), stack)
+
+
+class _Execution:
+    """One run of the core."""
+
+    def __init__(self, order: Order, prepared: Prepared, why_not_traced: str | None) -> None:
+        self._order, self._prepared, self._why_not_traced = order, prepared, why_not_traced
+        request, earlier = order.request, order.earlier._resumption if order.earlier else None
+        target, asked = request.target, request.asked
+        self._layout = layout = prepared.layout or request.layout
+        if earlier:
+            self._require_same_target(earlier)
+        if isinstance(target, Target) and (start := order.start) is not None:
+            target._add_gradient(prepared, request.layout, None if earlier else start)
+        chains, (ess, draws) = order.chains(prepared.evaluation), order.goal
+        # Extra values are filed by the whole state, so for a Python function all of it is stored.
+        stored = np.arange(layout.dim) if prepared.evaluation.in_python else request.kept
+        require_room(chains, draws, ess, max(prepared.width or 0, len(stored)), layout.dim)
+        thin = earlier.steps.step if earlier else asked["thin"] or 1
+        if (draws or 1000) * thin > 1e17:
+            raise ValueError(
+                f"thin is {thin:,}, so the run would take over 1e17 steps. Lower thin or draws."
+            )
+
+        self._mode = (
+            prepared.evaluation.name.lower() + " with gradient" * prepared.native.has_gradient
+        )
+        self._exact = (
+            earlier is None or self._can_read(earlier.snapshot) or not earlier.snapshot.state.size
+        )
+        self._seed = order.seed + (earlier.steps.stop if earlier and not self._exact else 0)
+        context = Context(target, layout, chains, self._seed)
+        kernel = target._build(request.kernel, context)
+        if not context.moved.all():
+            raise ValueError(
+                f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, "
+                "or give it a kernel of its own in a scan."
+            )
+        self._evaluation = prepared.evaluation
+        if context.calls_python and not self._evaluation.in_python:
+            self._evaluation = Evaluation.SERIAL
+
+        starts = self._starts(chains)
+        self._dispersed = starts.ndim == 1
+        lengths = ess, draws, asked["warmup"], asked["thin"]
+        seconds, threads = order.controls.deadline - time.monotonic(), order.controls.threads
+        self._run = core.Run(
+            prepared.native,
+            kernel,
+            self._evaluation,
+            layout.native(),
+            np.atleast_2d(starts).T,
+            self._dispersed,
+            core.Options(chains, *lengths, layout.block(stored), seconds, self._seed, threads),
+        )
+        if context.calls_python:
+            self._run.accompany(context.save, context.load)
+
+    def _require_same_target(self, earlier: Resumption) -> None:
+        space, native = self._layout.native(), self._prepared.native
+        tolerance = 1e-10 if earlier.snapshot.from_this_build else 1e-7
+        with self._prepared.running():
+            change = find_change(
+                lambda x: native.evaluate(space, x.T), earlier.witnesses, tolerance
+            )
+        if change:
+            raise self._order.refusal(change)
+
+    def _can_read(self, snapshot: Snapshot) -> bool:
+        return snapshot.from_this_build and snapshot.evaluation == self._mode
+
+    def _starts(self, chains: int) -> Floats:
+        order = self._order
+        if order.earlier:
+            earlier = order.earlier._resumption
+            positions = earlier.snapshot.positions
+            return positions[0] if self._exact and earlier.dispersed else positions
+        init = order.request.init
+        return order.request.target._starts(chains, order.generator) if init is None else init
+
+    def _take_up(self, result: Result) -> None:
+        earlier, run = result._resumption, self._run
+        snapshot, draws = earlier.snapshot, (earlier.states, earlier.state_log_density)
+        self._prepared.recall_extras(*draws, result.extras, snapshot.extras)
+        if self._exact:
+            journal = snapshot.journal[: None if self._can_read(snapshot) else 0]
+            run.restore(
+                snapshot.state,
+                snapshot.positions,
+                snapshot.covers,
+                journal,
+                *draws,
+                earlier.last_step,
+            )
+            if self._order.goal != earlier.goal:
+                run.extend(*self._order.goal[::-1])
+            return
+        warn(
+            "The run was made by another build of hastings, or with another instruction set. Its "
+            "chains are tuned afresh and go on. The draws are valid, but not the very ones that an "
+            "unbroken run would give."
+        )
+        if earlier.steps and not earlier.warming_up:
+            run.inherit(*draws, earlier.steps.step, earlier.last_step)
+
+    def complete(self) -> Result:
+        order, run, prepared = self._order, self._run, self._prepared
+        checkpoint, earlier = order.checkpoint, order.earlier
+        if earlier and earlier._resumption.finished and order.goal == earlier._resumption.goal:
+            result = self._with_sources(earlier)
+            if checkpoint and not order.from_checkpoint and (failure := checkpoint.finish(result)):
+                warn(failure)
+            return result
+        if earlier:
+            self._take_up(earlier)
+        bar = ProgressBar(order.controls.progress)
+
+        def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
+            prepared.tend(run)
+            bar.update(warming_up, fraction, evaluations)
+            if checkpoint:
+                checkpoint.tend(self._so_far)
+
+        if checkpoint:
+            held = earlier if order.from_checkpoint and self._exact else None
+            checkpoint.begin(held, self._so_far)
+        try:
+            with prepared.running():
+                run.finish(observe, not self._evaluation.in_python)
+            result = self._collect(judged=True)
+            if checkpoint and (failure := checkpoint.finish(result)):
+                warn(failure)
+        except NotTraced:
+            raise
+        except BaseException as error:
+            bar.close(None)
+            error.result = result = self._collect(judged=False)  # type: ignore[attr-defined]
+            if checkpoint and prepared.trustworthy and (failure := checkpoint.finish(result)):
+                error.add_note(failure)
+            raise
+        bar.close(result.evaluations)
+        return result
+
+    def _so_far(self, after: int) -> Result:
+        result = self._collect(judged=False, after=after)
+        if result._resumption.finished:
+            return result
+        return replace(
+            result,
+            problems=[problem.replace("interrupted", "saved") for problem in result.problems],
+        )
+
+    def _with_sources(self, result: Result) -> Result:
+        target, kernel = self._order.request.given
+        return replace(result, _target=target, _kernel=kernel)
+
+    def _collect(self, judged: bool, after: int = -1) -> Result:
+        """With only the draws made after that step."""
+        order, run, prepared = self._order, self._run, self._prepared
+        if order.earlier and run.inheriting:
+            return self._with_sources(_unfinished(order.earlier, order.goal))
+        state, positions, covers = run.snapshot()
+        found, kept = run.result(judged), order.request.kept
+        (states, log_density), thin, last = found["draws"], found["thin"], found["last_step"]
+        steps = range(last - (states.shape[1] - 1) * thin, last + thin, thin)
+        skipped = len(range(steps.start, after + 1, thin))
+        values = states = states[:, skipped:]
+        log_density = log_density[:, skipped:]
+        if len(kept) < values.shape[-1]:
+            values = values[..., np.searchsorted(found["columns"], kept)]
+        journal = np.frombuffer(run.journal(), np.uint8)
+        pending = prepared.pending_extras(positions if run.at_rest else None)
+        resumption = Resumption(
+            order.request.asked,
+            order.goal,
+            self._seed,
+            order.start,
+            self._dispersed,
+            digest_of(order.request.layout),
+            found["warming_up"],
+            run.finished,
+            run.witnesses(),
+            Snapshot(None, self._mode, state, journal, positions, covers, pending),
+            steps,
+            states,
+            log_density,
+        )
+        result = Result(
+            values,
+            kept,
+            self._layout,
+            log_density,
+            found["problems"],
+            found["evaluations"],
+            self._plan(found, len(values)),
+            prepared.extras(states, log_density),
+            _resumption=resumption,
+        )
+        return self._with_sources(
+            prepared.present(result, np.arange(steps.start, steps.stop, thin)[skipped:])
+        )
+
+    def _plan(self, found: dict[str, Any], chains: int) -> Plan:
+        prepared = self._prepared
+        traced = isinstance(prepared, Traced)
+        return Plan(
+            read_entries(found["plan"], found["history"], self._layout),
+            "a traced function" if traced else _TARGET_KINDS[prepared.evaluation],
+            instruction_set,
+            chains,
+            found["warmup"],
+            found["thin"],
+            [step for step, _ in found["history"]],
+            traced,
+            self._why_not_traced,
+        )
+
+
+def _unfinished(result: Result, goal: tuple[float, int | None]) -> Result:
+    problem = "The run stopped before its chains were tuned afresh. Give it more time, with extend."
+    resumption = replace(result._resumption, goal=goal, finished=False)
+    return replace(result, problems=[problem], _resumption=resumption)
