@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hastings.result import Result
 
 _COLUMNS = ("mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat")
+_LEVELS = (0.05, 0.5, 0.95)
+_COLUMNS_AT_ONCE = 256
 _MOST_ROWS = 60
 _MOST_NAMES = 6
 
@@ -27,9 +29,8 @@ class Summary:
         columns = np.full((len(_COLUMNS), len(labels)), np.nan)
         if draws.shape[1]:
             draws = np.ascontiguousarray(draws, float)
-            quantiles = np.quantile(draws, [0.05, 0.5, 0.95], axis=(0, 1))
             columns = np.array(
-                [*tabulate(core.means, draws), *quantiles, *tabulate(core.mixing, draws)]
+                [*tabulate(core.means, draws), *_quantiles(draws), *tabulate(core.mixing, draws)]
             )
         self.columns: Mapping[str, Floats] = dict(zip(_COLUMNS, columns, strict=True))
 
@@ -58,18 +59,38 @@ class Summary:
             "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
             for label, *cells in rows
         ]
-        return "\n".join([*lines, *(f"Warning: {problem}" for problem in self._problems)])
+        warnings = (f"Warning: {problem}" for problem in self._problems)
+        return "\n".join([*lines, *self._on_hidden_rows(), *warnings])
 
     def _repr_html_(self) -> str:
         head, *body = ([html.escape(cell) for cell in row] for row in self._cells())
         rows = "".join(
             f"<tr><th>{label}</th><td>{'</td><td>'.join(cells)}</td></tr>" for label, *cells in body
         )
-        notes = "".join(
-            f"<p><b>Warning:</b> {html.escape(problem)}</p>" for problem in self._problems
-        )
+        notes = [html.escape(note) for note in self._on_hidden_rows()]
+        notes += [f"<b>Warning:</b> {html.escape(problem)}" for problem in self._problems]
         header = f"<tr><th>{'</th><th>'.join(head)}</th></tr>"
-        return f"<table><thead>{header}</thead><tbody>{rows}</tbody></table>{notes}"
+        # The classes ask notebooks not to read dollar signs in names as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<table><thead>{header}</thead><tbody>{rows}</tbody></table>"
+            f"{''.join(f'<p>{note}</p>' for note in notes)}</div>"
+        )
+
+    def _on_hidden_rows(self) -> list[str]:
+        """The worst of a table that is cut short, which would otherwise go unseen."""
+        if len(self.labels) <= _MOST_ROWS:
+            return []
+        notes = ["To see the other rows, use to_pandas() or summary(variables)."]
+        ess, r_hat = self["ess_bulk"], self["r_hat"]
+        if not (np.isnan(ess).all() or np.isnan(r_hat).all()):
+            low, high = np.nanargmin(ess), np.nanargmax(r_hat)
+            notes.insert(
+                0,
+                f"Lowest ess_bulk: {ess[low]:.0f}, of {self.labels[low]}. "
+                f"Highest r_hat: {_r_hat(r_hat[high])}, of {self.labels[high]}.",
+            )
+        return notes
 
     def _row(self, index: int) -> dict[str, float]:
         return {name: float(column[index]) for name, column in self.columns.items()}
@@ -109,6 +130,42 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _quantiles(draws: Floats) -> Floats:
+    """A few columns at a time, so that a wide result is not copied whole."""
+    pooled = draws.reshape(-1, draws.shape[-1])
+    found = np.empty((len(_LEVELS), pooled.shape[1]))
+    lower = (np.array(_LEVELS) * (len(pooled) - 1)).astype(int)
+    for start in range(0, pooled.shape[1], _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        ordered = pooled[:, block].T.copy()
+        ordered.sort()  # This uses SIMD, and np.quantile is then quicker by more than it cost.
+        with np.errstate(invalid="ignore"):
+            between = np.quantile(ordered, _LEVELS, axis=1)
+        beside_infinity = np.isnan(between) & ~np.isnan(ordered[:, -1])
+        found[:, block] = np.where(beside_infinity, ordered[:, lower].T, between)
+    return found
+
+
 def _format(row: Mapping[str, float]) -> list[str]:
-    values = [to_precision(row[name], row["mcse"]) for name in _COLUMNS[:6]]
-    return [*values, f"{row['ess_bulk']:.0f}", f"{row['ess_tail']:.0f}", f"{row['r_hat']:.3f}"]
+    """Each number has the digits that its Monte Carlo error supports."""
+    mcse, quantiles = row["mcse"], [row["5%"], row["50%"], row["95%"]]
+    low, _, high = quantiles
+    cells = [_rounded(row[name], mcse) for name in ("mean", "mcse", "sd")]
+    if all(value.is_integer() and abs(value) < 1e9 for value in quantiles):
+        cells += [f"{value:z.0f}" for value in quantiles]
+    else:
+        # Heavy tails make the mean's error large, but leave the quantiles sharp.
+        error = np.fmin(mcse, (high - low) / np.sqrt(row["ess_bulk"]))
+        one_sign = low > 0 or high < 0
+        cells += [_rounded(q, np.minimum(error, abs(q)) if one_sign else error) for q in quantiles]
+    cells += [f"{row['ess_bulk']:.0f}", f"{row['ess_tail']:.0f}", _r_hat(row["r_hat"])]
+    return ["-" if cell == "nan" else cell for cell in cells]
+
+
+def _r_hat(value: float) -> str:
+    return ">100" if value > 100 else f"{value:.3f}"  # Frozen chains give 1e15, from rounding.
+
+
+def _rounded(value: float, error: float) -> str:
+    text = to_precision(value, error)
+    return text.lstrip("-") if float(text) == 0 else text

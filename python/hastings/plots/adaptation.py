@@ -10,13 +10,14 @@ from hastings._arguments import Floats
 from hastings._layout import Selection
 from hastings._quantities import listed
 from hastings.plan import Plan
-from hastings.plots.canvas import AS_TYPED, COLOURS, Names, panels, remark, ticks
+from hastings.plots.canvas import COLOURS, Names, legend, panels, remark, ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_LINES = 30  # Of one colour in a panel.
+_END_OF_WARM_UP: dict[str, Any] = {"color": "0.35", "linewidth": 0.8, "linestyle": "--"}
 _SHARES = ("acceptance", "probabilities", "gradient_share")
 
 
@@ -32,34 +33,29 @@ def draw(plan: Plan, variables: Selection | None, names: Names) -> "Figure":
                 f"variables names {check.show(unknown[0])}, but for this kind of plot it picks "
                 f"among the tuned values, which are {list(histories)}."
             )
-    figure, axes = panels(max(len(shown), 1), "step")
+    figure, axes = panels(max(len(shown), 1), "steps of each chain")
     if not shown:
         axes[0].set_axis_off()
         remark(axes[0], "Nothing was tuned in this run.")
         return figure
 
     kernels = dict.fromkeys(kernel for name in shown for kernel in histories[name])
-    colours = {kernel: COLOURS[k % len(COLOURS)] for k, kernel in enumerate(kernels)}
-    steps, handles = np.array(plan.adaptation_steps), {}
+    styles = {kernel: {"color": COLOURS[k % len(COLOURS)]} for k, kernel in enumerate(kernels)}
+    steps = np.array(plan.adaptation_steps)
     for ax, name in zip(axes, shown, strict=True):
         names.write(ax.set_title, name, fontsize="medium")
         for kernel, history in histories[name].items():
-            handles[kernel] = _lines(ax, steps, history, colours[kernel])
+            _lines(ax, steps, history, styles[kernel]["color"])
         _scale(ax, name, np.hstack(list(histories[name].values())))
         if 0 < plan.warmup < steps[-1]:
-            end = ax.axvline(plan.warmup, color="0.35", linewidth=0.8, linestyle="--")
-            handles["end of warm-up"] = end
+            styles["end of warm-up"] = _END_OF_WARM_UP
+            ax.axvline(plan.warmup, **_END_OF_WARM_UP)
     if steps[-1] > 100 * steps[0] > 0:
         axes[0].set_xscale("log")
     else:
         axes[0].set_xlim(left=0)
         ticks(axes[0].xaxis, 4, whole=True)
-    columns = 3 if len(shown) > 1 else 1
-    legend = figure.legend(
-        handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False
-    )
-    for text in legend.get_texts():
-        text.set(fontsize="small", **AS_TYPED)
+    legend(figure, styles, columns=min(len(shown), 3))
     return figure
 
 
@@ -107,7 +103,7 @@ def _changed(by_kernel: dict[str, Floats]) -> bool:
     return any((np.fmin.reduce(h) < np.fmax.reduce(h)).any() for h in by_kernel.values())
 
 
-def _lines(ax: "Axes", steps: Any, history: Floats, colour: str) -> Any:
+def _lines(ax: "Axes", steps: Any, history: Floats, colour: str) -> None:
     known = np.isfinite(history).any(axis=1)  # A kernel has no rate for an epoch that it sat out.
     steps, history = steps[known], history[known]
     if history.shape[1] > _MOST_LINES:
@@ -115,7 +111,7 @@ def _lines(ax: "Axes", steps: Any, history: Floats, colour: str) -> Any:
         ax.fill_between(steps, low, high, color=colour, alpha=0.2, linewidth=0)
         history = median[:, None]
     width = 1.2 if history.shape[1] == 1 else 0.7
-    return ax.plot(steps, history, ".-", color=colour, linewidth=width, markersize=3 * width)[0]
+    ax.plot(steps, history, ".-", color=colour, linewidth=width, markersize=3 * width)
 
 
 def _scale(ax: "Axes", name: str, values: Floats) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hastings._arguments import Floats
-from hastings.plots.canvas import COLOURS, GREY, Names, panels, remark, ticks
+from hastings.plots.canvas import COLOURS, GREY, Names, legend, panels, remark, ticks
 from hastings.plots.quantities import Quantity
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _FEWEST_LAGS = 20
 
 def draw(quantities: list[Quantity], names: Names) -> "Figure":
     reasons = [
-        q.why_flat or ("not always finite" if np.isnan(q.values).any() else None)
+        q.why_flat or (None if np.isfinite(q.values).all() else "not always finite")
         for q in quantities
     ]
     curves = {k: correlations(q.values) for k, q in enumerate(quantities) if not reasons[k]}
@@ -39,8 +39,9 @@ def draw(quantities: list[Quantity], names: Names) -> "Figure":
         pooled, each = curves[k]
         ax.plot(lags, each[:, lags].T, color=GREY, linewidth=0.5)
         ax.axhline(0, color="black", linewidth=0.6)
-        ax.plot(lags, pooled[lags], color=COLOURS[0], linewidth=1.6, label="all chains")
+        ax.plot(lags, pooled[lags], color=COLOURS[0], linewidth=1.6)
     figure.supylabel("autocorrelation", fontsize="medium")
+    legend(figure, {"all chains": {"color": COLOURS[0]}, "one chain": {"color": GREY}})
     return figure
 
 

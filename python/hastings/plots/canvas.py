@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#BBBBBB"
 PAGE_WIDTH = 7.2  # Inches: the two columns of a journal.
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def new_figure(size: tuple[float, float] | None = None) -> "Figure":
@@ -31,7 +31,7 @@ def panels(count: int, xlabel: str) -> tuple["Figure", list["Axes"]]:
     """Rows of up to three panels with one x axis, labelled at the foot of each column."""
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    figure = new_figure((min(PAGE_WIDTH, 3.6 * columns), 0.9 + 1.6 * rows))
+    figure = new_figure((min(PAGE_WIDTH, 3.6 * columns), 1.1 + 1.6 * rows))
     axes: list[Axes] = []
     for k in range(count):
         ax = figure.add_subplot(rows, columns, k + 1, sharex=axes[0] if axes else None)
@@ -58,6 +58,18 @@ def ticks(axis: Any, count: int, whole: bool = False) -> None:
     )
 
 
+def legend(figure: "Figure", styles: Mapping[str, Mapping[str, Any]], columns: int = 5) -> None:
+    """Below the panels: for each label, a line of that style."""
+    from matplotlib.lines import Line2D
+
+    lines = [Line2D([], [], **style) for style in styles.values()]
+    made = figure.legend(
+        lines, styles, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
+    )
+    for text in made.get_texts():
+        text.set(**_AS_TYPED)
+
+
 def remark(ax: "Axes", text: str) -> None:
     """In place of data that a panel cannot show."""
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color="0.35")
@@ -81,4 +93,4 @@ class Names:
         elif name in self._labels:
             setter(self._labels[name] + bracket + index, **style)
         else:
-            setter(label, **style, **AS_TYPED)
+            setter(label, **style, **_AS_TYPED)

@@ -25,8 +25,7 @@ def draw(quantities: list[Quantity], names: Names) -> "Figure":
     count = len(quantities)
     side = max(3.2, min(0.7 + 1.4 * count, 0.7 + max(6.5, 1.05 * count)))
     figure = new_figure((side, side))
-    figure.get_layout_engine().set(w_pad=0.02, h_pad=0.02, wspace=0, hspace=0)  # type: ignore[union-attr, call-arg]
-    grid = figure.add_gridspec(count, count)
+    grid = figure.add_gridspec(count, count, wspace=0, hspace=0)
     margins = [_Margin(quantity) for quantity in quantities]
     for row, y in enumerate(margins):
         for column, x in enumerate(margins[: row + 1]):
@@ -48,18 +47,18 @@ class _Margin:
     """One quantity's draws, and the bins that cover all but the most extreme."""
 
     def __init__(self, quantity: Quantity) -> None:
-        self.quantity, self.values = quantity, quantity.values.ravel()
+        self.quantity, self.values = quantity, quantity.finite.ravel()
         self.finite = self.values[~np.isnan(self.values)]
         known = self.finite if self.finite.size else [0.0]
         low, high = np.quantile(known, [_TRIMMED, 1 - _TRIMMED], method="nearest")
         bars = int(np.clip(np.sqrt(self.finite.size) / 2, 5, _MOST_BARS))
         self.discrete = low == high or (quantity.integer and high - low < _MOST_BARS)
-        if quantity.integer:
+        if quantity.integer and low < high:
             # Each bar holds equally many integers, or the histogram would be a comb.
             width = np.ceil((high - low + 1) / _MOST_BARS)
             self.edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
         elif low == high:
-            self.edges = low + (abs(low) or 1) * np.array([-0.1, -0.005, 0.005, 0.1])
+            self.edges = low + (abs(low) or 1) * np.array([-0.1, -0.01, 0.01, 0.1])
         else:
             self.edges = np.linspace(low, high, bars + 1)
         padding = 0.04 * (self.edges[-1] - self.edges[0])
@@ -68,6 +67,8 @@ class _Margin:
     def mark(self, axis: Any, names: Names, outer: bool) -> None:
         ticks(axis, 4, self.quantity.integer)
         if outer:
+            # In full, as a common offset or exponent would run into the next panel's text.
+            axis.set_major_formatter(lambda value, _: f"{value:z.14g}".replace("-", "−"))
             names.write(axis.set_label_text, self.quantity.label)
         else:
             axis.set_major_formatter("")
@@ -126,7 +127,7 @@ def density(points: Floats) -> tuple[Floats, Floats, Floats, Floats] | None:
     counts = np.histogram2d(cells[0], cells[1], _GRID, [(0, _GRID)] * 2)[0]
     spread = np.minimum((third - first) / 1.35, sheared.std(axis=1))
     # Reflected, so that mass against a bound stays there; and edged with zeros, to close contours.
-    smooth = ndimage.gaussian_filter(counts, 0.8 * spread / cell * len(x) ** (-1 / 6))
+    smooth = ndimage.gaussian_filter(counts, spread / cell * len(x) ** (-1 / 6))
     heights = np.pad(smooth, 1)
     at_points = ndimage.map_coordinates(heights, cells + 0.5, order=1)
     levels = np.quantile(at_points, 1 - np.array(MASSES))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,21 +21,24 @@ _DRAWS_TO_RANK_BY = 10_000
 
 @dataclass(frozen=True)
 class Quantity:
-    """`values` is (chain, draw), with NaN for whatever is not finite."""
+    """`values` is an array (chain, draw)."""
 
     label: str
     values: Floats
-    integer: bool
+    integer: bool = False
 
-    @classmethod
-    def of(cls, label: str, values: Floats, integer: bool = False) -> "Quantity":
-        return cls(label, np.where(np.isfinite(values), values, np.nan), integer)
+    @cached_property
+    def finite(self) -> Floats:
+        """With NaN, which matplotlib skips, in place of infinities."""
+        return np.where(np.isfinite(self.values), self.values, np.nan)
 
     @property
     def why_flat(self) -> str | None:
         """What to say in place of a statistic that needs the values to vary."""
-        low, high = np.fmin.reduce(self.values, None), np.fmax.reduce(self.values, None)
-        return None if low < high else "never finite" if np.isnan(low) else f"constant at {low:g}"
+        low = np.fmin.reduce(self.finite, None)
+        if np.isnan(low):
+            return "never finite"
+        return f"constant at {low:g}" if (self.values == low).all() else None
 
 
 def choose(
@@ -49,9 +53,9 @@ def choose(
         kept = np.sort(_worst_first(result._draws, columns)[:limit])
         note = f"The {limit} of {len(columns):,} quantities that mix worst"
     integer = result._layout.integer[result._columns[columns]]
-    shown = [Quantity.of(labels[k], result._draws[..., columns[k]], integer[k]) for k in kept]
+    shown = [Quantity(labels[k], result._draws[..., columns[k]], integer[k]) for k in kept]
     if with_log_density and variables is None:
-        shown.append(Quantity.of("log density", result.log_density))
+        shown.append(Quantity("log density", result.log_density))
     return shown, note
 
 

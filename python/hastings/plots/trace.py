@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hastings._arguments import Floats
-from hastings.plots.canvas import COLOURS, GREY, PAGE_WIDTH, Names, new_figure, plain, remark, ticks
+from hastings.plots.canvas import (
+    COLOURS,
+    GREY,
+    PAGE_WIDTH,
+    Names,
+    legend,
+    new_figure,
+    plain,
+    remark,
+    ticks,
+)
 from hastings.plots.quantities import Quantity
 
 if TYPE_CHECKING:
@@ -19,8 +29,8 @@ _MOST_POINTS = 500  # Along a line; more would only paint over the other chains.
 
 
 def draw(quantities: list[Quantity], names: Names) -> "Figure":
-    chains, draws = quantities[0].values.shape
-    bins = int(np.clip(draws // 10, 4, 20))
+    draws = quantities[0].values.shape[1]
+    bins = int(np.clip(draws // 20, 5, 20))
     histograms = np.array([rank_histograms(q.values, bins) for q in quantities])
     unevenness = np.square(histograms - 1).sum(axis=2).max(axis=0)
     # The least even come last, so that they are drawn on top.
@@ -40,7 +50,10 @@ def draw(quantities: list[Quantity], names: Names) -> "Figure":
     right.set_xlabel("rank among all chains")
     right.set_xticks([0, 0.5, 1], ["0", "50%", "100%"])
     figure.align_ylabels(rows[:, 0])
-    _legend(figure, colours, chains)
+    styles = {f"chain {chain}": {"color": colour} for chain, colour in colours.items()}
+    if others:
+        styles[f"{len(others):,} more with flatter ranks"] = {"color": GREY}
+    legend(figure, styles)
     return figure
 
 
@@ -49,7 +62,7 @@ def rank_histograms(values: Floats, bins: int) -> Floats:
 
     Tied draws share their ranks evenly, so that integers need no random tie-breaking.
     """
-    values = np.where(np.isnan(values), np.inf, values)
+    values = np.where(np.isnan(values), np.inf, values)  # So that they compare equal.
     pooled = np.sort(values, axis=None)
     counts = np.zeros((len(values), bins + 1))
     for k in range(1, bins + 1):
@@ -61,7 +74,7 @@ def rank_histograms(values: Floats, bins: int) -> Floats:
 
 
 def _traces(ax: "Axes", quantity: Quantity, colours: dict[int, str], others: list[int]) -> None:
-    values = quantity.values
+    values = quantity.finite
     stride = math.ceil(values.shape[1] / _MOST_POINTS)
     at = np.arange(0, values.shape[1], stride)
     if stride > 1 or len(colours) + len(others) < len(values):
@@ -75,8 +88,6 @@ def _traces(ax: "Axes", quantity: Quantity, colours: dict[int, str], others: lis
     for chain, colour in colours.items():
         line = values[chain, ::stride]
         ax.plot(at, line, color=colour, linewidth=0.7, alpha=0.85, label=f"chain {chain}", **style)
-    if quantity.integer:
-        ax.update_datalim([(0, np.nanmin(values) - 0.3), (0, np.nanmax(values) + 0.3)])
     ticks(ax.yaxis, 4, quantity.integer)
 
 
@@ -93,15 +104,3 @@ def _ranks(ax: "Axes", quantity: Quantity, heights: Floats, colours: dict[int, s
         ax.stairs(unit * heights[chain] - row, edges, baseline=-row, fill=True, color=colour)
         ax.axhline(unit - row, color="black", linewidth=0.6, linestyle=(0, (3, 2)))
     ax.set_ylim(0.9 - len(colours), 1)
-
-
-def _legend(figure: "Figure", colours: dict[int, str], chains: int) -> None:
-    from matplotlib.lines import Line2D
-
-    keys = {f"chain {chain}": colour for chain, colour in colours.items()}
-    if others := chains - len(colours):
-        keys[f"{others:,} more with flatter ranks"] = GREY
-    handles = [Line2D([], [], color=colour, label=label) for label, colour in keys.items()]
-    figure.legend(
-        handles=handles, loc="outside lower center", ncols=5, frameon=False, fontsize="small"
-    )
