@@ -49,6 +49,7 @@ def pointwise(x):
     return -0.5 * (Y - x[0]) ** 2
 
 
+@pytest.mark.filterwarnings("ignore:Passing a dict or None as alias_mapping")  # ArviZ 0.23 does.
 def test_summary_loo_and_trace_plot_work_with_missing_data():
     result = hs.sample(normal_mean([NAN, *Y]), chains=4, draws=1000, rng=1)
     data = result.to_arviz()

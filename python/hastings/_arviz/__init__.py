@@ -34,11 +34,10 @@ def convert(
         "evaluations": result.evaluations,
         "problems": "\n".join(result.problems),
     }
-    datasets = {
-        group: xarray.Dataset(*labeller.label(group), attributes)
-        for group, arrays in groups.items()
-        if arrays
-    }
+    datasets = {}
+    for group, arrays in groups.items():
+        if arrays:
+            datasets[group] = xarray.Dataset(*labeller.label(group), attributes)
     # ArviZ 0.x can build a DataTree too, but most of its functions refuse one.
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**datasets)

@@ -28,16 +28,17 @@ class Labeller:
         """A dataset's variables and coordinates."""
         variables, coords = {}, dict[str, Any]()
         leading = [] if group == "observed_data" else ["chain", "draw"]
+        of_data = group in ("log_likelihood", "observed_data")
         for name, values in self._groups[group].items():
-            if group in ("log_likelihood", "observed_data") and values.ndim == len(leading):
+            if of_data and values.ndim == len(leading):
                 values = values[..., None]  # ArviZ counts observations along an axis.
             axes = leading + self._axes(name, values.ndim - len(leading), group)
-            seen = self._seen.get(name) if group != "sample_stats" else None
+            seen = self._seen.get(name) if of_data else None
             if seen is not None and values.shape[len(leading) :][: seen.ndim] == seen.shape:
                 # A NaN would spoil every statistic, so the gaps are left out.
                 axis = _without_slashes(f"{name}_observed")
                 axes[len(leading) : len(leading) + seen.ndim] = [axis]
-                values = values[(*[slice(None)] * len(leading), seen)]
+                values = values[:, :, seen] if leading else values[seen]
                 coords[axis] = np.flatnonzero(seen)
             for axis, length in zip(axes, values.shape, strict=True):
                 index = coords.setdefault(axis, self._coords.get(axis, np.arange(length)))
@@ -87,7 +88,7 @@ def _renamed(variables: dict[str, Any], axes: set[str]) -> dict[str, Any]:
             taken.add(new)
             warnings.warn(
                 f"ArviZ cannot have a variable called {name!r}, so there it is {new!r}.",
-                stacklevel=6,
+                stacklevel=5,
             )
         renamed[new] = variable
     return renamed

@@ -1,7 +1,7 @@
 """Traces, beside the rank plots of Vehtari et al. (2021)."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def _traces(ax: "Axes", quantity: Quantity, colours: dict[int, str], others: lis
         # The range of every draw, so that no excursion is lost with those that the lines skip.
         low, high = (end.reduceat(end.reduce(values), at) for end in (np.fmin, np.fmax))
         ax.fill_between(at, low, high, color="0.92", linewidth=0)
-    style = {"drawstyle": "steps-mid" if quantity.integer else "default"}
+    style: dict[str, Any] = {"drawstyle": "steps-mid" if quantity.integer else "default"}
     if len(at) == 1:
         style["marker"] = "o"
     ax.plot(at, values[others, ::stride].T, color=GREY, linewidth=0.4, rasterized=True, **style)
