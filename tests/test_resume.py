@@ -73,8 +73,8 @@ def test_exceptions_in_the_midst_of_steps_and_searches_change_no_draw(function, 
         except error as caught:
             failures += 1
             if hasattr(caught, "result"):  # Not if it was raised while the target was recognised.
-                saved = hs.load(tmp_path / "run")._resumption.last_step
-                assert saved == (reached := max(reached, caught.result._resumption.last_step))
+                reached = max(reached, caught.result._resumption.last_step)
+        assert hs.load(tmp_path / "run")._resumption.last_step == reached
     assert failures > 4
     assert_equal(result, hs.sample(black_box(function), **options))
 

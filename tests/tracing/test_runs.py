@@ -105,7 +105,9 @@ def test_a_finished_run_lets_go_of_the_data():
     data = np.arange(300.0)
     alive = weakref.ref(data)
     result = hs.sample(hs.Target(lambda x, y: -np.sum((y - x) ** 2), args=(data,)), [0.0], rng=1)
-    del data
-    gc.collect()
     assert result.plan.traced
+    draws = result["x"]
+    del data, result  # A result holds its target, for extend.
+    gc.collect()
+    assert draws.size
     assert alive() is None

@@ -26,7 +26,7 @@ def assert_faithful(function, start, spread=1.5, most_left=0.0, **options):
     points = np.where(found.layout.integer, np.round(points), points)
     values, left = found.value(points)[:, 0], found.value(points, 1)[:, 0] != 0
     assert left.mean() <= most_left
-    call = hs.Target(function, **options)._with_arguments(found.layout.integer.all())
+    call = hs.Target(function, **options)._with_arguments(function, found.layout.integer.all())
     with np.errstate(all="ignore"):
         given = points[~left][:, None] if options.get("vectorized") else points[~left]
         real = np.array([np.ravel(call(x.copy()))[0] for x in given], float)

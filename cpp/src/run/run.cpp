@@ -13,7 +13,7 @@ Run::Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool disp
       dispersed_(dispersed),
       chains_(dispersed ? options_.chains.value_or(ensemble_->default_chains()) : init.cols()),
       prober_(*ensemble_, *space_, std::max<Index>(chains_, 4)),
-      recorder_(fresh_recorder(options_.keep)),
+      recorder_(chains_, space_->listed(options_.keep), 1, 0),
       snapshot_(std::make_shared<const Snapshot>(Snapshot{{}, std::move(init)})),
       snapshot_seconds_(1e-8 * double(chains_ * space_->dim)) {
   ensemble_->confine(space_);
