@@ -17,9 +17,7 @@ RowMatrix tabulate(const Array& draws, Index width, Index threads,
   const Index count = draws.shape(2);
   RowMatrix table(count, width);
   const py::gil_scoped_release released;
-  parallel_for(count, threads, [&](Index k) {
-    table.row(k) = statistics(trace_of(draws, k));
-  });
+  parallel_for(count, threads, [&](Index k) { table.row(k) = statistics(trace_of(draws, k)); });
   return table;
 }
 
@@ -35,12 +33,14 @@ void bind_diagnostics(py::module_& module) {
         });
       },
       py::arg("draws"), py::arg("threads"), py::arg("binned") = false);
-  module.def("opinion_on", [](const Array& draws, decltype(Space::name) name, double bulk, double tail, Index quantities) {
+  module.def("opinion_on", [](const Array& draws, decltype(Space::name) name, double bulk,
+                              double tail, Index quantities) {
     std::vector<Finding> findings;
     for (Index k = 0; k < draws.shape(2); ++k)
       findings.push_back(examine_derived(trace_of(draws, k), k, {bulk, tail}, quantities));
     std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
-    return std::pair(findings.at(0).shortfall, explain(findings, {.name = std::move(name)}, {bulk, tail}));
+    return std::pair(findings.at(0).shortfall,
+                     explain(findings, {.name = std::move(name)}, {bulk, tail}));
   });
   module.def("means", [](const Array& draws, Index threads) {
     return tabulate(draws, 3, threads, [](const Trace& trace) {

@@ -70,6 +70,17 @@ void accompany(Run& run, py::object save, py::object load) {
   };
 }
 
+/// Has `judge(draws, criteria, may_go_on) -> (shortfall, problems)` give the second opinion.
+void consult(Run& run, py::object judge) {
+  run.second_opinion = [judge = Callable(judge)](const Result& draws, Criteria criteria,
+                                                 bool may_go_on) {
+    const py::gil_scoped_acquire gil;
+    const py::tuple found =
+        (*judge)(dict_of(draws), std::pair(criteria.bulk, criteria.tail), may_go_on);
+    return Opinion{found[0].cast<double>(), found[1].cast<std::vector<std::string>>()};
+  };
+}
+
 Space space_of(Index dim, const RowMatrix& bounds, std::vector<bool> integer,
                decltype(Space::name) name) {
   return {dim, bounds_of(bounds), std::move(integer), std::move(name)};
@@ -111,11 +122,17 @@ void bind_run(py::module_& module) {
              });
            })
       .def("draws", [](const Run& run) { return arrays_of(run.draws()); })
-      .def("result", [](const Run& run, bool judged) { return dict_of(run.result(judged)); })
+      .def("result",
+           [](const Run& run, bool judged) {
+             py::dict found = dict_of(run.result(judged));
+             found["warming_up"] = run.progress().warming_up;
+             return found;
+           })
       .def_property_readonly("finished", &Run::finished)
       .def_property_readonly("at_rest", &Run::at_rest)
       .def_property_readonly("inheriting", &Run::inheriting)
       .def("accompany", &accompany)
+      .def("consult", &consult)
       .def("snapshot", [](Run& run) { return arrays_of(run.snapshot()); })
       .def("journal", [](Run& run) { return py::bytes(run.journal()); })
       .def("witnesses",
@@ -126,10 +143,10 @@ void bind_run(py::module_& module) {
       .def("restore",
            [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
               const Bytes& journal, const py::array_t<double>& values,
-              const py::array_t<double>& log_density) {
+              const py::array_t<double>& log_density, Index last_step) {
              run.restore(std::make_shared<const Snapshot>(
                              Snapshot{string_of(state), positions.transpose(), covers}),
-                         string_of(journal), draws_of(values, log_density));
+                         string_of(journal), draws_of(values, log_density), last_step);
            })
       .def("extend", &Run::extend)
       .def("inherit", [](Run& run, const py::array_t<double>& values,

@@ -2,7 +2,7 @@
 
 import abc
 import enum
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +11,10 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
+
+Criteria = tuple[float, float]  # Effective sizes, in the bulk and in the tails.
+Opinion = tuple[float, list[str]]  # About how many times more draws are needed, and the problems.
+Reviewer = Callable[[Floats, Floats, Indices, Criteria, bool], Opinion]
 
 
 class Evaluation(enum.IntEnum):
@@ -30,6 +34,10 @@ class NotTraced(Exception):
     """Why a function has to be called as it is. It may come before the run, or during it."""
 
 
+class FileError(ValueError):
+    """A file is not what it has to be: damaged, too new, of another run, or not ours at all."""
+
+
 @dataclass
 class Prepared:
     """A target made ready for one run."""
@@ -46,6 +54,12 @@ class Prepared:
         """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result
 
+    @property
+    def second_opinion(self) -> Reviewer | None:
+        """Judges what `present` will compute. It takes the kept states, their log densities and
+        steps, the criteria, and whether the run may go on."""
+        return None
+
     @contextmanager
     def running(self) -> Iterator[None]:
         yield
@@ -56,6 +70,18 @@ class Prepared:
     def extras(self, draws: Floats, log_density: Floats) -> Any:
         """What the function returned besides the log density, at each draw."""
         return None
+
+    def pending_extras(self, positions: Floats | None) -> list[Any]:
+        """Those of the points that may yet become draws: these, or with None any."""
+        return []
+
+    def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
+        """Takes up what those two gave in an earlier run."""
+
+    @property
+    def trustworthy(self) -> bool:
+        """False if the latest steps may rest on values that the target never gave."""
+        return True
 
 
 class Sampleable(abc.ABC):
@@ -69,6 +95,9 @@ class Sampleable(abc.ABC):
     def _trace(self, layout: Layout, start: Floats) -> Prepared | None:
         """A faster form of a function, to try before `_prepare`. Raises `NotTraced`."""
         return None
+
+    def _build(self, kernel: Any, context: Any) -> Any:
+        return kernel._build(context)
 
     @abc.abstractmethod
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:

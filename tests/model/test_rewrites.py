@@ -6,12 +6,12 @@ from scipy import stats
 
 import hastings as hs
 from hastings.graph.nodes import ancestry
-from hastings.model.simplifying import simplified
 from hastings.model.expressions import values_at
 from hastings.model.loops import Rolled
 from hastings.model.parts import places_of
 from hastings.model.projections import projected
 from hastings.model.rows import sketched, without_repeats
+from hastings.model.simplifying import simplified
 from invariance import unchecked
 
 ROWS = 400

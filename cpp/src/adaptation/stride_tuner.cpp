@@ -30,6 +30,22 @@ double least_yield(const Vector& squares, const Eigen::ArrayXd& variances, doubl
   return fall / (2 - fall);
 }
 
+/// A block is to fit its conditional, which may be far narrower than its draws. The covariance of
+/// the gradients is its mean precision, so these are the offsets from its centre that they imply.
+/// Walls and many dimensions spoil that, and then there are none.
+std::optional<Matrix> conditional_offsets(const Matrix& points, const Matrix& gradients) {
+  const Index dim = points.rows();
+  const Eigen::ArrayXd slopes = Spreads(gradients).scale;
+  const Eigen::ArrayXd widths = Spreads(points).scale * slopes;  // At least 1 if it is smooth.
+  if (dim > 32 || points.cols() < 10 * dim || !(widths.minCoeff() > 0.7)) return std::nullopt;
+  const Eigen::DiagonalMatrix<double, Eigen::Dynamic> unit(slopes.inverse().matrix());
+  const Matrix forces =
+      (unit * (gradients.colwise() - mean_of(gradients))).cwiseMin(4).cwiseMax(-4);
+  const Matrix root = invert_lower(cholesky(gram(forces) / double(points.cols())));
+  Matrix offsets = -(unit * product(gram(Matrix(root.transpose())), forces));
+  return offsets.allFinite() ? std::optional(std::move(offsets)) : std::nullopt;
+}
+
 Shape first_shape(const StrideOptions& options, const Peak& peak) {
   if (options.shape) return *options.shape;
   const Shape& shape = peak.ellipsoid.shape;
@@ -203,13 +219,15 @@ void StrideTuner::refit(const Epoch& epoch, const Matrix& states, const Warp& ne
   for (Index j = 0; j < x.cols(); ++j) warp.open_gradient(&x(0, j), &gradients(0, j));
   gradients = (gradients.array().abs() < 1e100).select(gradients, 0.0);
 
-  const MetricFit fit(points, gradients);
+  const auto offsets =
+      x.rows() < states.rows() ? conditional_offsets(points, gradients) : std::nullopt;
+  const MetricFit fit(offsets ? *offsets : points, gradients);
   std::optional<Metric> present;
   if (warp.edges == stride_.warp.edges) present = stride_.metric;
   stride_.metric = fit.choose(options_.metric, present, leap_cost_);
   if (!present || fit.mismatch(*present) > 1.15 * fit.mismatch(stride_.metric)) settled_ = false;
   stride_.warp = warp;
-  hold_within(fit.spreads());
+  hold_within(offsets ? Spreads(points) : fit.spreads());
   // Falling from far out, an ordinary step loses energy and is accepted. A matched one may not be.
   const Matrix forces = stride_.metric.whiten_gradients(gradients.rightCols(x.cols() / 4));
   stride_.matched = stride_.jittered && forces.array().square().mean() < 2.5;

@@ -19,7 +19,8 @@ Mixing diagnose_against(const Trace& trace, Criteria criteria) {
 Finding compare(const Mixing& mixing, Index chains, Index coordinate, Criteria criteria,
                 Index quantities) {
   const double shortfall =
-      criteria.bulk > 0 ? std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail) : 0;
+      criteria.bulk > 0 ? std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail)
+                        : 0;
   const double ess =
       std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
   const double excess =
@@ -27,7 +28,8 @@ Finding compare(const Mixing& mixing, Index chains, Index coordinate, Criteria c
   // Among many chains, one in a mode of its own hardly shows in R-hat.
   const bool apart = mixing.largest_offset > 1.5;
   if (apart || (excess > 1 && (shortfall <= 1 || mixing.rhat > 1.1)))
-    return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}), mixing};
+    return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}),
+            mixing};
   return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
 }
 

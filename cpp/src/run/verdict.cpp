@@ -41,7 +41,12 @@ Run::Review Run::examine_draws(Judge& judge, bool stop_at_a_failure) const {
     if (finding.coordinate >= 0) ess = std::min(ess, finding.mixing.ess_bulk);
   }
   const double shortfall = findings[0].shortfall;
-  return {std::move(findings), shortfall, ess};
+  const bool settled = stop_at_a_failure && (shortfall > 1 || options_.draws);
+  Opinion derived;
+  if (second_opinion && !warming_up() && !settled && recorder_.draws.size() >= fewest_draws)
+    derived = second_opinion(recorded(), criteria(), stop_at_a_failure);
+  return {std::move(findings), std::max(shortfall, derived.shortfall), ess,
+          std::move(derived.problems)};
 }
 
 void Run::review() {
@@ -67,9 +72,10 @@ std::vector<std::string> Run::problems_with_draws() const {
   const bool passed =
       finished() && !options_.draws && review_.shortfall <= 1 && !review_.findings.empty();
   Judge judge = judge_;
-  const std::vector<Finding> findings =
-      passed ? review_.findings : examine_draws(judge, false).findings;
+  const auto [findings, shortfall, ess, derived_problems] =
+      passed ? review_ : examine_draws(judge, false);
   std::vector<std::string> problems = explain(findings, *space_, criteria());
+  if (problems.empty()) problems = derived_problems;  // Otherwise they would say the same again.
   if (over_budget_) {
     problems.push_back(text("The run stopped at its budget, after ", steps_,
                             " steps of each chain. Unless the target is improper, a longer run, "
@@ -92,28 +98,30 @@ std::vector<std::string> Run::problems_with_draws() const {
   return problems;
 }
 
+Result Run::recorded() const {
+  return {.draws = recorder_.draws,
+          .columns = recorder_.columns(),
+          .evaluations = progress().evaluations,
+          .warmup = warming_up() ? steps_ : phase_start_,
+          .thin = recorder_.thin(),
+          .last_step = recorder_.last_step()};
+}
+
 Result Run::result(bool judged) const {
-  Result result{.draws = recorder_.draws,
-                .columns = recorder_.columns(),
-                .evaluations = progress().evaluations,
-                .warmup = warming_up() ? steps_ : phase_start_,
-                .thin = recorder_.thin(),
-                .last_step = recorder_.last_step(),
-                .history = history_};
+  Result result = recorded();
+  result.history = history_;
   const auto add = [&](const std::vector<std::string>& sentences) {
     result.problems.insert(result.problems.end(), sentences.begin(), sentences.end());
   };
   if (!finished()) {
-    add({text(!judged        ? "The run was saved"
-              : out_of_time_ ? "The run reached max_time"
-                             : "The run was interrupted",
+    add({text(out_of_time_ ? "The run reached max_time" : "The run was interrupted",
               warming_up()
                   ? " during warm-up, so any draws are of chains that were still settling. "
                   : " before it was done. ",
               "Give it more time, with extend or from its checkpoint.")});
   }
   if (phase_ == Phase::created) return result;
-  if (judged) add(problems_with_draws());
+  if (judged || finished()) add(problems_with_draws());
   ensemble_->describe(result.plan);
   for (const PlanEntry& entry : result.plan) add(entry.problems);
   return result;

@@ -261,7 +261,12 @@ class Graph:
         for factor, rest in (args, args[::-1]) if op == "multiply" else ():
             if factor.size == 1 and rest.op in LOGARITHMS:
                 return self(op, factor, self.sum(rest))
-            if rest.op == "matvec" and factor.constant and factor.size > 1 and _is_finite(factor, rest.args[0]):
+            if (
+                rest.op == "matvec"
+                and factor.constant
+                and factor.size > 1
+                and _is_finite(factor, rest.args[0])
+            ):
                 return self.sum(self(op, self.matvec(rest.args[0], factor, True), rest.args[1]))
         if _is_linear(node) and _hides_a_fast_sum(node, depth):
             scaled = op in ("multiply", "divide")

@@ -11,11 +11,11 @@ from hastings._native import core
 from hastings.automatic import Automatic
 from hastings.graph import Node, Program, Unsupported, gradient
 from hastings.kernels import Kernel
-from hastings.model.simplifying import simplified
 from hastings.model.expressions import ModelGraph, Substitution
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.projections import projected
 from hastings.model.rows import sketched, without_repeats
+from hastings.model.simplifying import simplified
 from hastings.model.statistics import compressed
 
 

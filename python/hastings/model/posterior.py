@@ -1,7 +1,9 @@
 """A model made ready for one run: what the chains hold, and how that becomes the result."""
 
 import copy
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 
 from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
-from hastings._base import Evaluation, Prepared
+from hastings._base import Evaluation, Prepared, Reviewer
 from hastings._layout import Layout, Variable
 from hastings._native import core
 from hastings.kernels import Kernel, as_kernel
@@ -25,6 +27,18 @@ from hastings.result import Result
 from hastings.scans import FixedScan, Scan
 from hastings.targets.builtin import WithConditionals
 
+_graphs = threading.RLock()
+
+
+@contextmanager
+def _holding_graphs() -> Iterator[None]:
+    with _graphs:
+        yield
+
+
+exclusively = _holding_graphs()
+"""Preparing a run adds nodes to the model's graph, which threads may share."""
+
 
 @dataclass
 class _Presented(Prepared):
@@ -33,18 +47,23 @@ class _Presented(Prepared):
     def present(self, result: Result, steps: Indices | None = None) -> Result:
         return self.report(result, steps)
 
+    @property
+    def second_opinion(self) -> Reviewer | None:
+        return self.report.opinion if self.report.scrutiny else None
+
 
 class Posterior(WithConditionals):
     """From the arguments of `sample`. The run takes `kernel`, `stored` and `chains` from here."""
 
+    @exclusively
     @np.errstate(all="ignore")
     def __init__(self, model: Model, init: Any, kernel: Any, keep: Any) -> None:
         if not model._latents:
             raise ValueError("The model has nothing to sample. Add a variable with latent.")
         g = self._graph = model._graph
-        self._model, self._given = model, {} if init is None else read_init(model._latents, init)
+        self._model, self.given = model, {} if init is None else read_init(model._latents, init)
         self.chains = max(
-            (len(rows) for rows in self._given.values() if len(rows) > 1), default=None
+            (len(rows) for rows in self.given.values() if len(rows) > 1), default=None
         )
         # A user's kernel sees the whole state.
         rolled = Rolled(g, model._latents, model._terms, kernel is None)
@@ -74,17 +93,23 @@ class Posterior(WithConditionals):
     def _law(self) -> Any:
         return self._joint.native
 
+    @exclusively
     @np.errstate(all="ignore")
     def _native(self) -> Any:
         return self._law
 
+    @exclusively
+    def _build(self, kernel: Any, context: Any) -> Any:
+        return super()._build(kernel, context)
+
     def _prepare(self, layout: Layout) -> Prepared:
         return _Presented(self._native(), Evaluation.LANES, self._report, width=self._report.width)
 
+    @exclusively
     @np.errstate(all="ignore")
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
-        states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self._given)
+        states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self.given)
         if self._members == model._latents:
             return states
         places = places_of(model._latents)

@@ -1,6 +1,5 @@
 """Turns the states that the chains stored into draws of the user's variables."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -96,7 +95,12 @@ class Report:
         )
 
     def opinion(
-        self, states: Floats, log_density: Floats, steps: Indices, criteria: Criteria, may_go_on: bool
+        self,
+        states: Floats,
+        log_density: Floats,
+        steps: Indices,
+        criteria: Criteria,
+        may_go_on: bool,
     ) -> Opinion:
         opinion = self.scrutiny(
             states, lambda: self._values(states, log_density, steps), criteria, may_go_on

@@ -56,7 +56,9 @@ class _Exponents:
             return self.cancelled(g("exp", g("multiply", args[1], logs[args[0]])))
         elif op == "sqrt":
             logs[node] = g("multiply", 0.5, logs[args[0]])
-        elif op in ("multiply", "divide") and (a := self._log(args[0])) and (b := self._log(args[1])):
+        elif (
+            op in ("multiply", "divide") and (a := self._log(args[0])) and (b := self._log(args[1]))
+        ):
             logs[node] = g("add" if op == "multiply" else "subtract", a, b)
         elif op == "equal" and args[0] is args[1]:
             return g.constant(np.ones(node.size))

@@ -10,9 +10,9 @@ from hastings.graph import Node
 from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
-from hastings.model.simplifying import simplified
 from hastings.model.expressions import Formula
 from hastings.model.projections import projected
+from hastings.model.simplifying import simplified
 from hastings.model.statistics import compressed
 
 _STEP_COST = 30  # Of proposing and accepting, for each element.

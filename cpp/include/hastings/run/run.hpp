@@ -35,7 +35,8 @@ class Run {
   Progress progress() const;
   const Draws& draws() const { return recorder_.draws; }
 
-  /// The draws so far, and what is wrong with them. `judged` false skips the diagnostics.
+  /// The draws so far, and what is wrong with them. Unless `judged`, an unfinished run is not
+  /// diagnosed.
   Result result(bool judged = true) const;
 
   /// False in the midst of a step or a decision, or if an exception has cut one short.
@@ -49,8 +50,10 @@ class Run {
 
   Witnesses witnesses() const;
 
-  /// Takes up a run that had the same target, kernel and options. `draws` are from its `result`.
-  void restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws);
+  /// Takes up a run that had the same target, kernel and options. `draws` and `last_step` are from
+  /// its `result`. Those made since the snapshot are made again, whatever `max_time` is.
+  void restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws,
+               Index last_step);
 
   /// Sets a new goal: `draws` in all, or else `ess`. Once begun, sampling never reverts to warm-up.
   void extend(std::optional<Index> draws, double ess);
@@ -62,6 +65,10 @@ class Run {
   /// Persists whatever state the caller keeps, at the same moments as the run's own.
   std::function<void(Archive&)> companion;
 
+  /// Judges whatever the caller will derive from the draws. If the run `may_go_on`, it is asked
+  /// only once they pass, and only the shortfall is read.
+  std::function<Opinion(const Result& draws, Criteria, bool may_go_on)> second_opinion;
+
  private:
   enum class Phase { created, warmup, sampling, finished };
   struct OutOfTime {};
@@ -71,6 +78,7 @@ class Run {
   struct Review {
     std::vector<Finding> findings;  ///< Worst first.
     double shortfall = 0, ess = 0;
+    std::vector<std::string> derived_problems;
   };
 
   bool warming_up() const { return phase_ <= Phase::warmup; }
@@ -105,6 +113,7 @@ class Run {
 
   // verdict.cpp: what the draws show.
   Criteria criteria() const;
+  Result recorded() const;
   Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
   void review();
   bool never_moved(const std::vector<Finding>& findings) const;
@@ -140,6 +149,7 @@ class Run {
   std::shared_ptr<const Snapshot> snapshot_;
   bool at_rest_ = true, snapshot_is_current_ = true, keeps_snapshots_ = false;
   double snapshot_seconds_;
+  Index reached_ = 0;  ///< The last step before the run was restored.
 };
 
 }  // namespace hastings
