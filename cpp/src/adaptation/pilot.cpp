@@ -35,7 +35,7 @@ Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
   const Index dim = surrogate_.geometry().dim();
   const bool real = std::ranges::none_of(setup.space.listed(block),
                                          [&](Index i) { return setup.space.is_integer(i); });
-  if (!setup.costs.has_gradient || dim < fewest_to_glide || !real) return;
+  if (!setup.costs.has_gradient || (whole_ && dim < fewest_to_glide) || !real) return;
   tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
   uses_surrogate_ = dim <= Surrogate::most_dimensions || several_peaks_;
   gliding_ = !uses_surrogate_;
@@ -101,7 +101,7 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
     // Refining takes longer than easy glides on a cheap target would.
     const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
     const bool refine = (recent_[jump].mean() < good_rate && !outdone) || !surrogate_.plain();
-    surrogate_.refit(epoch, {refine, Rewarp::freely, find_edges});
+    surrogate_.refit(epoch, {refine, whole_ ? Rewarp::freely : Rewarp::within_bounds, find_edges});
   } else if (find_edges) {
     surrogate_.warp_edges(epoch);
   }
@@ -117,8 +117,10 @@ double Pilot::walk_travel() const {
 // Jumps fail again and again in the same places, so they give less than their rate suggests.
 double Pilot::surrogate_efficiency() const {
   const double dim = double(surrogate_.geometry().dim());
-  const double travel =
-      jump_share_ * std::pow(recent_[jump].mean(), 1.3) + (1 - jump_share_) * walk_travel();
+  // A block's jumps are accepted only within its conditional, so they also go less far.
+  const double reach = whole_ ? 1 : std::pow(recent_[jump].mean(), 2 / dim);
+  const double travel = reach * (jump_share_ * std::pow(recent_[jump].mean(), 1.3) +
+                                 (1 - jump_share_) * walk_travel());
   const double layers = double(surrogate_.components().size() + surrogate_.bends().layers->size());
   const double cost = tuner_->value_cost() + layers * (150 + 2 * dim * dim) + draw_cost * (dim + 1);
   return travel / (2 - travel) / cost;

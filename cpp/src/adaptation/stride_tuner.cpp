@@ -30,20 +30,33 @@ double least_yield(const Vector& squares, const Eigen::ArrayXd& variances, doubl
   return fall / (2 - fall);
 }
 
-/// A block is to fit its conditional, which may be far narrower than its draws. The covariance of
-/// the gradients is its mean precision, so these are the offsets from its centre that they imply.
-/// Walls and many dimensions spoil that, and then there are none.
-std::optional<Matrix> conditional_offsets(const Matrix& points, const Matrix& gradients) {
-  const Index dim = points.rows();
-  const Eigen::ArrayXd slopes = Spreads(gradients).scale;
-  const Eigen::ArrayXd widths = Spreads(points).scale * slopes;  // At least 1 if it is smooth.
-  if (dim > 32 || points.cols() < 10 * dim || !(widths.minCoeff() > 0.7)) return std::nullopt;
-  const Eigen::DiagonalMatrix<double, Eigen::Dynamic> unit(slopes.inverse().matrix());
-  const Matrix forces =
-      (unit * (gradients.colwise() - mean_of(gradients))).cwiseMin(4).cwiseMax(-4);
-  const Matrix root = invert_lower(cholesky(gram(forces) / double(points.cols())));
-  Matrix offsets = -(unit * product(gram(Matrix(root.transpose())), forces));
-  return offsets.allFinite() ? std::optional(std::move(offsets)) : std::nullopt;
+/// At each of the `states`, the gradient with respect to a block's opened coordinates.
+Matrix opened_gradients(const Epoch& epoch, const Matrix& states, const Block& block,
+                        const Warp& warp) {
+  Matrix gradients;
+  const Vector heights = epoch.differentiate(states, gradients);
+  const Matrix x = states(block, Eigen::all);
+  gradients = gradients(block, Eigen::all).eval();
+  for (Index j = 0; j < x.cols(); ++j) {
+    warp.open_gradient(&x(0, j), &gradients(0, j));
+    if (heights[j] == -infinity) gradients.col(j).setZero();
+  }
+  return (gradients.array().abs() < 1e100).select(gradients, 0.0);
+}
+
+/// A block is to fit its conditional, which may be far narrower than its draws. So it is nudged
+/// with the rest held still, and the metric is fitted to how its gradient responds.
+MetricFit conditional_fit(const Epoch& epoch, Matrix states, const Block& block, const Warp& warp,
+                          const Matrix& points, const Matrix& gradients) {
+  // Each point's nudge follows its way to another, shortened to about the conditional's width.
+  const Vector shares = (Spreads(points).scale * Spreads(gradients).scale).max(1.0).inverse() / 2;
+  Matrix nudges(points.rows(), points.cols());
+  for (Index j = 0; j < points.cols(); ++j) {
+    const Index other = (j + points.cols() / 3) % points.cols();
+    nudges.col(j) = shares.cwiseProduct(points.col(other) - points.col(j));
+    states(block, j) = warp.closed(points.col(j) + nudges.col(j));
+  }
+  return {nudges, opened_gradients(epoch, states, block, warp) - gradients};
 }
 
 Shape first_shape(const StrideOptions& options, const Peak& peak) {
@@ -213,21 +226,16 @@ void StrideTuner::refit(const Epoch& epoch, const Matrix& states, const Warp& ne
   };
   if (options_.shape) return hold_within(Spreads(points));
 
-  Matrix gradients;
-  epoch.differentiate(states, gradients);
-  gradients = gradients(block_, Eigen::all).eval();
-  for (Index j = 0; j < x.cols(); ++j) warp.open_gradient(&x(0, j), &gradients(0, j));
-  gradients = (gradients.array().abs() < 1e100).select(gradients, 0.0);
-
-  const auto offsets =
-      x.rows() < states.rows() ? conditional_offsets(points, gradients) : std::nullopt;
-  const MetricFit fit(offsets ? *offsets : points, gradients);
+  const Matrix gradients = opened_gradients(epoch, states, block_, warp);
+  const bool whole = x.rows() == states.rows();
+  const MetricFit fit = whole ? MetricFit(points, gradients)
+                              : conditional_fit(epoch, states, block_, warp, points, gradients);
   std::optional<Metric> present;
   if (warp.edges == stride_.warp.edges) present = stride_.metric;
   stride_.metric = fit.choose(options_.metric, present, leap_cost_);
   if (!present || fit.mismatch(*present) > 1.15 * fit.mismatch(stride_.metric)) settled_ = false;
   stride_.warp = warp;
-  hold_within(offsets ? Spreads(points) : fit.spreads());
+  hold_within(whole ? fit.spreads() : Spreads(points));
   // Falling from far out, an ordinary step loses energy and is accepted. A matched one may not be.
   const Matrix forces = stride_.metric.whiten_gradients(gradients.rightCols(x.cols() / 4));
   stride_.matched = stride_.jittered && forces.array().square().mean() < 2.5;

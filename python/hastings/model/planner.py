@@ -1,5 +1,6 @@
 """Chooses an update for each variable, from what it can prove about its conditional."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -123,8 +124,19 @@ class Planner:
         updates.sort(key=lambda update: not integer[update.indices[0]])
         updates += [*self._flips(unpaired), *self._joint_moves(dict.fromkeys(latents))]
         updates += self._symmetries(waiting)
+        if not together:
+            return updates
         # The general kernel goes last, since it leaves the log density up to date.
-        return [*updates, self._general(together)] if together else updates
+        return [*self._cheap_again(updates), *updates, self._general(together)]
+
+    def _cheap_again(self, updates: list[Update]) -> list[Update]:
+        """Once totals by group are known, a second round costs little until they change."""
+        read = [self.indices(self._latent[leaf]) for leaf in leaves(*self._walks.totals)]
+        if not read:
+            return []
+        return list(
+            itertools.takewhile(lambda u: not np.isin(u.indices, _union(read)).any(), updates)
+        )
 
     def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
         """Draws from the conditionals of a variable, or of some of its elements."""
@@ -218,14 +230,15 @@ class Planner:
         )
 
     def _parents(self, latent: Latent) -> list[Node]:
-        """The variables in the prior of an array of effects."""
-        if latent.size == 1 or latent.prior is None or latent.gaps is not None:
+        """The variables in the prior of an array of effects, which factors may state."""
+        if latent.size == 1 or latent.gaps is not None:
             return []
-        return [
-            leaf
-            for leaf in latent.prior.leaves
-            if leaf is not latent.state and leaf in self._latent
+        priors = [
+            term
+            for term in self.terms[latent]
+            if term.distribution and latent.state in leaves(term.value.node)
         ]
+        return [leaf for term in priors for leaf in term.leaves if leaf is not latent.state]
 
     def _coupled(self, latents: list[Latent]) -> dict[Latent, None]:
         """Single numbers and entangled coefficients that meet in a likelihood, and so are likely

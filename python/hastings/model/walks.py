@@ -16,7 +16,6 @@ from hastings.model.simplifying import simplified
 from hastings.model.statistics import compressed
 
 _STEP_COST = 30  # Of proposing and accepting, for each element.
-_SHARED_COST = 6  # Of one walk's part in a total, for each row.
 
 
 def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
@@ -38,7 +37,7 @@ class Walks:
     """Builds the core's kernels. Those that need the same totals by group share them."""
 
     def __init__(self, places: Mapping[Node, int]) -> None:
-        self._places, self._totals = places, dict[Node, Any]()
+        self._places, self.totals = places, dict[Node, Any]()
 
     def __call__(self, block: Block, integer: bool, indices: list[int]) -> Any:
         g, places = block.graph, self._places
@@ -53,9 +52,8 @@ class Walks:
         shared = [node for node in ancestry(outputs) if _is_worth_sharing(node)][-1:]
         prepare = Formula(outputs, places, shared)
         evaluate = Formula([height], places, [*fixed, offset])
-        ready = prepare.cost + sum(_SHARED_COST * node.args[0].size for node in shared)
         # Where getting ready is most of the work, further steps are nearly free.
-        steps = int(np.clip(2 * ready / (evaluate.cost + _STEP_COST * block.size), 3, 8))
+        steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
         return core.parallel_walks(
             self._remembered(*shared) if shared else None,
             prepare.native,
@@ -66,9 +64,9 @@ class Walks:
         )
 
     def _remembered(self, totals: Node) -> Any:
-        if totals not in self._totals:
-            self._totals[totals] = core.Remembered(Formula([totals], self._places).native)
-        return self._totals[totals]
+        if totals not in self.totals:
+            self.totals[totals] = core.Remembered(Formula([totals], self._places).native)
+        return self.totals[totals]
 
 
 def _along(block: Block, offset: Node, integer: bool) -> tuple[Node, Node]:
