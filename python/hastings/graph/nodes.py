@@ -256,6 +256,8 @@ class Graph:
             return self.scalar(float(node.data.sum()))
         if op == "copy":
             return self("multiply", args[0], node.size)
+        if op == "negative":
+            return self(op, self.sum(args[0], depth))
         if op in LOGARITHMS:
             return self.node(f"sum_{op}", args, 1)
         for factor, rest in (args, args[::-1]) if op == "multiply" else ():
@@ -289,6 +291,8 @@ class Graph:
         if vector.op == "multiply" and _is_linear(vector):  # So that P x and P (2 x) are shared.
             factor, rest = vector.args if vector.args[0].constant else vector.args[::-1]
             return self("multiply", factor, self.matvec(matrix, rest, transposed))
+        if vector.op == "negative" and other < vector.size:
+            return self("negative", self.matvec(matrix, vector.args[0], transposed))
         if transposed and other == vector.size:
             return self.matvec(self.constant(table.T), vector)
         return self.node(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hastings.graph import Node, Symbol
+from hastings.graph import Node, Symbol, Unsupported, gradient
 from hastings.graph.elementwise import spread
 from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block, Write
@@ -16,6 +16,20 @@ def location_and_scale(latent: Latent) -> list[Node]:
     pair: tuple[Symbol, ...] = latent.distribution._location_and_scale() or ()
     nodes = [spread(symbol, latent.shape) for symbol in pair] if latent.gaps is None else []
     return [] if latent.state in leaves(*nodes) else nodes
+
+
+def multiply_smoothly(g: ModelGraph, latents: list[Latent], term: Term) -> bool:
+    """Whether a term with a gradient holds a product whose factors have none of these in common."""
+    behind = {latent.state: {latent} for latent in latents}
+    found = False
+    for node in ancestry([term.node]):
+        sets = [behind[argument] for argument in node.args]
+        behind.setdefault(node, set().union(*sets))
+        found |= node.op in ("multiply", "matmul") and all(sets) and sets[0].isdisjoint(sets[1])
+    try:
+        return found and all(gradient(g, g.sum(term.node), latent.state) for latent in latents)
+    except Unsupported:
+        return False
 
 
 def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) -> Block:

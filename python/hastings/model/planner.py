@@ -111,7 +111,8 @@ class Planner:
         rest = [latent for latent in waiting if not exact[latent]]
         if rest and self._is_unstructured(latents):
             return [self._general(latents)]
-        together = self._coupled([latent for latent in rest if not latent.integer])
+        reals = [latent for latent in rest if not latent.integer]
+        together = self._coupled(reals) | self._multiplied(reals)
         for latent in waiting:
             if latent not in together:
                 own = exact[latent] or self._metropolis(self._block(latent), latent)
@@ -258,6 +259,15 @@ class Planner:
             self._among(term.leaves, few) for term in self._terms_of(*few) if term not in priors
         ]
         return {latent: None for group in groups if len(group) > 1 for latent in group}
+
+    def _multiplied(self, latents: list[Latent]) -> dict[Latent, None]:
+        """Arrays that multiply each other in a likelihood, whose ridges only a gradient follows."""
+        arrays, found = {v: None for v in latents if v.size > 1}, dict[Latent, None]()
+        for term in self._terms_of(*arrays):
+            own = [v for v in self._among(term.leaves, arrays) if v.prior is not term]
+            if len(own) > 1 and moves.multiply_smoothly(self.graph, own, term):
+                found |= dict.fromkeys(own)
+        return found
 
     def _switched(self, latents: dict[Latent, None]) -> Iterator[tuple[Latent, Latent]]:
         """Indicators and their effects, as long as both are among the latents."""

@@ -21,16 +21,18 @@ _STEP_COST = 30  # Of proposing and accepting, for each element.
 def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
     """Translates x, or the logarithm of its distance from a bound, or its logit between two. Also
     gives the logarithm of the Jacobian."""
-    below, above, growth = np.isfinite(low), np.isfinite(high), np.exp(offset)
+    below, above = np.isfinite(low), np.isfinite(high)
     bounded, both = below | above, below & above
+    if not bounded.any():
+        return x + offset, 0.0
+    growth = np.exp(offset)
     edge = np.where(below, low, np.where(above, high, 0.0))
     fraction = (x - edge) / np.where(both, high - low, 1.0)
     damping = np.where(both, 1 - fraction + fraction * growth, 1.0)
     moved = np.where(bounded, edge + (x - edge) * growth / damping, x + offset)
     jacobian = np.where(bounded, offset - 2 * np.log(damping), 0.0)
-    if bounded.any():  # Rounding must not put it on a bound, which it could never leave.
-        jacobian = np.where((moved <= low) | (moved >= high), -np.inf, jacobian)
-    return moved, jacobian
+    # Rounding must not put it on a bound, which it could never leave.
+    return moved, np.where((moved <= low) | (moved >= high), -np.inf, jacobian)
 
 
 class Walks:

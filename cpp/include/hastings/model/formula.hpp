@@ -25,6 +25,8 @@ class Formula {
     interpreter_.run(&random);
   }
 
+  const Real* output(Index k) const { return interpreter_.output(k); }
+
   /// Whether the last run read just these values.
   bool has_read(ConstCoordinates x) {
     const Real* next = input().data();

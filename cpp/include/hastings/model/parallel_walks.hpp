@@ -24,6 +24,7 @@ class ParallelWalks : public Kernel {
         steps_(steps),
         scales_(height_.size(), Real(1.0)),
         heights_(scales_),
+        alphas_(scales_),
         thresholds_(scales_) {}
 
   template <class Target>
@@ -87,7 +88,7 @@ class ParallelWalks : public Kernel {
     std::ranges::fill(trials, Real(0.0));
     std::ranges::fill(offsets, Real(0.0));
     height_.run(x, random);
-    height_.for_each_output([&](Index i, Real value) { heights_[i] = value; });
+    std::copy_n(height_.output(0), heights_.size(), heights_.begin());
     for (Index step = 0; step < steps_; ++step) {
       // An occasional step of another size serves where the conditional's width varies.
       const Real luck = random.uniform();
@@ -97,18 +98,28 @@ class ParallelWalks : public Kernel {
         trials[i] = offsets[i] + stretch * scales_[i] * increment(trials[i]);
       }
       height_.run(x, random);
-      random.fill_uniform(thresholds_);
-      height_.for_each_output([&](Index i, Real value) {
-        const Real alpha = acceptance_probability(
-            value, heights_[i], active & (abs(value) < infinity),
-            [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
-        const Mask moves = thresholds_[i] < alpha;
-        offsets[i] = select(moves, trials[i], offsets[i]);
-        heights_[i] = select(moves, value, heights_[i]);
-        if (!tuning_) return;
-        const Real change = only(active, gain_ * (alpha - best_rate));
-        scales_[i] = clip(scales_[i] * (1.0 + change), Real(1e-100), Real(1e100));
-      });
+      decide(trials, offsets, random, active);
+    }
+  }
+
+  // Separate short loops, each without a long chain of dependent steps, keep the processor full.
+  void decide(ConstCoordinates trials, Coordinates offsets, Random& random, Mask active) {
+    const Real* values = height_.output(0);
+    const Coordinates heights = heights_, alphas = alphas_, thresholds = thresholds_;
+    for (size_t i = 0; i < heights.size(); ++i) {
+      alphas[i] = acceptance_probability(
+          values[i], heights[i], active & (abs(values[i]) < infinity),
+          [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
+    }
+    random.fill_uniform(thresholds);
+    for (size_t i = 0; i < heights.size(); ++i) {
+      const Mask moves = thresholds[i] < alphas[i];
+      offsets[i] = select(moves, trials[i], offsets[i]);
+      heights[i] = select(moves, values[i], heights[i]);
+    }
+    for (size_t i = 0; tuning_ && i < heights.size(); ++i) {
+      const Real change = only(active, gain_ * (alphas[i] - best_rate));
+      scales_[i] = clip(scales_[i] * (1.0 + change), Real(1e-100), Real(1e100));
     }
   }
 
@@ -116,7 +127,7 @@ class ParallelWalks : public Kernel {
   Formula prepare_, height_;
   Assignment finish_;
   Index steps_;
-  std::vector<Real> scales_, heights_, thresholds_;
+  std::vector<Real> scales_, heights_, alphas_, thresholds_;
   double pooled_ = 1, gain_ = 1.5;
   bool tuning_ = false;
 };
