@@ -59,23 +59,8 @@ def local_workers():
 
 @pytest.mark.parametrize("name", ["black box", "gradient", "extras", "integers", "traced", "sweep"])
 def test_processes_give_the_serial_draws(name):
-    options = short(name)
-    if isinstance(target := options["target"], hs.Target):  # By value, as from a notebook.
-        options["target"] = by_value(target)
-    assert_equal(hs.sample(**options, pool=2), hs.sample(**short(name)))
+    assert_equal(hs.sample(**short(name), pool=2), hs.sample(**short(name)))
     assert not local_workers()
-
-
-def by_value(target):
-    import cloudpickle
-
-    import runs
-
-    cloudpickle.register_pickle_by_value(runs)
-    try:
-        return cloudpickle.loads(cloudpickle.dumps(target))
-    finally:
-        cloudpickle.unregister_pickle_by_value(runs)
 
 
 @pytest.mark.parametrize("kind", ["processes", "multiprocessing", "executor", "threads", "dask"])

@@ -4,6 +4,8 @@ import abc
 import io
 import pickle
 import random
+import sys
+import types
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -17,13 +19,22 @@ from hastings.pools.worker import Job, Reply
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """Copies of one generator would give every worker the same noise, so each seeds its own."""
+        # Copies of one generator would give every worker the same noise, so each seeds its own.
         if isinstance(value, np.random.BitGenerator) or type(value) in (
             np.random.RandomState,
             random.Random,
         ):
             return type(value), ()
+        if isinstance(value, types.FunctionType | type):
+            module = sys.modules.get(value.__module__)
+            if module and not _importable(module.__name__.partition(".")[0]):
+                cloudpickle.register_pickle_by_value(module)
         return super().reducer_override(value)
+
+
+def _importable(name: str) -> bool:
+    """Not if it was run from a path, as by runpy or a plugin loader."""
+    return name == "__main__" or any(finder.find_spec(name, None) for finder in sys.meta_path)
 
 
 class Workers(abc.ABC):
