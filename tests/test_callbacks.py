@@ -201,3 +201,32 @@ def test_interrupt_in_native_code_returns_the_draws_so_far():
         )
     timer.join()
     assert 0 < caught.value.result["x"].shape[1] < 10**5
+
+
+@pytest.mark.filterwarnings("ignore::hastings.ConvergenceWarning")
+def test_numba_arguments_of_every_kind_reach_the_function_without_compiling_again(monkeypatch):
+    def log_density(x, matrix, counts, scale, flag):
+        return -scale * flag * np.sum((matrix[:, 1] + counts - x[0]) ** 2)
+
+    def compare(function, *args):
+        options = {"kernel": hs.RandomWalk(0.3), "chains": 4, "warmup": 0, "draws": 50, "rng": 1}
+        native = hs.sample(hs.Target(function, args=args), [0.0], **options)
+        assert native.plan.target == "a compiled function"
+        expected = [function.py_func(x, *args) for x in native["x"][0]]
+        np.testing.assert_allclose(native.log_density[0], expected, rtol=1e-12)
+
+    rng, jitted = np.random.default_rng(0), numba.njit(log_density)
+    compare(numba.njit(lambda x, pair, y: -((x[0] - pair[1] - y[0]) ** 2)), (1.0, 2.0), np.ones(1))
+    compare(jitted, rng.normal(size=(5, 2)), np.arange(5, dtype=np.int32), 0.5, True)
+    monkeypatch.delattr(numba, "cfunc")
+    compare(jitted, rng.normal(size=(3, 9)).T, np.arange(18, dtype=np.int32)[::2], 2.0, True)
+
+
+def test_a_numba_function_that_writes_to_its_arguments_stays_on_one_thread():
+    @numba.njit
+    def log_density(x, scratch):
+        scratch[:] = x * x
+        return -0.5 * scratch.sum()
+
+    result = hs.sample(hs.Target(log_density, args=(np.empty(2),)), [0, 0], rng=1)
+    assert result.plan.target == "a Python function"

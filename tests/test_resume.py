@@ -1,5 +1,6 @@
 """However a run is cut short, it goes on to the draws of an unbroken one."""
 
+import contextlib
 import dataclasses
 import itertools
 import pickle
@@ -99,16 +100,22 @@ def test_a_slow_search_is_not_repeated(tmp_path):
     assert counted.calls <= result.evaluations + 2 * pieces  # Two calls recognise the target.
 
 
+@contextlib.contextmanager
+def ctrl_c_after(seconds):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
 def test_ctrl_c_in_native_code_is_resumed():
     options = {"kernel": hs.RandomWalk(1.0), "draws": 1000, "thin": 4000, "rng": 1}
     target = hs.targets.Gaussian(np.zeros(10), 1)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.05)
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:
-            hs.sample(target, **options, chains=4)
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+    with ctrl_c_after(0.05), pytest.raises(KeyboardInterrupt) as caught:
+        hs.sample(target, **options, chains=4)
     assert_equal(caught.value.result.extend(), hs.sample(target, **options, chains=4))
 
 
@@ -212,3 +219,12 @@ def test_bad_extensions_are_refused(arguments, message):
 def test_an_extension_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"thin.*keep"):
         hs.sample(**short("fixed walk")).extend(draws=10**12)
+
+
+def test_ctrl_c_is_heard_inside_a_step_that_would_take_hours():
+    design = np.random.default_rng(0).normal(size=(200_000, 5))
+    target = hs.targets.LogisticRegression(design, design[:, 0] > 0)
+    kernel = hs.FixedScan([hs.Hamiltonian(1e-9, 10**5)] * 20)
+    with ctrl_c_after(0.8), pytest.raises(KeyboardInterrupt) as caught:
+        hs.sample(target, kernel=kernel, warmup=0, draws=5, chains=16, threads=2, rng=1)
+    assert caught.value.result["x"].shape == (16, 0, 5)

@@ -102,11 +102,15 @@ void bind_run(py::module_& module) {
       }))
       .def("finish",
            [](Run& run, const py::function& observe, bool release_gil) {
+             run.interrupt = [] {
+               const py::gil_scoped_acquire gil;
+               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+             };
              std::optional<py::gil_scoped_release> released;
              if (release_gil) released.emplace();
              run.finish([&](const Progress& progress) {
+               run.interrupt();
                const py::gil_scoped_acquire gil;
-               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
                observe(progress.warming_up, progress.fraction, progress.evaluations);
              });
            })

@@ -1,10 +1,9 @@
-"""Log densities in machine code: Numba functions, ctypes pointers and LowLevelCallables."""
+"""Log densities in machine code: ctypes pointers, Numba cfuncs and LowLevelCallables."""
 
 import ctypes
-import functools
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -99,50 +98,3 @@ def from_pointer(function: Any) -> Compiled:
     address, data = core.capsule_pointers(tuple.__getitem__(low_level, 0))
     native = core.compiled_callback(address, data, signature == _WITH_STATUS, fail)
     return Compiled(native, Evaluation.POINTS, (function, low_level))
-
-
-def from_jitted(
-    function: Any, args: tuple[Any, ...], integer: bool, call: Callable[[Floats], float]
-) -> Prepared | None:
-    """None if Numba cannot call it from C, for instance because it returns extra values.
-
-    Where it raises, `call` repeats the point from Python to get the exception itself.
-    """
-    wrapper = _wrap(function, args, integer) if args else _wrap_cached(function, (), integer)
-    if wrapper is None:
-        return None
-
-    def fail(_: int, x: Floats, owner: object = wrapper) -> float:
-        try:
-            return call(x)
-        except Exception as error:
-            error.point = x  # type: ignore[attr-defined]
-            raise
-
-    return Prepared(core.compiled_callback(wrapper.address, 0, True, fail), Evaluation.POINTS)
-
-
-def _wrap(function: Any, args: tuple[Any, ...], integer: bool) -> Any:
-    import numba
-    from numba import types
-
-    prepare = numba.njit(
-        (lambda x: x.astype(numba.int64)) if integer else (lambda x: x), inline="always"
-    )
-
-    def guarded(size: int, x: Any, out: Any, _: Any) -> int:
-        try:
-            arguments = (prepare(numba.carray(x, size)),) + args  # noqa: RUF005 (Numba needs +.)
-            out[0] = function(*arguments)
-        except Exception:
-            return 1
-        return 0
-
-    pointer = types.CPointer(types.double)
-    try:
-        return numba.cfunc(types.intc(types.intc, pointer, pointer, types.voidptr))(guarded)
-    except (numba.core.errors.NumbaError, NotImplementedError):
-        return None
-
-
-_wrap_cached = functools.lru_cache(maxsize=32)(_wrap)

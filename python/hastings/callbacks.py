@@ -112,7 +112,9 @@ class Target(Sampleable):
         if self.vectorized:
             return _Callback.vectorized(call)
         if _compiled.is_jitted(self.log_density) and not self.kwargs:
-            compiled = _compiled.from_jitted(self.log_density, self.args, integer, call)
+            from hastings._jitted import from_jitted
+
+            compiled = from_jitted(self.log_density, self.args, integer, call)
             if compiled is not None:
                 return compiled
         return _Callback.plain(call)

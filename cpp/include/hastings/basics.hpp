@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -34,5 +35,14 @@ template <class T, class... Rest>
 
 /// The scalar case of choosing by mask, so that one template serves a point and a pack.
 inline double select(bool condition, double yes, double no) { return condition ? yes : no; }
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
 
 }  // namespace hastings

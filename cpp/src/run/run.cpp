@@ -66,8 +66,10 @@ void Run::advance(Index steps) {
 void Run::take_steps(Index count) {
   const bool threaded = double(count) * seconds_per_step_ > worth_a_thread;
   const Stopwatch watch;
+  Watchdog watchdog(interrupt);
   at_rest_ = snapshot_is_current_ = false;
-  ensemble_->advance(count, recorder_, watching_unstored(), threaded ? options_.threads : 1);
+  ensemble_->advance(count, recorder_, watching_unstored(), threaded ? options_.threads : 1,
+                     watchdog);
   at_rest_ = true;
   seconds_per_step_ = watch.seconds() / double(count) + 1e-10;
   steps_ += count;

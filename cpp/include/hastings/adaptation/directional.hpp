@@ -82,7 +82,9 @@ class HastingsAlong {
       for_each_lane(pack.active, [&](Index lane) {
         set_lane(t, lane, (*scales)[Index(lane_of(lines->axes[index], lane))]);
       });
-      Increments{Increments::bactrian}.draw(pack.random, [&](auto next) { t *= next(); });
+      Real step;
+      Increments{Increments::bactrian}.draw({&step, 1}, pack.random);
+      t *= step;
       for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + t * lines->directions[index][i];
       return 0.0;
     }

@@ -5,11 +5,6 @@
 
 namespace hastings {
 
-/// min(1, r), and 0 where r is undefined.
-inline Real metropolis_rate(Real log_ratio) {
-  return only(log_ratio > -infinity, exp(min(log_ratio, Real(0.0))));
-}
-
 /// A positive parameter under adaptation. After warm-up it moves by the epoch's diminishing gain,
 /// and stays within a fixed factor of its value at the end of warm-up.
 class Guarded {

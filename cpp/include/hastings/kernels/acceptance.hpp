@@ -2,7 +2,7 @@
 #include <concepts>
 #include <utility>
 
-#include "hastings/simd/points.hpp"
+#include "hastings/proposals/proposal.hpp"
 
 namespace hastings {
 
@@ -14,7 +14,7 @@ concept BalancingRule = requires(A rule, Real log_ratio, Mask active) {
 
 /// min(1, r). No balancing function accepts more often (Peskun, 1973).
 struct Metropolis {
-  Real probability(Real log_ratio, Mask) const { return exp(min(log_ratio, Real(0.0))); }
+  Real probability(Real log_ratio, Mask) const { return metropolis_rate(log_ratio); }
 };
 
 /// r / (1 + r)
@@ -75,7 +75,8 @@ Real apply_rule(Rule& rule, States x, States y, Real log_ratio, Mask active) {
 /// `rule(log_ratio, lanes)` is asked only where both are positive. Otherwise a zero denominator
 /// accepts, which lets a chain find the support, and a zero or undefined numerator rejects.
 template <class Rule>
-Real acceptance_probability(Real log_numerator, Real log_denominator, Mask active, Rule&& rule) {
+[[gnu::always_inline]] inline Real acceptance_probability(Real log_numerator, Real log_denominator,
+                                                          Mask active, Rule&& rule) {
   const Mask outside = active & (log_denominator == -infinity);
   const Mask regular = (active ^ outside) & (log_numerator > -infinity);
   const Real probability = rule(log_numerator - log_denominator, regular);

@@ -92,7 +92,7 @@ class GradientProposal {
 
   /// Logs what would come of stopping here. `alive` trajectories have not been abandoned.
   void log_mark(Index mark, Index pack, Real log_ratio, Mask alive) {
-    const Real alpha = only(alive, exp(min(log_ratio, Real(0.0))));
+    const Real alpha = only(alive, metropolis_rate(log_ratio));
     log_.accepted[mark] += reduce_add(alpha);
     for (Index i = 0; i < stride_.low.size(); ++i) {
       const double low = stride_.low[i], high = stride_.high[i];

@@ -4,9 +4,15 @@
 
 #include "hastings/proposals/plan.hpp"
 #include "hastings/random/random.hpp"
+#include "hastings/simd/exponential.hpp"
 #include "hastings/simd/points.hpp"
 
 namespace hastings {
+
+/// min(1, r), and 0 where r is undefined or too small to matter.
+[[gnu::always_inline]] inline Real metropolis_rate(Real log_ratio) {
+  return only(log_ratio > -708.0, exp_moderate(min(log_ratio, Real(0.0))));
+}
 
 /// The pack of chains that a proposal is asked to move.
 struct Pack {

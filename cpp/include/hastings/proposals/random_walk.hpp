@@ -14,23 +14,16 @@ struct Increments {
   static constexpr double hump = 0.95, hump_width = 0.31224989991991997,
                           root_twelve = 3.4641016151377544;
 
-  /// Calls `use(next)`, where each `next()` gives one more coordinate of one step.
-  template <class Use>
-  void draw(Random& random, Use&& use) const {
-    switch (family) {
-      case normal:
-        return use([&] { return random.normal(); });
-      case uniform:
-        return use([&] { return root_twelve * (random.uniform() - 0.5); });
-      case student_t: {
-        const Real spread = sqrt(0.5 * degrees / random.gamma(0.5 * degrees));
-        return use([&] { return spread * random.normal(); });
-      }
-      case bactrian:
-        return use([&] {
-          const Real size = hump + hump_width * random.normal();
-          return with_random_sign(size, random.bits());
-        });
+  /// The coordinates of one step.
+  void draw(Coordinates z, Random& random) const {
+    family == uniform ? random.fill_uniform(z) : random.fill_normal(z);
+    if (family == uniform) {
+      for (Real& value : z) value = root_twelve * (value - 0.5);
+    } else if (family == student_t) {
+      const Real spread = sqrt(0.5 * degrees / random.gamma(0.5 * degrees));
+      for (Real& value : z) value *= spread;
+    } else if (family == bactrian) {
+      for (Real& value : z) value = with_random_sign(hump + hump_width * value, random.bits());
     }
   }
 
@@ -50,16 +43,15 @@ class RandomWalk {
 
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
     const double size = scale;
-    increments.draw(pack.random, [&](auto next) {
-      if (shape.is_diagonal()) {
-        const double* scales = shape.pivots().data();
-        for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + next() * (size * scales[i]);
-      } else {
-        noise_.resize(x.size());
-        for (Real& z : noise_) z = next();
-        for_each_product(shape, noise_, [&](Index i, Real step) { y[i] = x[i] + size * step; });
-      }
-    });
+    if (shape.is_diagonal()) {
+      const double* scales = shape.pivots().data();
+      increments.draw(y, pack.random);
+      for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + y[i] * (size * scales[i]);
+    } else {
+      noise_.resize(x.size());
+      increments.draw(noise_, pack.random);
+      for_each_product(shape, noise_, [&](Index i, Real step) { y[i] = x[i] + size * step; });
+    }
     for (const Index i : integers) {
       const Real blur = dither > 0 ? dither * (pack.random.uniform() - 0.5) : Real(0.0);
       y[i] = x[i] + nearbyint(y[i] - x[i] + blur);

@@ -36,8 +36,20 @@ class Random {
     return normals_[next_normal_++];
   }
 
+  void fill_uniform(Coordinates out) {
+    Xoshiro<Word> bits = bits_;  // A copy can stay in registers.
+    for (Real& value : out) value = to_uniform(bits());
+    bits_ = bits;
+  }
+
   void fill_normal(Coordinates out) {
-    for (Real& value : out) value = normal();
+    while (!out.empty()) {
+      if (next_normal_ == reserve) refill();
+      const int count = int(std::min<size_t>(out.size(), reserve - next_normal_));
+      for (int i = 0; i < count; ++i) out[i] = normals_[next_normal_ + i];
+      next_normal_ += count;
+      out = out.subspan(count);
+    }
   }
 
   /// Gamma with rate 1. Below a shape of about 0.01 it can underflow to 0; `log_gamma` cannot.

@@ -7,9 +7,6 @@
 
 namespace hastings {
 
-inline Real as_real(Word bits) { return xsimd::bitwise_cast<double>(bits); }
-inline Word as_word(Real value) { return xsimd::bitwise_cast<std::uint64_t>(value); }
-
 /// Uniform on [1, 2), from the high 52 bits.
 inline Real to_unit_octave(Word bits) { return as_real((bits >> 12) | as_word(Real(1.0))); }
 
@@ -19,17 +16,20 @@ inline Real to_uniform(Word bits) { return to_unit_octave(bits) - (1.0 - 0x1p-53
 /// `value`, negated where the lowest bit is set.
 inline Real with_random_sign(Real value, Word bits) { return value ^ as_real(bits << 63); }
 
+/// log((1 + s) / (1 - s)), for a ratio within a factor sqrt(2) of 1.
+[[gnu::always_inline]] inline Real log_of_ratio(Real s) {
+  return s * polynomial(s * s, 2.0000000000000004, 0.6666666666655292, 0.40000000061741614,
+                        0.2857141602110767, 0.22223434547517906, 0.18121934431215214,
+                        0.16837659970680488);
+}
+
 /// log x for positive normal numbers.
 [[gnu::always_inline]] inline Real log_positive(Real x) {
   const Word root_half = as_word(Real(std::numbers::sqrt2 / 2));
   const Word shifted = as_word(x) + (as_word(Real(1.0)) - root_half);
   const Real exponent = as_real((shifted >> 52) | as_word(Real(0x1p52))) - (0x1p52 + 1023);
   const Real mantissa = as_real((shifted & Word((std::uint64_t{1} << 52) - 1)) + root_half);
-  const Real s = (mantissa - 1.0) / (mantissa + 1.0);
-  const Real series =
-      polynomial(s * s, 2.0000000000000004, 0.6666666666655292, 0.40000000061741614,
-                 0.2857141602110767, 0.22223434547517906, 0.18121934431215214, 0.16837659970680488);
-  return exponent * std::numbers::ln2 + s * series;
+  return exponent * std::numbers::ln2 + log_of_ratio((mantissa - 1.0) / (mantissa + 1.0));
 }
 
 [[gnu::always_inline]] inline Real to_exponential(Word bits) {

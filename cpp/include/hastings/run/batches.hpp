@@ -63,11 +63,16 @@ class Batches final : public Ensemble {
     }
   }
 
-  void advance(Index steps, Recorder& recorder, bool watch_all, Index threads) override {
-    for (auto& batch : batches_) batch->taken = 0;
+  void advance(Index steps, Recorder& recorder, bool watch_all, Index threads,
+               Watchdog& watchdog) override {
+    for (auto& batch : batches_) batch->taken = 0, batch->density.leash.attach(&watchdog);
     try {
-      parallel_for(std::ssize(batches_), threads,
-                   [&](Index b) { batches_[b]->advance(steps, recorder, watch_all); });
+      parallel_for(std::ssize(batches_), threads, [&](Index b) {
+        try {
+          batches_[b]->advance(steps, recorder, watch_all);
+        } catch (const Watchdog::Abandoned&) {  // Another thread has the cause.
+        }
+      });
     } catch (...) {
       for (auto& batch : batches_) steps = std::min(steps, batch->taken);
       recorder.advance(steps);

@@ -4,6 +4,7 @@
 #include "hastings/run/judge.hpp"
 #include "hastings/run/recorder.hpp"
 #include "hastings/targets/evaluations.hpp"
+#include "hastings/targets/watchdog.hpp"
 
 namespace hastings {
 
@@ -35,7 +36,8 @@ class Ensemble {
 
   /// If the target throws, the draws that every chain had reached by then are kept. `watch_all`
   /// gathers the moments of every coordinate.
-  virtual void advance(Index steps, Recorder& recorder, bool watch_all, Index threads) = 0;
+  virtual void advance(Index steps, Recorder& recorder, bool watch_all, Index threads,
+                       Watchdog& watchdog) = 0;
   virtual void adapt(const Epoch& epoch) = 0;
 
   /// Forgets the moments and the NaNs seen so far.

@@ -1,19 +1,9 @@
 #pragma once
-#include <chrono>
 #include <functional>
 
 #include "hastings/basics.hpp"
 
 namespace hastings {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 /// Work shorter than this is over before another thread could start.
 inline constexpr double worth_a_thread = 2e-4;

@@ -62,6 +62,9 @@ class Run {
   void inherit(Draws draws, Index thin, Index last_step);
   bool inheriting() const { return inherited_.has_value(); }
 
+  /// Called on this thread within steps that take long. It may throw, and must not use the run.
+  std::function<void()> interrupt;
+
   /// Persists whatever state the caller keeps, at the same moments as the run's own.
   std::function<void(Archive&)> companion;
 

@@ -31,6 +31,9 @@ void set_lane(xsimd::batch<T>& pack, Index lane, T value) {
   std::memcpy(reinterpret_cast<char*>(&pack) + lane * sizeof(T), &value, sizeof(T));
 }
 
+inline Real as_real(Word bits) { return xsimd::bitwise_cast<double>(bits); }
+inline Word as_word(Real value) { return xsimd::bitwise_cast<std::uint64_t>(value); }
+
 /// True in the first `count` lanes.
 inline Mask first_lanes(Index count) {
   Real index(0.0);

@@ -5,6 +5,7 @@
 #include "hastings/linear/matrix.hpp"
 #include "hastings/targets/evaluations.hpp"
 #include "hastings/targets/target.hpp"
+#include "hastings/targets/watchdog.hpp"
 
 namespace hastings {
 
@@ -27,15 +28,7 @@ class Density {
       if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, proposed);
     }
     hastings::evaluate(target, points, wanted, out);
-    for (Index pack = 0; pack < points.packs(); ++pack) {
-      out[pack] = screen(out[pack], wanted[pack], [&](Index lane) {
-        if constexpr (std::same_as<States, Points>) {
-          return point_in_lane(points[pack], lane);
-        } else {
-          return std::vector<double>();
-        }
-      });
-    }
+    screen_all(points, wanted, out);
   }
 
   /// The same with gradients, which may hold anything where `out` is -inf.
@@ -44,10 +37,7 @@ class Density {
     if (!space_->bounds.empty()) wanted = within_bounds(points, wanted, nullptr);
     gradients.reshape(points.dim(), points.packs());
     hastings::evaluate(target, points, wanted, out, gradients);
-    for (Index pack = 0; pack < points.packs(); ++pack) {
-      out[pack] = screen(out[pack], wanted[pack],
-                         [&](Index lane) { return point_in_lane(points[pack], lane); });
-    }
+    screen_all(points, wanted, out);
   }
 
   Costs costs() const { return costs_of(target); }
@@ -99,6 +89,7 @@ class Density {
 
   Target target;
   Evaluations evaluations;
+  Watchdog::Leash leash;
 
  private:
   Mask within(const Bound& bound, Real x, const Block* proposed) const {
@@ -118,6 +109,20 @@ class Density {
       }
     }
     return inside_;
+  }
+
+  template <class States>
+  void screen_all(const States& points, std::span<const Mask> evaluated, std::span<Real> out) {
+    for (Index pack = 0; pack < points.packs(); ++pack) {
+      out[pack] = screen(out[pack], evaluated[pack], [&](Index lane) {
+        if constexpr (std::same_as<States, Points>) {
+          return point_in_lane(points[pack], lane);
+        } else {
+          return std::vector<double>();
+        }
+      });
+    }
+    leash.tick();
   }
 
   template <class PointIn>

@@ -30,7 +30,11 @@ class Elliptical {
     Real sum(0.0);
     if (data_->inverse.is_diagonal()) {
       const double* scales = data_->inverse.pivots().data();
-      for (size_t i = 0; i < x.size(); ++i) sum += square((x[i] - centre[i]) * scales[i]);
+      const auto term = [&](size_t i) { return square((x[i] - centre[i]) * scales[i]); };
+      size_t i = x.size() % 2;
+      Real other = i ? term(0) : Real(0.0);  // Two sums halve the wait for each addition.
+      for (; i < x.size(); i += 2) sum += term(i), other += term(i + 1);
+      sum += other;
     } else {
       for (size_t i = 0; i < x.size(); ++i) scratch_[i] = x[i] - centre[i];
       for_each_product(data_->inverse, scratch_, [&](Index, Real z) { sum += z * z; });
