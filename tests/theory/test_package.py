@@ -37,3 +37,12 @@ def test_each_result_draws_finite_lines_on_labelled_axes(make):
     assert make().plot(ax=ax) is ax
     assert all([ax.get_xlabel(), ax.get_ylabel(), ax.lines])
     assert all(np.isfinite(line.get_xydata()).all() for line in ax.lines)
+
+
+def test_a_name_in_an_axis_label_is_not_read_as_mathematics():
+    target = hs.Target(lambda x: -0.5 * x[0] ** 2, names=["cost_$_per_$"])
+    drift = hs.Proposal(lambda x, rng: x + 0.2, symmetric=True)
+    draws = np.random.default_rng(0).normal(size=1000)
+    ax = hs.theory.check_invariance(drift, target, draws, rng=1).plot(Figure().subplots())
+    assert "cost_$_per_$" in ax.get_xlabel()
+    ax.figure.draw_without_rendering()

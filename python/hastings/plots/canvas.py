@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#BBBBBB"
 PAGE_WIDTH = 7.2  # Inches: the two columns of a journal.
-_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def new_figure(size: tuple[float, float] | None = None) -> "Figure":
@@ -67,7 +67,7 @@ def legend(figure: "Figure", styles: Mapping[str, Mapping[str, Any]], columns: i
         lines, styles, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
     )
     for text in made.get_texts():
-        text.set(**_AS_TYPED)
+        text.set(**AS_TYPED)
 
 
 def remark(ax: "Axes", text: str) -> None:
@@ -93,4 +93,4 @@ class Names:
         elif name in self._labels:
             setter(self._labels[name] + bracket + index, **style)
         else:
-            setter(label, **style, **_AS_TYPED)
+            setter(label, **style, **AS_TYPED)
