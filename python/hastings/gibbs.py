@@ -11,8 +11,8 @@ from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._layout import Selection
 from hastings._native import core
+from hastings._user_draws import draw_rows
 from hastings.kernels import Kernel
-from hastings.proposals import draw_rows
 from hastings.targets.builtin import WithConditionals
 
 _MOST_VALUES = 100_000

@@ -62,10 +62,13 @@ class Hastings(Kernel):
     def _effect(self, layout: Layout) -> float:
         return 0.6 / (0.6 + len(self._indices(layout)))  # A tuned walk's, on a Gaussian.
 
+    def _scheme(self, indices: Indices, context: Context) -> Any:
+        """What the core's kernel needs besides its proposal."""
+        return core.Scheme(self._rule.native(context, indices), context.moves(indices))
+
     def _build(self, context: Context) -> Any:
         indices = self._indices(context.layout)
-        scheme = core.Scheme(self._rule.native(context, indices), context.moves(indices))
-        return self.proposal._build(scheme, indices, context)
+        return self.proposal._build(self._scheme(indices, context), indices, context)
 
 
 def as_kernel(argument: str, kernel: object) -> Kernel:

@@ -65,7 +65,7 @@ class Coupler:
 
     def _hastings(self, kernel: Hastings, block: Indices) -> Any:
         context, proposal = self._context, kernel.proposal
-        scheme = _parts.scheme_of(kernel, block, context)
+        scheme = kernel._scheme(block, context)
         if isinstance(proposal, RandomWalk):
             assert proposal._spread is not None
             if proposal.increments in ("normal", "student_t"):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from hastings._arguments import Floats, Indices
-from hastings._context import Context
+from hastings._arguments import Floats
 from hastings._native import core
+from hastings._user_draws import Stock
 from hastings.automatic import Automatic
 from hastings.kernels import Hastings, Kernel
-from hastings.proposals import Directional, Independence, RandomWalk, _Stock
+from hastings.proposals import Directional, Independence, RandomWalk
 from hastings.scans import RandomScan, Scan
 
 
@@ -31,10 +31,6 @@ def require_fixed(kernel: Kernel) -> None:
         )
     for part in kernel.kernels if isinstance(kernel, Scan) else ():
         require_fixed(part)
-
-
-def scheme_of(kernel: Hastings, block: Indices, context: Context) -> Any:
-    return core.Scheme(kernel._rule.native(context, block), context.moves(block))
 
 
 def in_order(kernel: Any) -> list[int]:
@@ -57,7 +53,7 @@ def increment_tail(walk: RandomWalk, z: Floats) -> Floats:
     return np.asarray(tails[walk.increments]())
 
 
-class ScipyLaw(_Stock):
+class ScipyLaw(Stock):
     """The law of an `Independence` proposal, whose density can be asked for anywhere."""
 
     def log_density(self, points: Floats) -> Floats:

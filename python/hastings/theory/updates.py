@@ -11,8 +11,9 @@ from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._native import core
 from hastings._request import as_target
+from hastings._user_draws import check_drawn
 from hastings.kernels import Hastings, as_kernel
-from hastings.proposals import Independence, MatrixProposal, Proposal, RandomWalk, check_drawn
+from hastings.proposals import Independence, MatrixProposal, Proposal, RandomWalk
 from hastings.targets.elliptical import EllipticalMixture
 from hastings.theory import _linear, _parts, _runs
 from hastings.theory._states import States
@@ -37,7 +38,7 @@ def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike 
         context, block = Context(target, layout, len(points), 0), kernel._indices(layout)
         kernel._build(context)  # So that what `sample` refuses is refused in the same words.
         candidates, log_factors = _propose(kernel.proposal, points[:, block], first, block, context)
-        scheme, prepared = _parts.scheme_of(kernel, block, context), target._prepare(layout)
+        scheme, prepared = kernel._scheme(block, context), target._prepare(layout)
         with prepared.running():
             moved = core.offered_step(
                 scheme,
