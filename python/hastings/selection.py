@@ -14,6 +14,8 @@ from hastings._native import core
 from hastings._recipes import Recorded
 from hastings._spread import Spread
 
+__all__ = ["History", "VarianceRule", "pseudo_gap", "scan_probabilities", "variance_probabilities"]
+
 _MOST_COORDINATES = 1000
 
 
