@@ -52,7 +52,7 @@ def imported_parts(node):
 
 
 def test_cpp_folders_include_only_earlier_ones():
-    include = re.compile(r'#include ["<]hastings/(\w+)')
+    include = re.compile(r'#include (?:["<]hastings/|")(\w+)')
     uses = {
         file.relative_to(folder).as_posix(): include.findall(file.read_text())
         for folder in (ROOT / "cpp/include/hastings", ROOT / "cpp/src")
