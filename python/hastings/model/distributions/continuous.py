@@ -46,6 +46,9 @@ def require_ordered(low: Any, high: Any, or_equal: bool = False) -> None:
 class Flat(Distribution):
     """The improper density that is constant on the line. `Truncated(Flat(), low=0)` is on half."""
 
+    def __init__(self) -> None:
+        super().__init__()
+
     def _log_density(self, g: Graph, x: Any) -> Any:
         return np.zeros(x.shape)
 
