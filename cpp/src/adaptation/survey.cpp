@@ -164,10 +164,12 @@ void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
   std::ranges::stable_sort(peaks_, std::greater{}, &Peak::log_mass);
   const double threshold = peaks_[0].log_mass - negligible;
   std::erase_if(peaks_, [&](const Peak& peak) { return peak.log_mass < threshold; });
+  std::vector<Block> members(found.size());
   for (Index chain = 0; chain < std::ssize(homes); ++chain) {
-    if (!homes[chain] || holds_its_own(chain, threshold)) continue;
-    const Peak& home = found[*homes[chain]];
-    place(chain, home.log_mass < threshold ? peaks_[0] : home);
+    if (homes[chain] && !holds_its_own(chain, threshold)) members[*homes[chain]].push_back(chain);
+  }
+  for (size_t k = 0; k < found.size(); ++k) {
+    if (!members[k].empty()) place(members[k], found[k].log_mass < threshold ? peaks_[0] : found[k]);
   }
   Matrix centres(setup_.space.dim, peaks_.size());
   for (Index k = 0; k < centres.cols(); ++k) centres.col(k) = peaks_[k].point();
@@ -199,19 +201,24 @@ bool Survey::holds_its_own(Index chain, double threshold) {
   return wider && height + log_volume > threshold + negligible / 2 - dim;
 }
 
-void Survey::place(Index chain, const Peak& peak) {
+void Survey::place(Block chains, const Peak& peak) {
   const double dim = double(setup_.space.dim);
   const double floor = setup_.evaluate(peak.point())[0] - dim - 3 * std::sqrt(dim) - 3;
   std::normal_distribution normal;
-  for (double spread = 1; spread > 1e-6; spread *= 0.7) {
-    const Vector noise =
-        Vector::NullaryExpr(setup_.space.dim, [&] { return spread * normal(setup_.random); });
-    const Vector x = peak.warp.closed(peak.ellipsoid.centre + peak.ellipsoid.shape * noise);
-    const double log_density = setup_.evaluate(x)[0];
-    if (!(log_density > floor)) continue;
-    setup_.starts.col(chain) = x;
-    setup_.log_density[chain] = log_density;
-    return;
+  for (double spread = 1; spread > 1e-6 && !chains.empty(); spread *= 0.7) {
+    const Matrix noise = Matrix::NullaryExpr(setup_.space.dim, std::ssize(chains), [&] { return spread * normal(setup_.random); });
+    const Matrix points = peak.warp.closed((peak.ellipsoid.shape * noise).colwise() + peak.ellipsoid.centre);
+    const Vector log_density = setup_.evaluate(points);
+    Block unplaced;
+    for (Index j = 0; j < points.cols(); ++j) {
+      if (log_density[j] > floor) {
+        setup_.starts.col(chains[j]) = points.col(j);
+        setup_.log_density[chains[j]] = log_density[j];
+      } else {
+        unplaced.push_back(chains[j]);
+      }
+    }
+    chains = std::move(unplaced);
   }
 }
 

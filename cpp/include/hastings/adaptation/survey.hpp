@@ -60,8 +60,8 @@ class Survey {
   /// Whether a start is in a wide, low region of real mass, which no valley need part from a peak.
   bool holds_its_own(Index chain, double threshold);
 
-  /// Starts a chain from the peak's Gaussian, drawn in closer wherever that fits badly.
-  void place(Index chain, const Peak& peak);
+  /// Starts chains from the peak's Gaussian, drawn in closer wherever that fits badly.
+  void place(Block chains, const Peak& peak);
 
   Setup& setup_;
   Block block_;
