@@ -58,6 +58,13 @@ def counts():
     return m
 
 
+def sketched():
+    m, y = hs.Model(), scipy.stats.t(3).rvs(3000, random_state=1)
+    place, scale = m.latent("place", hs.Flat()), m.latent("scale", hs.HalfNormal(sd=2))
+    m.observe("y", hs.Logistic(place, scale=scale), y)
+    return m
+
+
 def each(kernel):
     return [kernel(on=i) for i in range(3)]
 
@@ -92,6 +99,7 @@ RUNS = {
     "few of many kept": {"target": hs.targets.HierarchicalNormal(Y), "keep": ["mu"], "thin": 3},
     "summed out": {"target": mixture()},
     "labels": {"target": mixture(), "kernel": {"mu": hs.RandomWalk()}, "keep": ["gap"]},
+    "sketched": {"target": sketched()},
     "sweep": {"target": counts()},
     "fixed walk": on_gaussian(hs.RandomWalk(cov=COV), chains=5),
     "tuned walk": on_gaussian(hs.RandomWalk(adapt="scale", keep_adapting=True)),

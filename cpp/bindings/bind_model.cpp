@@ -2,6 +2,7 @@
 #include "hastings/kernels/gibbs.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/model/parallel_walks.hpp"
+#include "hastings/model/repeated.hpp"
 
 namespace hastings::bindings {
 namespace {
@@ -50,13 +51,20 @@ void bind_model(py::module_& module) {
   py::class_<Formula>(module, "Formula")
       .def(py::init<graph::Interpreter, Formula::Stretches, std::vector<Index>>())
       .def("at", &values_at);
+  py::class_<model::Remembered>(module, "Remembered").def(py::init<Formula>());
   module.def("formula_gibbs", [=](Formula draw, const Block& block) {
     return PyKernel(Gibbs(Assignment{std::move(draw), shared(block)}, block));
   });
-  module.def("parallel_walks",
-             [=](Formula prepare, Formula height, Formula finish, Block block, Index steps) {
-               return PyKernel(model::ParallelWalks(std::move(prepare), std::move(height),
-                                                    {std::move(finish), shared(block)}, steps));
+  module.def("parallel_walks", [=](std::optional<model::Remembered> totals, Formula prepare,
+                                   Formula height, Formula finish, Block block, Index steps) {
+    return PyKernel(model::ParallelWalks(std::move(totals), std::move(prepare), std::move(height),
+                                         {std::move(finish), shared(block)}, steps));
+  });
+  module.def("repeated",
+             [](PyKernel kernel, Index steps, std::optional<AnyTarget> sketch, Space space) {
+               std::optional<Density<AnyTarget>> density(std::move(sketch));
+               if (density) density->confine(std::make_shared<const Space>(std::move(space)));
+               return PyKernel(model::Repeated(std::move(kernel), steps, std::move(density)));
              });
   module.def("named_scan", [=](std::vector<PyKernel> kernels, std::string name, Block block) {
     return PyKernel(NamedScan{FixedScan(std::move(kernels)), std::move(name), shared(block)});

@@ -70,6 +70,17 @@ void accompany(Run& run, py::object save, py::object load) {
   };
 }
 
+/// Has `judge(draws, criteria, may_go_on) -> (shortfall, problems)` give the second opinion.
+void consult(Run& run, py::object judge) {
+  run.second_opinion = [judge = Callable(judge)](const Result& draws, Criteria criteria,
+                                                 bool may_go_on) {
+    const py::gil_scoped_acquire gil;
+    const py::tuple found =
+        (*judge)(dict_of(draws), std::pair(criteria.bulk, criteria.tail), may_go_on);
+    return Opinion{found[0].cast<double>(), found[1].cast<std::vector<std::string>>()};
+  };
+}
+
 Space space_of(Index dim, const RowMatrix& bounds, std::vector<bool> integer,
                decltype(Space::name) name) {
   return {dim, bounds_of(bounds), std::move(integer), std::move(name)};
@@ -125,6 +136,7 @@ void bind_run(py::module_& module) {
       .def_property_readonly("at_rest", &Run::at_rest)
       .def_property_readonly("inheriting", &Run::inheriting)
       .def("accompany", &accompany)
+      .def("consult", &consult)
       .def("snapshot", [](Run& run) { return arrays_of(run.snapshot()); })
       .def("journal", [](Run& run) { return py::bytes(run.journal()); })
       .def("witnesses",

@@ -2,7 +2,7 @@
 
 import abc
 import enum
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +11,10 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
+
+Criteria = tuple[float, float]  # Effective sizes, in the bulk and in the tails.
+Opinion = tuple[float, list[str]]  # About how many times more draws are needed, and the problems.
+Reviewer = Callable[[Floats, Floats, Indices, Criteria, bool], Opinion]
 
 
 class Evaluation(enum.IntEnum):
@@ -49,6 +53,12 @@ class Prepared:
     def present(self, result: Any, steps: Indices | None = None) -> Any:
         """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result
+
+    @property
+    def second_opinion(self) -> Reviewer | None:
+        """Judges what `present` will compute. It takes the kept states, their log densities and
+        steps, the criteria, and whether the run may go on."""
+        return None
 
     @contextmanager
     def running(self) -> Iterator[None]:

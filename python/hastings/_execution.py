@@ -3,12 +3,13 @@
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hastings._arguments import Floats
-from hastings._base import Evaluation, FileError, NotTraced, Prepared
+from hastings._arguments import Floats, Indices
+from hastings._base import Evaluation, FileError, NotTraced, Opinion, Prepared, Reviewer
 from hastings._context import Context
 from hastings._memory import require_room
 from hastings._native import core, instruction_set
@@ -149,6 +150,8 @@ class _Execution:
         )
         if context.calls_python:
             self._run.accompany(context.save, context.load)
+        if reviewer := prepared.second_opinion:
+            self._run.consult(partial(_consult, reviewer, request.kept))
 
     def _require_same_target(self, earlier: Resumption) -> None:
         space, native = self._layout.native(), self._prepared.native
@@ -255,13 +258,10 @@ class _Execution:
             return self._with_sources(_unfinished(order.earlier, order.goal))
         state, positions, covers = run.snapshot()
         found, kept = run.result(judged), order.request.kept
-        (states, log_density), thin, last = found["draws"], found["thin"], found["last_step"]
-        steps = range(last - (states.shape[1] - 1) * thin, last + thin, thin)
-        skipped = len(range(steps.start, after + 1, thin))
-        values = states = states[:, skipped:]
-        log_density = log_density[:, skipped:]
-        if len(kept) < values.shape[-1]:
-            values = values[..., np.searchsorted(found["columns"], kept)]
+        (states, log_density), steps = found["draws"], _steps_of(found)
+        skipped = len(range(steps.start, after + 1, thin := steps.step))
+        states, log_density = states[:, skipped:], log_density[:, skipped:]
+        values = _only(kept, states, found)
         journal = np.frombuffer(run.journal(), np.uint8)
         pending = prepared.pending_extras(positions if run.at_rest else None)
         resumption = Resumption(
@@ -308,6 +308,23 @@ class _Execution:
             traced,
             self._why_not_traced,
         )
+
+
+def _consult(reviewer: Reviewer, kept: Indices, found: dict[str, Any], *rest: Any) -> Opinion:
+    states, log_density = found["draws"]
+    return reviewer(
+        _only(kept, states, found), log_density, np.array(_steps_of(found), np.intp), *rest
+    )
+
+
+def _steps_of(found: dict[str, Any]) -> range:
+    thin, last = found["thin"], found["last_step"]
+    return range(last - (found["draws"][0].shape[1] - 1) * thin, last + thin, thin)
+
+
+def _only(kept: Indices, states: Floats, found: dict[str, Any]) -> Floats:
+    whole = len(kept) == states.shape[-1]
+    return states if whole else states[..., np.searchsorted(found["columns"], kept)]
 
 
 def _unfinished(result: Result, goal: tuple[float, int | None]) -> Result:

@@ -37,7 +37,6 @@ _SLOPES: dict[str, Callable[[Graph, Node, Node], Node]] = {
     "sqrt": lambda g, x, y: g("divide", 0.5, y),
     "exp": lambda g, x, y: y,
     "expm1": lambda g, x, y: g("exp", x),
-    "log1p": lambda g, x, y: g("divide", 1.0, g("add", x, 1.0)),
     "log2": lambda g, x, y: g("divide", 1 / math.log(2), x),
     "log10": lambda g, x, y: g("divide", 1 / math.log(10), x),
     "cbrt": lambda g, x, y: g("divide", 1 / 3, _square(g, y)),
@@ -147,6 +146,8 @@ class _Sweep:
             return self._times(seed, args[1 - k])
         if op in ("log", "sum_log"):
             return self._over(seed, x)
+        if op in ("log1p", "sum_log1p"):
+            return self._over(seed, g("add", x, 1.0))
         if op == "divide":
             share = self._over(seed, args[1])
             if k == 0:
@@ -216,6 +217,14 @@ class _Sweep:
                 return right
             outer = g.matmul(right, g.transpose(node, n, width), n, width, n)
             return g.concatenate([g("negative", outer), g.constant(np.zeros(n + 1))])
+        if op == "substitute":
+            n, width, transposed = node.extent
+            right = g.substitute(args[0], seed, not transposed)
+            if k:
+                return right
+            a, b = (node, right) if transposed else (right, node)
+            outer = g.matmul(a, g.transpose(b, n, width), n, width, n)
+            return g("multiply", g.constant(-np.tri(n)), outer)
         if op == "log_determinant":
             n = math.isqrt(args[1].size)
             inverse = g.solve(args[1], g.constant(np.eye(n)))
@@ -230,7 +239,7 @@ class _Sweep:
         half_lower = g.constant(np.tri(n) - 0.5 * np.eye(n))
         upper = g.transpose(lower, n, n)
         inner = g("multiply", half_lower, g.matmul(upper, seed, n, n, n))
-        whole = g.solve(upper, g.transpose(g.solve(upper, inner), n, n))
+        whole = g.substitute(lower, g.transpose(g.substitute(lower, inner, True), n, n), True)
         return g("multiply", half_lower, g("add", whole, g.transpose(whole, n, n)))
 
 

@@ -3,13 +3,13 @@
 import bisect
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 _NEUTRAL = {"add": 0.0, "multiply": 1.0, "and": 1.0, "or": 0.0}
 _RIGHT_NEUTRAL = _NEUTRAL | {"subtract": 0.0, "divide": 1.0, "gap": 0.0}
@@ -61,11 +61,13 @@ class Graph:
     the graph overrides `refuse`, `decide`, `doubt` and `threshold`.
     """
 
-    def __init__(self) -> None:
+    largest_factorised = 128  # Beyond this, LAPACK on one matrix beats elimination in lanes.
+
+    def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._nodes: dict[Any, Node] = {}
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
-        self._numbers = itertools.count()
+        self._numbers = numbers or itertools.count()
 
     def refuse(self, reason: str) -> NoReturn:
         raise Unsupported(reason)
@@ -254,8 +256,20 @@ class Graph:
             return self.scalar(float(node.data.sum()))
         if op == "copy":
             return self("multiply", args[0], node.size)
-        if op in ("log", "logaddexp"):
+        if op == "negative":
+            return self(op, self.sum(args[0], depth))
+        if op in LOGARITHMS:
             return self.node(f"sum_{op}", args, 1)
+        for factor, rest in (args, args[::-1]) if op == "multiply" else ():
+            if factor.size == 1 and rest.op in LOGARITHMS:
+                return self(op, factor, self.sum(rest))
+            if (
+                rest.op == "matvec"
+                and factor.constant
+                and factor.size > 1
+                and _is_finite(factor, rest.args[0])
+            ):
+                return self.sum(self(op, self.matvec(rest.args[0], factor, True), rest.args[1]))
         if _is_linear(node) and _hides_a_fast_sum(node, depth):
             scaled = op in ("multiply", "divide")
             parts = [part if scaled else self.expand(part, node.size) for part in args]
@@ -277,6 +291,8 @@ class Graph:
         if vector.op == "multiply" and _is_linear(vector):  # So that P x and P (2 x) are shared.
             factor, rest = vector.args if vector.args[0].constant else vector.args[::-1]
             return self("multiply", factor, self.matvec(matrix, rest, transposed))
+        if vector.op == "negative" and other < vector.size:
+            return self("negative", self.matvec(matrix, vector.args[0], transposed))
         if transposed and other == vector.size:
             return self.matvec(self.constant(table.T), vector)
         return self.node(
@@ -310,6 +326,13 @@ class Graph:
             return self.matmul(inverse, right, n, n, width)
         return self.node("solve", (self.lu(matrix), right), right.size, n, width)
 
+    def substitute(self, lower: Node, right: Node, transposed: bool = False) -> Node:
+        """Like `solve`, for a lower triangular matrix or its transpose."""
+        n = math.isqrt(lower.size)
+        if lower.constant:
+            return self.solve(self.transpose(lower, n, n) if transposed else lower, right)
+        return self.node("substitute", (lower, right), right.size, n, right.size // n, transposed)
+
     def pivots(self, matrix: Node) -> Node:
         n = math.isqrt(matrix.size)
         return self.gather(self.lu(matrix), np.arange(n) * (n + 1))
@@ -319,6 +342,10 @@ class Graph:
         function of its second."""
         value = self.sum(self("log", self("absolute", self.pivots(matrix))))
         return self.node("log_determinant", (value, matrix), 1)
+
+
+def _is_finite(*constants: Node) -> bool:
+    return all(math.isfinite(node.data.sum()) for node in constants)
 
 
 def _is_linear(node: Node) -> bool:
@@ -333,4 +360,4 @@ def _hides_a_fast_sum(node: Node, depth: int) -> bool:
         return False
     if _is_linear(node):
         return any(_hides_a_fast_sum(argument, depth - 1) for argument in node.args)
-    return node.op in ("log", "logaddexp", "multiply")
+    return node.op in (*LOGARITHMS, "multiply")

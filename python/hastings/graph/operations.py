@@ -1,5 +1,6 @@
 """What each operation of the graph means. The core has a routine of the same name for each."""
 
+import math
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -9,6 +10,14 @@ import numpy as np
 
 def _special(name: str) -> Callable[..., Any]:
     return lambda *x: getattr(import_module("scipy.special"), name)(*x)
+
+
+def _log_gamma(x: Any) -> Any:
+    """Nearly every model has a few of these, and importing SciPy takes longer than many runs."""
+    values, places = np.unique(x, return_inverse=True)
+    if len(values) > 10_000 or not ((values > 0) & (values < 1e300)).all():
+        return _special("gammaln")(x)
+    return np.array([math.lgamma(value) for value in values.tolist()])[places]
 
 
 # These names are those of the ufuncs, and come with their rough costs in additions.
@@ -24,18 +33,22 @@ FROM_NUMPY = {
 }
 FROM_SCIPY = {"gammaln": 40, **dict.fromkeys(["erf", "erfc", "gamma", "digamma", "log_ndtr"], 100)}
 COSTS = FROM_NUMPY | FROM_SCIPY | {"decay": 12, "logistic": 5, "logaddexp": 16, "search": 50}
+COSTS |= {"uniform_variates": 6, "normal_variates": 18, "log_gamma_variates": 100}
 
 # Operands have the size of the result, or one element. Truth is 1 and falsehood 0.
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in FROM_NUMPY},
     **{name: _special(name) for name in FROM_SCIPY},
     **{name: _special(name) for name in ("gammainc", "gammaincc", "betainc")},
+    "gammaln": _log_gamma,
     "and": np.logical_and,
     "or": np.logical_or,
     "not": np.logical_not,
     "where": np.where,
     "copy": np.positive,
     "multiply_add": lambda a, b, c: a * b + c,
+    "square_gap": lambda a, b: (a - b) ** 2,
+    "or_else": lambda a, b: np.where(np.isnan(a), b, a),
     # A product in which a zero on the left beats even a NaN on the right.
     "chain": lambda a, b: np.where(a == 0, 0, a * b),
     # A difference that is 0 between equal infinities.
@@ -46,13 +59,17 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "logaddexp": lambda a, b, decay: np.maximum(a, b) + np.log1p(decay),
 }
 
+# Each of these has a faster sum, named "sum_log" and so on, that takes one logarithm for a tile.
+LOGARITHMS = ("log", "log1p", "logaddexp")
+_SUMS = ("sum", "dot", *(f"sum_{op}" for op in LOGARITHMS))
+
 # The operands that an operation can take a tile at a time. It needs the others whole.
 STREAMED: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys([*ELEMENTWISE, "sum", "dot", "sum_log", "sum_logaddexp"], (0, 1, 2)),
+    **dict.fromkeys([*ELEMENTWISE, *_SUMS], (0, 1, 2)),
     **dict.fromkeys(["scatter", "put", "vecmat"], (0, 1)),
     **dict.fromkeys(["gather", "take", "search"], (1,)),
     "matvec": (0,),
 }
 
 # These are complete only after the last tile.
-REDUCING = frozenset(["sum", "dot", "sum_log", "sum_logaddexp", "scatter", "put", "vecmat"])
+REDUCING = frozenset([*_SUMS, "scatter", "put", "vecmat"])

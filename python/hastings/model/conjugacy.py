@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,10 +75,9 @@ def joint_normal(block: Block) -> Node | None:
         factor, weighted = (g.array(common), slopes) if common else (1.0, slopes * g.array(weight))
         precision = precision + factor * (weighted @ slopes.T)
         pull = pull - factor * (weighted @ g.array(zero(residual)))
-    matrix = g.held(precision.node)
-    lower = g.node("cholesky", (matrix,), n * n, n)
-    noise = g.matmul(lower, g.variates("normal", n), n, n, 1)
-    return g.solve(matrix, g("add", pull.node, noise))
+    lower = g.node("cholesky", (g.held(precision.node),), n * n, n)
+    white = g("add", g.substitute(lower, pull.node), g.variates("normal", n))
+    return g.substitute(lower, white, transposed=True)
 
 
 def gamma(block: Block) -> Node | None:
@@ -136,9 +135,15 @@ def dirichlet(g: ModelGraph, latent: Latent, terms: list[Term]) -> list[Write] |
     return [Write(latent, (logs[:, :-1] - logs[:, -1:]).node)]
 
 
-def enumeration(block: Block) -> tuple[Node, Node, Node] | None:
-    """A draw of independent integers with few values, the logarithms of their total masses, and
-    their log densities at the draw."""
+class Enumeration(NamedTuple):
+    """Of independent integers with few values. `heights` has their log densities at each value."""
+
+    draw: Node
+    log_probability: Node
+    heights: list[Node]
+
+
+def enumeration(block: Block) -> Enumeration | None:
     g, low, high = block.graph, block.low.min(), block.high.max()
     if not high - low < MOST_VALUES or block.shares is None:
         return None
@@ -152,7 +157,7 @@ def enumeration(block: Block) -> tuple[Node, Node, Node] | None:
     for below, height in zip(sums[1:-1], heights[1:], strict=True):
         passed = g("less_equal", below, threshold)
         drawn, chosen = g("add", drawn, passed), g("where", passed, height, chosen)
-    return drawn, g("add", top, g("log", sums[-1])), chosen
+    return Enumeration(drawn, g("subtract", chosen, g("add", top, g("log", sums[-1]))), heights)
 
 
 RULES = {"Conjugate normal": normal, "Conjugate gamma": gamma, "Conjugate beta": beta}

@@ -1,5 +1,6 @@
 """The graph of a model, and the rewriting of its nodes."""
 
+import bisect
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,17 +12,20 @@ from numpy.typing import NDArray
 from hastings._arguments import Floats, Indices
 from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
+from hastings.graph.dispatch import lift
 from hastings.graph.nodes import ancestry
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 Seeds = NDArray[np.uint64]
 
-_SUMMED = {"dot": "multiply", "sum_log": "log", "sum_logaddexp": "logaddexp"}
+_SUMMED = {"dot": "multiply"} | {f"sum_{op}": op for op in LOGARITHMS}
 
 
 class ModelGraph(Graph):
     """Its leaves are the variables. `lookups` holds each variable index and its axis's length,
     and `densities` the distribution and the point behind each call of `log_density`."""
+
+    largest_factorised = 1000  # There is no other way to run a model.
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,7 +48,18 @@ class ModelGraph(Graph):
         flat = index.reshape(-1)
         if flat.size > 1 and flat[0] == flat[-1] and (flat == flat[0]).all():
             return self.expand(self.slice(node, int(flat[0]), 1), flat.size)
+        if flat.size and node.op == "concatenate":
+            offsets = self.offsets(node)
+            k = bisect.bisect_right(offsets, flat.min()) - 1
+            if flat.max() < offsets[k + 1]:  # So that it depends on that part alone.
+                return self.gather(node.args[k], flat - offsets[k])
         return super().gather(node, flat)
+
+    def spliced(self, node: Node, elements: Indices, values: Node) -> Node:
+        """`node`, with `values` in place of those elements."""
+        positions = np.arange(node.size)
+        positions[elements] = node.size + np.arange(len(elements))
+        return self.gather(self.concatenate([node, values]), positions)
 
     def leaf(self, size: int) -> Node:
         self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
@@ -60,6 +75,10 @@ class ModelGraph(Graph):
         """A symbol to compute with, by default a vector."""
         return Symbol.of(self, node, shape or (node.size,))
 
+    def symbol(self, node: Node, shape: tuple[int, ...]) -> Symbol:
+        """As a distribution holds its parameters: a symbol even if it is constant."""
+        return lift(self, Symbol.of(self, node, shape))
+
     def total(self, nodes: Iterable[Node]) -> Node:
         result = self.scalar(0.0)
         for node in nodes:
@@ -70,6 +89,12 @@ class ModelGraph(Graph):
         """Parameters that are not valid give NaN, and count as outside the support."""
         return self("where", self("equal", log_density, log_density), log_density, -math.inf)
 
+    def summand(self, node: Node) -> Node | None:
+        """The array that `node` is the sum of, if it is one."""
+        if node.op in _SUMMED:
+            return self(_SUMMED[node.op], *node.args)
+        return node.args[0] if node.op == "sum" else None
+
     def summands(self, node: Node) -> list[Node]:
         """Nodes with the same total, in which sums no longer hide what each element depends on."""
         found, waiting = [], [node]
@@ -79,10 +104,8 @@ class ModelGraph(Graph):
                 found.append(node)
             elif node.op == "sum" or (node.op == "add" and node.size == 1):
                 waiting += node.args
-            elif node.op in _SUMMED:
-                found.append(self(_SUMMED[node.op], *node.args))
             else:
-                found.append(node)
+                found.append(self.summand(node) or node)
         return found
 
     def rebuilt(self, node: Node, args: Sequence[Node]) -> Node:
@@ -112,6 +135,8 @@ class ModelGraph(Graph):
             return self.matvec(first, args[1], op == "vecmat")
         if op == "matmul":
             return self.matmul(first, args[1], *node.extent)
+        if op == "substitute":
+            return self.substitute(first, args[1], bool(node.extent[2]))
         if op == "cumsum":
             return self.cumsum(first, node.extent[0])
         if op == "fixed":
@@ -138,8 +163,20 @@ class Substitution:
         done = self._done
         for node in unseen(output, done):
             args = tuple([done[argument] for argument in node.args])
-            done[node] = node if args == node.args else self.graph.rebuilt(node, args)
+            done[node] = node if args == node.args else self._rebuilt(node, args)
         return done[output]
+
+    def _rebuilt(self, node: Node, args: tuple[Node, ...]) -> Node:
+        return self.graph.rebuilt(node, args)
+
+
+def rewritten(g: ModelGraph, outputs: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
+    """Puts `rule(node)` in place of each node, whose arguments have been through it already."""
+    done: dict[Node, Node] = {}
+    for node in ancestry(outputs):
+        args = tuple([done[argument] for argument in node.args])
+        done[node] = rule(node if args == node.args else g.rebuilt(node, args))
+    return [done[output] for output in outputs]
 
 
 def unseen(
@@ -176,6 +213,9 @@ def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
             done[node] = g.expand(g(node.op, *args), len(rows))
         elif node.op == "take" and not args[0].constant:
             done[node] = g.take(node.args[0], args[0])
+        elif node.op == "matvec":
+            table = node.args[0].data.reshape(node.size, -1)
+            done[node] = g.matvec(g.constant(table[rows]), node.args[1])
         else:
             done[node] = g.gather(node, rows)
     return done[output]

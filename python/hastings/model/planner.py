@@ -13,18 +13,21 @@ from hastings._native import core
 from hastings.automatic import Automatic
 from hastings.graph import Node
 from hastings.kernels import Kernel
-from hastings.model import conjugacy, moves
+from hastings.model import conjugacy, indicators, moves
 from hastings.model.blocks import Block, Write
 from hastings.model.distributions import Dirichlet
 from hastings.model.expressions import Formula, ModelGraph, leaves
 from hastings.model.parts import Latent, Term, places_of
+from hastings.model.projections import projected
 from hastings.model.summing import terms_by_latent
-from hastings.model.walks import walks
+from hastings.model.symmetries import symmetries
+from hastings.model.walks import Walks
 
 _MOST_COLOURS = 32
 _FEW = 12  # Elements of a variable that is not an array of effects.
 _MOST_UNSTRUCTURED = 100
 _MOST_LINES = 20
+_MOST_SYMMETRIC = 4
 
 
 @dataclass
@@ -42,8 +45,13 @@ class Sweep(Kernel):
         super().__init__(_union([update.indices for update in updates]))
 
     @property
-    def needs_gradient(self) -> bool:
-        return any(not update.name for update in self.updates)
+    def general(self) -> Indices:
+        """The coordinates that may be moved along the gradient."""
+        return np.concatenate([np.arange(0), *(u.indices for u in self.updates if not u.name)])
+
+    @property
+    def is_general(self) -> bool:
+        return not any(update.name for update in self.updates)
 
     def _build(self, context: Context) -> Any:
         updates = self.updates
@@ -71,6 +79,18 @@ def _merged(name: str, updates: Sequence[Update]) -> Update:
     return Update(name, _union([update.indices for update in updates]), kernels)
 
 
+def _removing(
+    found: Iterator[tuple[Update, list[Latent]]], waiting: dict[Latent, None]
+) -> list[Update]:
+    """The updates. What each moves stops waiting before the next is sought."""
+    updates = []
+    for update, moved in found:
+        updates.append(update)
+        for latent in moved:
+            del waiting[latent]
+    return updates
+
+
 class Planner:
     """For a state that holds `latents`, with a log density that is the sum of `terms`."""
 
@@ -78,20 +98,21 @@ class Planner:
         self.graph, self.places = graph, places_of(latents)
         self.terms = terms_by_latent(latents, terms)
         self._latent = {latent.state: latent for latent in latents}
+        self._walks = Walks(self.places)
         self._blocks: dict[Latent, Block] = {}
 
     def plan(self, latents: list[Latent]) -> list[Update]:
         """Updates that move these variables, and no others."""
-        updates, waiting = [], dict.fromkeys(latents)
-        for update, moved in itertools.chain(self._selections(waiting), self._gaussians(waiting)):
-            updates.append(update)
-            for latent in moved:
-                del waiting[latent]
+        waiting = dict.fromkeys(latents)
+        updates = _removing(self._selections(waiting), waiting)
+        unpaired = dict(waiting)
+        updates += _removing(self._gaussians(waiting), waiting)
         exact = {latent: self.exact(latent) for latent in waiting}
         rest = [latent for latent in waiting if not exact[latent]]
         if rest and self._is_unstructured(latents):
             return [self._general(latents)]
-        together = self._coupled([latent for latent in rest if not latent.integer])
+        reals = [latent for latent in rest if not latent.integer]
+        together = self._coupled(reals) | self._multiplied(reals)
         for latent in waiting:
             if latent not in together:
                 own = exact[latent] or self._metropolis(self._block(latent), latent)
@@ -102,9 +123,21 @@ class Planner:
         # Labels go first, while the starts of the reals still tell the components apart.
         integer = np.repeat([v.integer for v in self.terms], [v.size for v in self.terms])
         updates.sort(key=lambda update: not integer[update.indices[0]])
-        updates += self._joint_moves(dict.fromkeys(latents))
+        updates += [*self._flips(unpaired), *self._joint_moves(dict.fromkeys(latents))]
+        updates += self._symmetries(waiting)
+        if not together:
+            return updates
         # The general kernel goes last, since it leaves the log density up to date.
-        return [*updates, self._general(together)] if together else updates
+        return [*self._cheap_again(updates), *updates, self._general(together)]
+
+    def _cheap_again(self, updates: list[Update]) -> list[Update]:
+        """Once totals by group are known, a second round costs little until they change."""
+        read = [self.indices(self._latent[leaf]) for leaf in leaves(*self._walks.totals)]
+        if not read:
+            return []
+        return list(
+            itertools.takewhile(lambda u: not np.isin(u.indices, _union(read)).any(), updates)
+        )
 
     def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
         """Draws from the conditionals of a variable, or of some of its elements."""
@@ -139,7 +172,8 @@ class Planner:
         return np.concatenate([self.indices(write.latent)[write.elements] for write in writes])
 
     def _gibbs(self, name: str, writes: list[Write]) -> Update:
-        formula, indices = Formula([w.node for w in writes], self.places), self._written(writes)
+        formula = Formula(projected(self.graph, [write.node for write in writes]), self.places)
+        indices = self._written(writes)
         return Update(name, indices, [core.formula_gibbs(formula.native, indices.tolist())])
 
     def _general(self, latents: Collection[Latent]) -> Update:
@@ -153,7 +187,7 @@ class Planner:
     def _exact(self, block: Block, integer: bool, split: bool = True) -> Update | None:
         if integer:
             if found := conjugacy.enumeration(block):
-                return self._gibbs("Enumeration", block.written(found[0]))
+                return self._gibbs("Enumeration", block.written(found.draw))
         else:
             for name, rule in conjugacy.RULES.items():
                 if drawn := rule(block):
@@ -183,7 +217,7 @@ class Planner:
             return None
         written = [self._written(part.writes) for part in parts]
         kernels = [
-            walks(part, latent.integer, self.places, indices.tolist())
+            self._walks(part, latent.integer, indices.tolist())
             for part, indices in zip(parts, written, strict=True)
         ]
         return Update("Metropolis", _union(written), kernels * (1 + latent.integer))
@@ -197,35 +231,73 @@ class Planner:
         )
 
     def _parents(self, latent: Latent) -> list[Node]:
-        """The variables in the prior of an array of effects."""
-        if latent.size == 1 or latent.prior is None or latent.gaps is not None:
+        """The variables in the prior of an array of effects, which factors may state."""
+        if latent.size == 1 or latent.gaps is not None:
             return []
-        return [
-            leaf
-            for leaf in latent.prior.leaves
-            if leaf is not latent.state and leaf in self._latent
+        priors = [
+            term
+            for term in self.terms[latent]
+            if term.distribution and latent.state in leaves(term.value.node)
         ]
+        return [leaf for term in priors for leaf in term.leaves if leaf is not latent.state]
 
     def _coupled(self, latents: list[Latent]) -> dict[Latent, None]:
-        """Single numbers that meet in a likelihood, and so are likely to be correlated."""
-        scalars = {latent: None for latent in latents if latent.size == 1}
+        """Single numbers and entangled coefficients that meet in a likelihood, and so are likely
+        to be correlated."""
+        few = {
+            latent: None
+            for latent in latents
+            if latent.size == 1
+            or (
+                latent.size <= _FEW
+                and self._block(latent).shares is None
+                and not self._parents(latent)
+            )
+        }
         priors = {latent.prior for latent in self._latent.values() if latent.gaps is None}
         groups = [
-            self._among(term.leaves, scalars)
-            for term in self._terms_of(*scalars)
-            if term not in priors
+            self._among(term.leaves, few) for term in self._terms_of(*few) if term not in priors
         ]
         return {latent: None for group in groups if len(group) > 1 for latent in group}
 
-    def _selections(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
-        for indicator in [latent for latent in waiting if latent.integer and latent.size > 1]:
+    def _multiplied(self, latents: list[Latent]) -> dict[Latent, None]:
+        """Arrays that multiply each other in a likelihood, whose ridges only a gradient follows."""
+        arrays, found = {v: None for v in latents if v.size > 1}, dict[Latent, None]()
+        for term in self._terms_of(*arrays):
+            own = [v for v in self._among(term.leaves, arrays) if v.prior is not term]
+            if len(own) > 1 and moves.multiply_smoothly(self.graph, own, term):
+                found |= dict.fromkeys(own)
+        return found
+
+    def _switched(self, latents: dict[Latent, None]) -> Iterator[tuple[Latent, Latent]]:
+        """Indicators and their effects, as long as both are among the latents."""
+        for indicator in [latent for latent in latents if latent.integer]:
             around = dict.fromkeys(leaf for term in self.terms[indicator] for leaf in term.leaves)
-            for effect in self._among(around, waiting):
-                if effect.unbounded and (
-                    writes := moves.selection(self.graph, indicator, effect, self.terms)
+            for effect in self._among(around, latents):
+                if indicator in latents and indicators.switches(
+                    self.graph, indicator, effect, self.terms
                 ):
-                    yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
-                    break
+                    yield indicator, effect
+
+    def _selections(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
+        for indicator, effect in self._switched(waiting):
+            if writes := indicators.selection(self.graph, indicator, effect, self.terms):
+                yield self._gibbs("Indicators with their effects", writes), [indicator, effect]
+
+    def _flips(self, latents: dict[Latent, None]) -> Iterator[Update]:
+        for pair in self._switched(latents):
+            found = indicators.flips(self.graph, *pair, self._terms_of(*pair))
+            if updates := [self._gibbs("", writes) for writes in found]:
+                yield _merged("Indicators with their effects (Metropolis)", updates)
+
+    def _symmetries(self, latents: dict[Latent, None]) -> Iterator[Update]:
+        for term in self._terms_of(*(latent for latent in latents if latent.size > 1)):
+            arrays = [latent for latent in self._among(term.leaves, latents) if latent.size > 1]
+            arrays = [latent for latent in arrays if latent.prior is not term]
+            if 1 < len(arrays) <= _MOST_SYMMETRIC:
+                for name, block in symmetries(self.graph, arrays, term, self._terms_of(*arrays)):
+                    if update := self._along(name, block, block.writes[0].latent):
+                        yield update
 
     def _gaussians(self, waiting: dict[Latent, None]) -> Iterator[tuple[Update, list[Latent]]]:
         """Joins the coefficients that share terms, where together they are still Gaussian."""
@@ -250,9 +322,12 @@ class Planner:
     def _joint_moves(self, latents: dict[Latent, None]) -> Iterator[Update]:
         for child in latents:
             for name, block, lead in self._moves_with(child, latents):
-                update = block and (self._exact(block, False) or self._metropolis(block, lead))
-                if update:
-                    yield _merged(f"{name} ({update.name})", [update])
+                if update := block and self._along(name, block, lead):
+                    yield update
+
+    def _along(self, name: str, block: Block, lead: Latent) -> Update | None:
+        update = self._exact(block, False) or self._metropolis(block, lead)
+        return update and _merged(f"{name} ({update.name})", [update])
 
     def _moves_with(
         self, child: Latent, latents: dict[Latent, None]

@@ -11,19 +11,18 @@ import numpy as np
 
 from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
-from hastings._base import Evaluation, Prepared
+from hastings._base import Evaluation, Prepared, Reviewer
 from hastings._layout import Layout, Variable
 from hastings._native import core
-from hastings.graph import Node, Program, Unsupported, gradient
 from hastings.kernels import Kernel, as_kernel
-from hastings.model.expressions import Substitution
+from hastings.model.law import Law, Repeated
+from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
 from hastings.model.planner import Planner, Sweep
 from hastings.model.report import Report
 from hastings.model.starts import Starts, read_init
-from hastings.model.statistics import compressed
-from hastings.model.summing import sum_out
+from hastings.model.summing import remainder, sum_out
 from hastings.result import Result
 from hastings.scans import FixedScan, Scan
 from hastings.targets.builtin import WithConditionals
@@ -45,9 +44,12 @@ exclusively = _holding_graphs()
 class _Presented(Prepared):
     report: Report
 
-    @exclusively
     def present(self, result: Result, steps: Indices | None = None) -> Result:
         return self.report(result, steps)
+
+    @property
+    def second_opinion(self) -> Reviewer | None:
+        return self.report.opinion if self.report.scrutiny else None
 
 
 class Posterior(WithConditionals):
@@ -64,16 +66,14 @@ class Posterior(WithConditionals):
             (len(rows) for rows in self.given.values() if len(rows) > 1), default=None
         )
         # A user's kernel sees the whole state.
-        summed = sum_out(g, model._latents, model._terms) if kernel is None else []
-        gone = {part for s in summed for part in (s.latent, *s.terms)}
-        self._latents = [latent for latent in model._latents if latent not in gone]
-        self._terms = [term for term in model._terms if term not in gone] + [
-            s.marginal for s in summed
-        ]
+        rolled = Rolled(g, model._latents, model._terms, kernel is None)
+        summed = sum_out(g, rolled.latents, rolled.terms) if kernel is None else []
+        self._latents, self._terms = remainder(rolled.latents, rolled.terms, summed)
         self._planner = Planner(g, self._latents, self._terms)
-        super().__init__(_layout_of(self._latents))
-        self._report = Report(model, summed, keep)
-        self.stored = [latent.name for latent in self._report.stored]
+        self._members = [one for latent in self._latents for one in rolled.members[latent]]
+        super().__init__(_layout_of(self._members))
+        self._report = Report(model, rolled, summed, keep)
+        self.stored = [one.name for latent in self._report.stored for one in rolled.members[latent]]
         chosen = _chosen(kernel)
         moved = np.zeros(self.dim, bool)
         for own in chosen:
@@ -82,24 +82,16 @@ class Posterior(WithConditionals):
             latent for latent in self._latents if not moved[self._planner.indices(latent)].all()
         ]
         sweep = [Sweep(self._planner.plan(rest))] if rest else []
-        self._needs_gradient = bool(chosen) or sweep[0].needs_gradient
-        kernels = [*chosen, *sweep]
+        sloped = np.arange(self.dim) if chosen else sweep[0].general
+        self._joint = Law.of(g, self._latents, self._terms, sloped)
+        kernels: list[Kernel] = [*chosen, *sweep]
+        if not chosen and sweep[0].is_general:
+            kernels = [Repeated(self._joint, self._report.cost)]
         self.kernel = kernels[0] if len(kernels) == 1 else FixedScan(kernels)
 
     @property
     def _law(self) -> Any:
-        g, whole = self._graph, self._graph.input(self.dim)
-        parts = [g.sum(term.node) for term in self._terms]
-        parts += [latent.auxiliary for latent in self._latents if latent.auxiliary]
-        slices = {leaf: g.slice(whole, at, leaf.size) for leaf, at in self._planner.places.items()}
-        total = compressed(g, Substitution(g, slices)(g.total(parts)), lambda n: not n.constant)
-        outputs: list[Node] = [g.defined(total)]
-        try:
-            slopes = gradient(g, total, whole) if self._needs_gradient else None
-            both = slopes and Program([*outputs, g.scalar(0.0), slopes], self.dim).native
-        except Unsupported:
-            both = None
-        return core.graph_target(Program(outputs, self.dim).native, both, None)
+        return self._joint.native
 
     @exclusively
     @np.errstate(all="ignore")
@@ -118,10 +110,10 @@ class Posterior(WithConditionals):
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
         states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self.given)
-        if len(self._latents) == len(model._latents):
+        if self._members == model._latents:
             return states
         places = places_of(model._latents)
-        return np.hstack([states[:, places[v.state] :][:, : v.size] for v in self._latents])
+        return np.hstack([states[:, places[v.state] :][:, : v.size] for v in self._members])
 
     @np.errstate(all="ignore")
     def _conditional(self, indices: Indices) -> Any:

@@ -1,30 +1,35 @@
 """Turns the states that the chains stored into draws of the user's variables."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hastings import _arguments as check
-from hastings._arguments import Indices
+from hastings._arguments import Floats, Indices
+from hastings._base import Criteria, Opinion
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import Formula, Seeds, Substitution, leaves
+from hastings.model.expressions import Formula, ModelGraph, Seeds, Substitution, leaves
+from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import places_of
+from hastings.model.projections import projected
+from hastings.model.scrutiny import Scrutiny
+from hastings.model.simplifying import simplified
 from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
 
 _COPYING = ("slice", "gather", "concatenate", "copy")
+_STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
 
 
 class Report:
     """`stored` are the variables that it needs, and `width` the numbers in a reported draw."""
 
-    def __init__(self, model: Model, summed: list[Summed], keep: Any) -> None:
+    def __init__(self, model: Model, rolled: Rolled, summed: list[Summed], keep: Any) -> None:
         g = model._graph
         known = {v.name: (v.value, v.shape, v.integer) for v in model._latents}
         known |= {
@@ -33,20 +38,31 @@ class Report:
         self._kept = {name: known[name] for name in _names(keep, list(known))}
         self.width = sum(node.size for node, _, _ in self._kept.values())
         # What turns the chains' log density into the model's own.
-        auxiliary = g.total(v.auxiliary for v in model._latents if v.auxiliary)
-        correction = g("subtract", g.total(s.excess for s in summed), auxiliary)
-        outputs = [*(node for node, _, _ in self._kept.values()), correction, _stray_indices(model)]
-        self._outputs = list(
-            map(Substitution(g, {s.latent.state: s.draw for s in summed}), outputs)
-        )
-        read = set(leaves(*self._outputs))
-        self.stored = [v for v in model._latents if v.state in read]
+        correction = g("subtract", 0.0, g.total(v.auxiliary for v in model._latents if v.auxiliary))
+        outputs = [*(node for node, _, _ in self._kept.values()), _stray_indices(model), correction]
+        outputs = list(map(rolled.rewrite, outputs))
+        for one in summed:
+            outputs = _drawn_back(g, one, outputs)
+        read = set(leaves(*outputs))
+        self.stored = [v for v in rolled.latents if v.state in read]
         if not self.stored:
             raise ValueError(f"keep is {check.show(keep)}, of which nothing depends on the chains.")
-        self._plain = outputs[:-2] == [v.state for v in self.stored] and all(
+        plain = outputs[:-2] == [v.state for v in self.stored] and all(
             node.fill == 0 for node in outputs[-2:]
         )
-        notes = [("Summed out and drawn back", s.latent.name) for s in summed]
+        self._layout = _layout_of(self._kept)
+        self.scrutiny = Scrutiny(outputs[:-2], places_of(self.stored), self._layout)
+        self._latest: tuple[Seeds, Floats] | None = None
+        self._formula, self.cost = None, _STORING_COST * self.width
+        if not plain or [v.name for v in self.stored] != list(self._kept):
+            self._formula = Formula(projected(g, simplified(g, *outputs)), places_of(self.stored))
+            self.cost += self._formula.cost
+        notes = [
+            ("Summed out and drawn back", one.name)
+            for s in summed
+            if s.latent.gaps is None
+            for one in rolled.members[s.latent]
+        ]
         notes += [
             (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None
         ]
@@ -58,20 +74,12 @@ class Report:
     def __call__(self, result: Result, steps: Indices | None = None) -> Result:
         """`steps` numbers the draws. No draw's values depend on which others are there."""
         plan = replace(result.plan, entries=[*result.plan.entries, *self._notes], target="a model")
-        if self._plain and [v.name for v in self.stored] == list(self._kept):
+        if self._formula is None:
             return replace(result, plan=plan)
-        chains, draws, width = result._draws.shape
-        seeds = _seeds(result, np.arange(draws) if steps is None else steps)
-        formula = Formula(self._outputs, places_of(self.stored))
-        values = formula(result._draws.reshape(-1, width), seeds).reshape(
-            chains, draws, self.width + 2
-        )
-        variables, integer, start = {}, np.zeros(self.width, bool), 0
-        for name, (_, shape, whole) in self._kept.items():
-            variables[name] = Variable(start, shape)
-            integer[start : (start := start + math.prod(shape))] = whole
+        steps = np.arange(result._draws.shape[1]) if steps is None else steps
+        values, self._latest = self._values(result._draws, result.log_density, steps), None
         problems = list(result.problems)
-        if values[..., -1].any():
+        if values[..., -2].any():
             problems.append(
                 "A variable index ran past the end of an array, so the draws are not of the model "
                 "as written. Bound the variable, with Truncated or DiscreteUniform."
@@ -80,18 +88,67 @@ class Report:
             result,
             _draws=values[..., :-2],
             _columns=np.arange(self.width),
-            _layout=Layout.of(self.width, integer=integer, variables=variables),
-            log_density=result.log_density + values[..., -2],
+            _layout=self._layout,
+            log_density=result.log_density + values[..., -1],
             problems=problems,
             plan=plan,
         )
 
+    def opinion(
+        self,
+        states: Floats,
+        log_density: Floats,
+        steps: Indices,
+        criteria: Criteria,
+        may_go_on: bool,
+    ) -> Opinion:
+        opinion = self.scrutiny(
+            states, lambda: self._values(states, log_density, steps), criteria, may_go_on
+        )
+        if may_go_on and opinion[0] > 1:
+            self._latest = None
+        return opinion
 
-def _seeds(result: Result, steps: Indices) -> Seeds:
+    def _values(self, states: Floats, log_density: Floats, steps: Indices) -> Floats:
+        """They are remembered, since draws that pass their review are presented next."""
+        assert self._formula
+        seeds = _seeds(states, log_density, steps)
+        if self._latest is None or not np.array_equal(self._latest[0], seeds):
+            self._latest = seeds, self._formula(states.reshape(-1, states.shape[-1]), seeds)
+        return self._latest[1].reshape(*states.shape[:2], self.width + 2)
+
+
+def _layout_of(kept: dict[str, tuple[Node, tuple[int, ...], bool]]) -> Layout:
+    sizes = [node.size for node, _, _ in kept.values()]
+    starts = dict(zip(kept, np.cumsum([0, *sizes]).tolist(), strict=False))
+    variables = {name: Variable(starts[name], shape) for name, (_, shape, _) in kept.items()}
+    integer = np.repeat([whole for _, _, whole in kept.values()], sizes)
+    return Layout.of(sum(sizes), integer=integer, variables=variables)
+
+
+def _drawn_back(g: ModelGraph, summed: Summed, outputs: list[Node]) -> list[Node]:
+    """The outputs at a draw of the variable, with its excess added to the last."""
+    state = summed.latent.state
+    readers = [node for node in ancestry(outputs) if state in node.args]
+    if state in outputs or any(node.op not in ("slice", "gather") for node in readers):
+        replacements, excess = {state: summed.draw}, summed.excess
+    else:
+        positions = g.constant(np.arange(state.size))
+        read = {node: g.rebuilt(node, [positions, *node.args[1:]]).data for node in readers}
+        elements = np.unique(np.concatenate([[], *read.values()])).astype(np.intp)
+        draw, excess = summed.only(g, elements)
+        replacements = {
+            node: g.gather(draw, elements.searchsorted(own)) for node, own in read.items()
+        }
+    *values, correction = map(Substitution(g, replacements), outputs)
+    return [*values, g("add", correction, excess)]
+
+
+def _seeds(states: Floats, log_density: Floats, steps: Indices) -> Seeds:
     """A hash of each draw's chain, step and values, so that equal runs stay equal."""
-    chains, _, width = result._draws.shape
+    chains, _, width = states.shape
     odd = np.random.PCG64(0).random_raw(width + 2) | np.uint64(1)
-    seeds: Seeds = result._draws.view(np.uint64) @ odd[2:] + result.log_density.view(np.uint64)
+    seeds: Seeds = states.view(np.uint64) @ odd[2:] + log_density.view(np.uint64)
     seeds += np.arange(chains, dtype=np.uint64)[:, None] * odd[0] + steps.astype(np.uint64) * odd[1]
     return seeds.reshape(-1)
 

@@ -7,9 +7,12 @@ import numpy as np
 
 from hastings._native import core
 from hastings.graph import Node
+from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
 from hastings.model.expressions import Formula
+from hastings.model.projections import projected
+from hastings.model.simplifying import simplified
 from hastings.model.statistics import compressed
 
 _STEP_COST = 30  # Of proposing and accepting, for each element.
@@ -18,40 +21,65 @@ _STEP_COST = 30  # Of proposing and accepting, for each element.
 def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
     """Translates x, or the logarithm of its distance from a bound, or its logit between two. Also
     gives the logarithm of the Jacobian."""
-    below, above, growth = np.isfinite(low), np.isfinite(high), np.exp(offset)
+    below, above = np.isfinite(low), np.isfinite(high)
     bounded, both = below | above, below & above
+    if not bounded.any():
+        return x + offset, 0.0
+    growth = np.exp(offset)
     edge = np.where(below, low, np.where(above, high, 0.0))
     fraction = (x - edge) / np.where(both, high - low, 1.0)
     damping = np.where(both, 1 - fraction + fraction * growth, 1.0)
     moved = np.where(bounded, edge + (x - edge) * growth / damping, x + offset)
     jacobian = np.where(bounded, offset - 2 * np.log(damping), 0.0)
-    if bounded.any():  # Rounding must not put it on a bound, which it could never leave.
-        jacobian = np.where((moved <= low) | (moved >= high), -np.inf, jacobian)
-    return moved, jacobian
+    # Rounding must not put it on a bound, which it could never leave.
+    return moved, np.where((moved <= low) | (moved >= high), -np.inf, jacobian)
 
 
-def walks(block: Block, integer: bool, places: Mapping[Node, int], indices: list[int]) -> Any:
+class Walks:
+    """Builds the core's kernels. Those that need the same totals by group share them."""
+
+    def __init__(self, places: Mapping[Node, int]) -> None:
+        self._places, self.totals = places, dict[Node, Any]()
+
+    def __call__(self, block: Block, integer: bool, indices: list[int]) -> Any:
+        g, places = block.graph, self._places
+        offset = g.leaf(block.size)
+        moved, height = _along(block, offset, integer)
+        dependence = Dependence(g, offset)
+        height = compressed(g, simplified(g, height)[0], dependence)
+        varying = dependence.path(height, {})
+        fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
+        fixed = list(dict.fromkeys(fixed))
+        outputs = projected(g, fixed)
+        shared = [node for node in ancestry(outputs) if _is_worth_sharing(node)][-1:]
+        prepare = Formula(outputs, places, shared)
+        evaluate = Formula([height], places, [*fixed, offset])
+        # Where getting ready is most of the work, further steps are nearly free.
+        steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
+        return core.parallel_walks(
+            self._remembered(*shared) if shared else None,
+            prepare.native,
+            evaluate.native,
+            Formula([write.node for write in block.written(moved)], places, [offset]).native,
+            indices,
+            1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
+        )
+
+    def _remembered(self, totals: Node) -> Any:
+        if totals not in self.totals:
+            self.totals[totals] = core.Remembered(Formula([totals], self._places).native)
+        return self.totals[totals]
+
+
+def _along(block: Block, offset: Node, integer: bool) -> tuple[Node, Node]:
+    """The block's values at an offset, and their log densities with the Jacobian."""
     g = block.graph
-    offset = g.leaf(block.size)
-    x, t = g.array(block.present), g.array(offset)
     if integer:
         moved = g("add", block.present, g("rint", offset))
-        height = block.heights(moved)
-    else:
-        symbol, jacobian = _moved(x, t, block.low, block.high)
-        moved, height = symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
-    dependence = Dependence(g, offset)
-    height = compressed(g, height, dependence)
-    varying = dependence.path(height, {})
-    fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
-    fixed = list(dict.fromkeys(fixed))
-    prepare, evaluate = Formula(fixed, places), Formula([height], places, [*fixed, offset])
-    # Where getting ready is most of the work, further steps are nearly free.
-    steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
-    return core.parallel_walks(
-        prepare.native,
-        evaluate.native,
-        Formula([write.node for write in block.written(moved)], places, [offset]).native,
-        indices,
-        1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
-    )
+        return moved, block.heights(moved)
+    symbol, jacobian = _moved(g.array(block.present), g.array(offset), block.low, block.high)
+    return symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
+
+
+def _is_worth_sharing(node: Node) -> bool:
+    return node.op == "scatter" and node.args[0].size > max(200, 2 * node.size)

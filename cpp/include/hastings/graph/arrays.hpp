@@ -5,8 +5,9 @@
 
 namespace hastings::graph {
 
-/// Applies a stateless function to each element.
-template <class Function, size_t operands>
+/// Applies a stateless function to each element. A `brief` one costs no more than a turn of the
+/// loop.
+template <class Function, size_t operands, bool brief>
 struct Map {
   static constexpr size_t arity = operands;
 
@@ -31,7 +32,14 @@ struct Map {
  private:
   template <class... Readers>
   [[gnu::flatten]] static void loop(Real* out, Index count, Readers... read) {
-    for (Real* end = out + count; out != end; ++out) *out = Function()(read()...);
+    Real* const end = out + count;
+    if constexpr (brief) {
+      for (; end - out >= 4; out += 4) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; ++k) out[k] = Function()(read()...);
+      }
+    }
+    for (; out != end; ++out) *out = Function()(read()...);
   }
 };
 
@@ -81,8 +89,27 @@ inline void sum_log(const Step& step, const Frame& frame, Index count) {
   frame.accumulate(step.out, total);
 }
 
-/// The sum of max(a, b) + log(1 + e), where e = exp(-|a - b|). The product of the 1 + e is kept
-/// less its 1, so that small terms are not lost.
+/// The product of the 1 + x, less 1, so that small terms are not lost. Pairs are combined first,
+/// which halves the wait for the total.
+inline Real excess_of_product(const Real* x, Index count) {
+  const auto join = [](Real a, Real b) { return fma(a, 1.0 + b, b); };
+  Real excess = count % 2 ? x[count - 1] : Real(0.0);
+  for (Index i = 0; i + 1 < count; i += 2) excess = join(excess, join(x[i], x[i + 1]));
+  return excess;
+}
+
+/// One logarithm for the whole tile, unless a term is negative or the product overflows.
+inline void sum_log1p(const Step& step, const Frame& frame, Index count) {
+  const Real *x = frame.packs(step.in[0]), excess = excess_of_product(x, count);
+  Real signs(0.0), total = log_one_plus(excess);
+  for (Index i = 0; i < count; ++i) signs = signs | x[i];
+  if (const Mask usual = (excess < infinity) & (copysign(Real(1.0), signs) > 0.0); !all(usual)) {
+    total = select(usual, total, total_of(count, [&] { return log_one_plus(*x++); }));
+  }
+  frame.accumulate(step.out, total);
+}
+
+/// The sum of max(a, b) + log(1 + e), where e = exp(-|a - b|). A NaN arrives through e.
 struct SumLogAddExp {
   static constexpr size_t arity = 2;
 
@@ -90,26 +117,27 @@ struct SumLogAddExp {
   static void run(const Step& step, const Frame& frame, Index count) {
     Reader<first> a(frame, step.in[0]);
     Reader<second> b(frame, step.in[1]);
-    Reader<false> e(frame, step.in[2]);
-    Real larger(0.0), excess(0.0);
-    for (Index i = 0; i < count; ++i) {
-      larger += max(a(), b());  // A NaN arrives through e.
-      const Real term = e();
-      excess = fma(excess, 1.0 + term, term);
-    }
-    frame.accumulate(step.out, larger + log_one_plus(excess));
+    const Real larger = total_of(count, [&] { return max(a(), b()); });
+    frame.accumulate(step.out,
+                     larger + log_one_plus(excess_of_product(frame.packs(step.in[2]), count)));
   }
 };
 
 inline void copy(const Step& step, const Frame& frame, Index count) {
   Real* out = frame.packs(step.out);
-  for (Index i = 0; i < count; ++i) out[i] = frame.at(step.in[0], i);
+  const Operand source = step.in[0];
+  if (source.in_table) {
+    std::generate_n(out, count, Reader<true>(frame, source));
+  } else {
+    std::generate_n(out, count, Reader<false>(frame, source));
+  }
 }
 
 inline void gather(const Step& step, const Frame& frame, Index count) {
   const Real* source = frame.packs(step.in[0]);
   const Index* index = frame.table<Index>(step.in[1]);
   Real* out = frame.packs(step.out);
+#pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) out[i] = source[index[i]];
 }
 
@@ -124,7 +152,12 @@ inline void scatter(const Step& step, const Frame& frame, Index count) {
   const Real* source = frame.packs(step.in[0]);
   const Index* index = frame.table<Index>(step.in[1]);
   Real* out = totals(step, frame);
-  for (Index i = 0; i < count; ++i) out[index[i]] += source[i];
+  for (Index i = 0; i < count;) {  // A run of one index is summed in a register.
+    const Index place = index[i];
+    Real run = source[i];
+    while (++i < count && index[i] == place) run += source[i];
+    out[place] += run;
+  }
 }
 
 /// An index that differs between lanes. Lanes that nobody wants may hold anything.

@@ -3,6 +3,7 @@
 #pragma once
 #include "hastings/graph/special.hpp"
 #include "hastings/random/transforms.hpp"
+#include "hastings/simd/exponential.hpp"
 
 namespace hastings::graph {
 
@@ -29,15 +30,12 @@ inline Mask is_positive_normal(Real x) { return (x >= least_normal) & (x < infin
 inline Real maximum(Real a, Real b) { return select((a > b) | isnan(a), a, b); }
 inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
 
-/// exp x for |x| <= 708. The series is split in two to shorten the chain of dependent products.
-[[gnu::always_inline]] inline Real exp_moderate(Real x) {
-  const Real rounded = fma(x, Real(std::numbers::log2e), Real(0x1.8p52)), k = rounded - 0x1.8p52;
-  const Real r = fnma(k, Real(1.90821492927058770002e-10), fnma(k, Real(0x1.62e42feep-1), x));
-  const Real t = r * r;
-  const Real even =
-      polynomial(t, 1. / 2, 1. / 24, 1. / 720, 1. / 40320, 1. / 3628800, 1. / 479001600);
-  const Real odd = polynomial(t, 1., 1. / 6, 1. / 120, 1. / 5040, 1. / 362880, 1. / 39916800);
-  return as_real(as_word(1.0 + fma(t, even, r * odd)) + (as_word(rounded) << 52));
+/// exp x for |x| > 708, by a last product that may underflow or overflow.
+[[gnu::noinline]] inline Real exp_extreme(Real x) {
+  if (none(abs(x + 727.0) < 19.0) && all(x <= 708.0)) return 0.0;
+  const Real shift = select(x < 0.0, Real(-40.0), Real(40.0));
+  const Real factor = select(x < 0.0, Real(4.248354255291589e-18), Real(2.3538526683702e17));
+  return select(isnan(x), x, factor * exp_moderate(clip(x - shift, Real(-708.0), Real(708.0))));
 }
 
 [[gnu::always_inline]] inline Real exponential(Real x) {
@@ -46,7 +44,7 @@ inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
   if (all(usual)) [[likely]] {
     return value;
   }
-  return patched(only(usual, value), ~(usual | (x < -746.0)), std::exp, x);
+  return select(usual, value, exp_extreme(x));
 }
 
 [[gnu::always_inline]] inline Real logarithm(Real x) {
@@ -62,6 +60,12 @@ inline Real minimum(Real a, Real b) { return select((a < b) | isnan(a), a, b); }
 [[gnu::always_inline]] inline Real log_one_plus(Real x) {
   const Real sum = 1.0 + x;
   return logarithm(sum) + only(is_positive_normal(sum), (x - (sum - 1.0)) / sum);
+}
+
+/// log(1 + x) for x from 0 to 1, or NaN.
+[[gnu::always_inline]] inline Real log_one_plus_fraction(Real x) {
+  const Real halved = truth(x > std::numbers::sqrt2 - 1);
+  return fma(halved, Real(std::numbers::ln2), log_of_ratio((x - halved) / (x + 2.0 + halved)));
 }
 
 /// Whole exponents go to the standard library, which gives exact powers of integers.

@@ -14,7 +14,7 @@ inline void normal_variates(const Step& step, const Frame& frame, Index count) {
 }
 
 inline void uniform_variates(const Step& step, const Frame& frame, Index count) {
-  std::generate_n(frame.packs(step.out), count, [&] { return frame.random->uniform(); });
+  frame.random->fill_uniform({frame.packs(step.out), size_t(count)});
 }
 
 /// The logarithms of gamma variates with the shapes `in[0]`.
@@ -46,8 +46,8 @@ inline void select_effects(const Step& step, const Frame& frame, Index count) {
     const Real variance = 1.0 / (noise * own + precisions[j]), pull = precisions[j] * means[j];
     const Real linear = noise * (unexplained[j] + own * present[j]) + pull;
     const Real evidence = log_odds[j] + 0.5 * (square(linear) * variance - pull * means[j]);
-    const Real odds = graph::exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) *
-                      sqrt(precisions[j] * variance);
+    const Real odds =
+        exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) * sqrt(precisions[j] * variance);
     const Mask in = frame.random->uniform() * (1.0 + odds) < odds;
     included[j] = graph::truth(in);
     effects[j] = select(in, linear * variance, means[j]) +

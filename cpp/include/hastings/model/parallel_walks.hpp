@@ -1,8 +1,9 @@
 #pragma once
-#include "hastings/graph/functions.hpp"
+#include <optional>
+
 #include "hastings/kernels/acceptance.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/model/formula.hpp"
+#include "hastings/model/remembered.hpp"
 
 namespace hastings::model {
 
@@ -13,19 +14,30 @@ namespace hastings::model {
 /// each curve's log density, Jacobian included, and `finish` takes the offsets to the new state.
 class ParallelWalks : public Kernel {
  public:
-  ParallelWalks(Formula prepare, Formula height, Assignment finish, Index steps)
-      : prepare_(std::move(prepare)),
+  /// The outputs of `shared` are the last inputs of `prepare`.
+  ParallelWalks(std::optional<Remembered> shared, Formula prepare, Formula height,
+                Assignment finish, Index steps)
+      : shared_(std::move(shared)),
+        prepare_(std::move(prepare)),
         height_(std::move(height)),
         finish_(std::move(finish)),
         steps_(steps),
         scales_(height_.size(), Real(1.0)),
-        heights_(scales_) {}
+        heights_(scales_),
+        alphas_(scales_),
+        thresholds_(scales_) {}
 
   template <class Target>
   void step(Chains<>& chains, Density<Target>&) {
     for (Index pack = 0; pack < chains.packs(); ++pack) {
       const auto [random, active, first_chain] = chains.pack(pack);
       if (none(active)) continue;
+      if (shared_) {
+        const Coordinates totals = prepare_.input().last(shared_->size());
+        shared_->at(chains.points[pack], random, pack).for_each_output([&](Index i, Real value) {
+          totals[i] = value;
+        });
+      }
       walk(chains.points[pack], random, active);
       finish_.draw(chains.points[pack], random, active, first_chain);
       chains.invalidate(pack, active);
@@ -38,7 +50,7 @@ class ParallelWalks : public Kernel {
   void absorb(const ParallelWalks& other) {
     const double share = 1.0 / ++pooled_;
     for (size_t i = 0; tuning_ && i < scales_.size(); ++i) {
-      scales_[i] *= graph::exp_moderate(share * log_positive(other.scales_[i] / scales_[i]));
+      scales_[i] *= exp_moderate(share * log_positive(other.scales_[i] / scales_[i]));
     }
   }
 
@@ -76,33 +88,46 @@ class ParallelWalks : public Kernel {
     std::ranges::fill(trials, Real(0.0));
     std::ranges::fill(offsets, Real(0.0));
     height_.run(x, random);
-    height_.for_each_output([&](Index i, Real value) { heights_[i] = value; });
+    std::copy_n(height_.output(0), heights_.size(), heights_.begin());
     for (Index step = 0; step < steps_; ++step) {
       // An occasional step of another size serves where the conditional's width varies.
       const Real luck = random.uniform();
       const Real stretch = select(luck < 0.05, Real(0.15), select(luck > 0.96, Real(5), Real(1)));
+      random.fill_uniform(trials);
       for (size_t i = 0; i < scales_.size(); ++i) {
-        trials[i] = offsets[i] + stretch * scales_[i] * increment(random.uniform());
+        trials[i] = offsets[i] + stretch * scales_[i] * increment(trials[i]);
       }
       height_.run(x, random);
-      height_.for_each_output([&](Index i, Real value) {
-        const Real alpha = acceptance_probability(
-            value, heights_[i], active & (abs(value) < infinity),
-            [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
-        const Mask moves = random.uniform() < alpha;
-        offsets[i] = select(moves, trials[i], offsets[i]);
-        heights_[i] = select(moves, value, heights_[i]);
-        if (!tuning_) return;
-        const Real change = only(active, gain_ * (alpha - best_rate));
-        scales_[i] = clip(scales_[i] * (1.0 + change), Real(1e-100), Real(1e100));
-      });
+      decide(trials, offsets, random, active);
     }
   }
 
+  // Separate short loops, each without a long chain of dependent steps, keep the processor full.
+  void decide(ConstCoordinates trials, Coordinates offsets, Random& random, Mask active) {
+    const Real* values = height_.output(0);
+    const Coordinates heights = heights_, alphas = alphas_, thresholds = thresholds_;
+    for (size_t i = 0; i < heights.size(); ++i) {
+      alphas[i] = acceptance_probability(
+          values[i], heights[i], active & (abs(values[i]) < infinity),
+          [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
+    }
+    random.fill_uniform(thresholds);
+    for (size_t i = 0; i < heights.size(); ++i) {
+      const Mask moves = thresholds[i] < alphas[i];
+      offsets[i] = select(moves, trials[i], offsets[i]);
+      heights[i] = select(moves, values[i], heights[i]);
+    }
+    for (size_t i = 0; tuning_ && i < heights.size(); ++i) {
+      const Real change = only(active, gain_ * (alphas[i] - best_rate));
+      scales_[i] = clip(scales_[i] * (1.0 + change), Real(1e-100), Real(1e100));
+    }
+  }
+
+  std::optional<Remembered> shared_;
   Formula prepare_, height_;
   Assignment finish_;
   Index steps_;
-  std::vector<Real> scales_, heights_;
+  std::vector<Real> scales_, heights_, alphas_, thresholds_;
   double pooled_ = 1, gain_ = 1.5;
   bool tuning_ = false;
 };

@@ -68,6 +68,10 @@ class Run {
   /// Persists whatever state the caller keeps, at the same moments as the run's own.
   std::function<void(Archive&)> companion;
 
+  /// Judges whatever the caller will derive from the draws. If the run `may_go_on`, it is asked
+  /// only once they pass, and only the shortfall is read.
+  std::function<Opinion(const Result& draws, Criteria, bool may_go_on)> second_opinion;
+
  private:
   enum class Phase { created, warmup, sampling, finished };
   struct OutOfTime {};
@@ -77,6 +81,7 @@ class Run {
   struct Review {
     std::vector<Finding> findings;  ///< Worst first.
     double shortfall = 0, ess = 0;
+    std::vector<std::string> derived_problems;
   };
 
   bool warming_up() const { return phase_ <= Phase::warmup; }
@@ -111,6 +116,7 @@ class Run {
 
   // verdict.cpp: what the draws show.
   Criteria criteria() const;
+  Result recorded() const;
   Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
   void review();
   bool never_moved(const std::vector<Finding>& findings) const;
