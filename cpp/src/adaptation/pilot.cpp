@@ -101,7 +101,9 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
     // Refining takes longer than easy glides on a cheap target would.
     const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
     const bool refine = (recent_[jump].mean() < good_rate && !outdone) || !surrogate_.plain();
-    surrogate_.refit(epoch, {refine, whole_ ? Rewarp::freely : Rewarp::within_bounds, find_edges});
+    if (find_edges || can_afford_refit(epoch))
+      surrogate_.refit(epoch,
+                       {refine, whole_ ? Rewarp::freely : Rewarp::within_bounds, find_edges});
   } else if (find_edges) {
     surrogate_.warp_edges(epoch);
   }
@@ -121,9 +123,30 @@ double Pilot::surrogate_efficiency() const {
   const double reach = whole_ ? 1 : std::pow(recent_[jump].mean(), 2 / dim);
   const double travel = reach * (jump_share_ * std::pow(recent_[jump].mean(), 1.3) +
                                  (1 - jump_share_) * walk_travel());
+  return travel / (2 - travel) / surrogate_step_cost();
+}
+
+double Pilot::surrogate_step_cost() const {
+  const double dim = double(surrogate_.geometry().dim());
   const double layers = double(surrogate_.components().size() + surrogate_.bends().layers->size());
-  const double cost = tuner_->value_cost() + layers * (150 + 2 * dim * dim) + draw_cost * (dim + 1);
-  return travel / (2 - travel) / cost;
+  return tuner_->value_cost() + layers * (150 + 2 * dim * dim) + draw_cost * (dim + 1);
+}
+
+// Bends and parts take far longer to fit than an epoch of a cheap target takes to run. They wait
+// until the steps since the last fit have cost a fair share of the next.
+bool Pilot::can_afford_refit(const Epoch& epoch) {
+  if (tuner_ && !surrogate_.plain() && epoch.more_warmup) {
+    const double dim = double(surrogate_.geometry().dim());
+    const double layers =
+        double(surrogate_.components().size() + 2 * surrogate_.bends().layers->size());
+    const double points = std::clamp(8 * epoch.ess, 1000 + 20 * dim, 12000 + 100 * dim);
+    const double step =
+        std::lerp(surrogate_step_cost(), tuner_->step_cost(tuner_->stride().steps), glide_share_);
+    const double spent = step * double((epoch.steps - refitted_at_) * epoch.draws.chains());
+    if (spent < 60 * points * layers * (dim * dim + 10 * dim)) return false;
+  }
+  refitted_at_ = epoch.steps;
+  return true;
 }
 
 void Pilot::share_out(const Epoch& epoch) {

@@ -169,7 +169,8 @@ void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
     if (homes[chain] && !holds_its_own(chain, threshold)) members[*homes[chain]].push_back(chain);
   }
   for (size_t k = 0; k < found.size(); ++k) {
-    if (!members[k].empty()) place(members[k], found[k].log_mass < threshold ? peaks_[0] : found[k]);
+    if (!members[k].empty())
+      place(members[k], found[k].log_mass < threshold ? peaks_[0] : found[k]);
   }
   Matrix centres(setup_.space.dim, peaks_.size());
   for (Index k = 0; k < centres.cols(); ++k) centres.col(k) = peaks_[k].point();
@@ -206,8 +207,10 @@ void Survey::place(Block chains, const Peak& peak) {
   const double floor = setup_.evaluate(peak.point())[0] - dim - 3 * std::sqrt(dim) - 3;
   std::normal_distribution normal;
   for (double spread = 1; spread > 1e-6 && !chains.empty(); spread *= 0.7) {
-    const Matrix noise = Matrix::NullaryExpr(setup_.space.dim, std::ssize(chains), [&] { return spread * normal(setup_.random); });
-    const Matrix points = peak.warp.closed((peak.ellipsoid.shape * noise).colwise() + peak.ellipsoid.centre);
+    const Matrix noise = Matrix::NullaryExpr(setup_.space.dim, std::ssize(chains),
+                                             [&] { return spread * normal(setup_.random); });
+    const Matrix points =
+        peak.warp.closed((peak.ellipsoid.shape * noise).colwise() + peak.ellipsoid.centre);
     const Vector log_density = setup_.evaluate(points);
     Block unplaced;
     for (Index j = 0; j < points.cols(); ++j) {

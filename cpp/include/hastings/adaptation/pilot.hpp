@@ -42,15 +42,17 @@ class Pilot {
   Pilot() = default;  ///< To be read into.
   void persist(Archive& archive) {
     archive(surrogate_, isolated_modes_, several_peaks_, whole_, may_move_, restart_, improving_,
-            log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_, climbs_left_,
-            tuner_, uses_surrogate_, gliding_, glide_share_, advantage_);
+            log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_, refitted_at_,
+            climbs_left_, tuner_, uses_surrogate_, gliding_, glide_share_, advantage_);
   }
 
  private:
   Pilot(Setup& setup, const Block& block, const Survey& survey);
   void tune(bool walked, const Epoch& epoch);
   double walk_travel() const;
+  double surrogate_step_cost() const;
   double surrogate_efficiency() const;
+  bool can_afford_refit(const Epoch& epoch);
   void share_out(const Epoch& epoch);
   bool found_better_mode(const Epoch& epoch);
 
@@ -60,7 +62,7 @@ class Pilot {
   double log_mass_, summit_;  ///< Of the heaviest peak known.
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};
-  Index next_edge_search_ = 0, climbs_left_ = 3;
+  Index next_edge_search_ = 0, refitted_at_ = 0, climbs_left_ = 3;
   std::optional<StrideTuner> tuner_;
   bool uses_surrogate_ = true, gliding_ = false;
   double glide_share_ = 0, advantage_ = 0;  ///< The logarithm of glides' relative efficiency.
