@@ -1,0 +1,1 @@
+"""`make bench`: each workload beside its strongest peers."""

@@ -1,0 +1,59 @@
+"""The everyday workloads through each interface, at three sizes and on each instruction set."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from scipy.special import gammaln
+
+import hastings as hs
+from bench.harness import Run
+from bench.wide.attempt import attempt
+from bench.workloads.everyday import Everyday
+
+INTERFACES = ["Plain", "Vectorised", "Numba", "Traced", "Model"]
+
+
+@numba.extending.overload(gammaln)
+def _gammaln_in_numba(values):
+    if isinstance(values, numba.types.Array):
+        return lambda values: np.array([math.lgamma(value) for value in values])
+    return lambda values: math.lgamma(values)
+
+
+@cache
+def jitted(function: Callable[..., float]) -> Any:
+    return numba.njit(function)
+
+
+def run(workload: Everyday, interface: str, **options: Any) -> Run:
+    data, start = workload.data, workload.start
+
+    def model() -> hs.Model:
+        workload.model(m := hs.Model(), *data)
+        return m
+
+    if interface == "Model":
+        return attempt(model, **options)
+    function = workload.log_densities if interface == "Vectorised" else workload.log_density
+    if interface == "Numba":
+        function = jitted(function)
+        function(start, *data)  # Compiles it, off the clock.
+    choices = {"vectorized": interface == "Vectorised", "trace": interface == "Traced"}
+    return attempt(lambda: hs.Target(function, args=data, **choices), start, **options)
+
+
+def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> dict[Any, Run]:
+    """By size and interface. An interface that has failed is not tried at a larger size."""
+    runs = {}
+    for interface in interfaces:
+        # The first run of a process pays for imports.
+        run(kind(sizes[0], np.random.default_rng(1)), interface, max_time=0.01)
+        for size in sizes:
+            runs[size, interface] = run(kind(size, np.random.default_rng(1)), interface)
+            if not runs[size, interface].converged:
+                break
+    return runs

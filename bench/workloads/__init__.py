@@ -1,0 +1,1 @@
+"""The problems that are timed, each defined once, on data simulated from a fixed seed."""
