@@ -1,5 +1,5 @@
 add_custom_target(benchmarks)
-file(GLOB programs CONFIGURE_DEPENDS *.cpp)
+file(GLOB programs CONFIGURE_DEPENDS cpp/*.cpp)
 foreach(program IN LISTS programs)
   get_filename_component(name ${program} NAME_WE)
   add_executable(bench_${name} ${program})

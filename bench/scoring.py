@@ -39,15 +39,20 @@ def disagreement(first: np.ndarray, second: np.ndarray) -> float:
 
 def best_burn_in(draws: np.ndarray) -> int | None:
     """The burn-in that, in hindsight, reaches COLD_ESS soonest; None if the chains never agree."""
-    length, steps = draws.shape[1], {}
-    for burn_in in (np.geomspace(0.005, 0.5, 12) * length).astype(int):
-        kept = draws[:, burn_in:]
-        if has_settled(kept):
-            steps[int(burn_in)] = burn_in + (length - burn_in) * COLD_ESS / least_ess(kept)
-    return min(steps, key=steps.__getitem__, default=None)
+    length = draws.shape[1]
+
+    def steps_needed(burn_in: int) -> float:
+        return burn_in + (length - burn_in) * COLD_ESS / least_ess(draws[:, burn_in:])
+
+    choices = sorted(map(int, np.geomspace(0.005, 0.5, 12) * length), key=steps_needed)
+    return next((burn_in for burn_in in choices if has_settled(draws[:, burn_in:])), None)
 
 
 def has_settled(draws: np.ndarray) -> bool:
     """Ranks hide a few wild early draws, so the variance must match the second half's too."""
     excess = draws.var(axis=(0, 1)) / draws[:, draws.shape[1] // 2 :].var(axis=(0, 1))
     return bool(excess.max() < 1.2 and each_quantity(arviz.rhat, draws).max() < MOST_R_HAT)
+
+
+def show_gap(gap: float | None) -> str:
+    return "" if gap is None else f"{gap:.1f}" + ", **disagrees**" * (gap > MOST_ERRORS)

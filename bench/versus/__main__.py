@@ -1,6 +1,5 @@
 """Runs each workload beside its peers, and fails if they disagree on a posterior."""
 
-import argparse
 import json
 import math
 import sys
@@ -9,6 +8,7 @@ from dataclasses import asdict
 
 from bench import report, scoring
 from bench.harness import isolated
+from bench.options import parser
 from bench.versus.matches import MATCHES, OURS
 from bench.versus.plot import plot
 from bench.versus.scores import Score, score
@@ -42,18 +42,14 @@ def faults(scores: list[Score]) -> Iterator[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.versus", description=__doc__)
-    parser.add_argument("--only", default=",".join(MATCHES), help="some of %(default)s")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    names = options.only.split(",")
-    if unknown := [name for name in names if name not in MATCHES]:
-        parser.error(f"there is no workload {unknown[0]!r}. Choose from {', '.join(MATCHES)}")
+    command = parser("bench.versus", __doc__, MATCHES)
+    command.add_argument("--seeds", type=int, default=3)
+    options = command.parse_args()
     if options.seeds < 1:
-        parser.error(f"--seeds must be at least 1; got {options.seeds}")
+        command.error(f"--seeds must be at least 1; got {options.seeds}")
 
     setting = report.setting("setting", f"make bench SEEDS={options.seeds}", PACKAGES)
-    seeds, matches = range(1, options.seeds + 1), {name: MATCHES[name] for name in names}
+    seeds, matches = range(1, options.seeds + 1), {name: MATCHES[name] for name in options.only}
     scores = [s for seed in seeds for name in matches for s in play_round(name, seed)]
 
     path = report.write("versus", [setting, *tables(scores, matches)])

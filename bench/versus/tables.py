@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bench.report import Table, figure
-from bench.scoring import MOST_ERRORS
+from bench.scoring import show_gap
 from bench.versus.matches import BLACK_BOX_MEAN_FLOOR, COLD_FLOOR, MEAN_GOAL, Match
 from bench.versus.scores import Comparison, Score, compare, geometric_mean, headline, values
 
@@ -59,7 +59,7 @@ def every_sampler(scores: list[Score], matches: dict[str, Match]) -> Table:
                 cells = [
                     "" if match.score == "steps" else spread([np.median(cold)], 1e-3),
                     figure(np.median(megabytes)),
-                    "" if gap is None else f"{gap:.1f}" + ", **disagrees**" * (gap > MOST_ERRORS),
+                    show_gap(gap),
                 ]
             rows.append([f"`{name}`", sampler.label, *cells])
     header = ["Workload", "Sampler", "Cold, ms", "Peak MB", "Largest gap, in errors"]

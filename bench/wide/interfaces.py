@@ -1,6 +1,7 @@
-"""The everyday workloads through each interface, at three sizes and on each instruction set."""
+"""Runs an everyday workload through each of the ways to give `sample` a target."""
 
 import math
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -46,14 +47,20 @@ def run(workload: Everyday, interface: str, **options: Any) -> Run:
     return attempt(lambda: hs.Target(function, args=data, **choices), start, **options)
 
 
-def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> dict[Any, Run]:
-    """By size and interface. An interface that has failed is not tried at a larger size."""
-    runs = {}
+def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> dict[Any, Run | str]:
+    """By size and interface. A black box that has failed is not tried at a larger size."""
+    runs: dict[Any, Run | str] = {}
     for interface in interfaces:
-        # The first run of a process pays for imports.
-        run(kind(sizes[0], np.random.default_rng(1)), interface, max_time=0.01)
+        in_lanes = interface in ("Traced", "Model")
+        if in_lanes:  # The first run pays for imports.
+            run(kind(kind.sizes[0], np.random.default_rng(1)), interface, max_time=0.01)
         for size in sizes:
-            runs[size, interface] = run(kind(size, np.random.default_rng(1)), interface)
-            if not runs[size, interface].converged:
+            try:
+                runs[size, interface] = last = run(kind(size, np.random.default_rng(1)), interface)
+            except TypeError as refusal:  # What a model raises for what it cannot express.
+                print(f"{kind.title}, {size}, {interface}: {refusal}", file=sys.stderr)
+                runs[size, interface] = "refused"
+                break
+            if not (last.converged or in_lanes):
                 break
     return runs

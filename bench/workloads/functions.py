@@ -70,3 +70,16 @@ class Logistic:
         successes = self.y @ self.design
         value = (successes - shrink / 2) @ beta - numpy.log(product).sum()
         return value, successes - shrink - (1 - 1 / odds) @ self.design
+
+
+class Garch:
+    start = np.array([0.0, 1.0, 0.3, 0.3])
+
+    def __init__(self) -> None:
+        self.y = np.random.default_rng(1).normal(size=200)
+
+    def log_density(self, x: np.ndarray) -> float:
+        variance = np.ones(len(self.y))
+        for t in range(1, len(self.y)):
+            variance[t] = x[1] + x[2] * (self.y[t - 1] - x[0]) ** 2 + x[3] * variance[t - 1]
+        return -0.5 * np.sum((self.y - x[0]) ** 2 / variance + np.log(variance))
