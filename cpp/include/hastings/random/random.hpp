@@ -11,9 +11,18 @@ namespace hastings {
 /// number, not on its lane, its neighbours or the width of the register.
 class Random {
  public:
+  Random() = default;  ///< To be read into.
   Random(std::uint64_t seed, Index first_chain) {
     for (Index lane = 0; lane < lanes; ++lane) {
       const auto stream = seed_stream(seed, first_chain + lane);
+      for (int i = 0; i < 4; ++i) set_lane(bits_.state[i], lane, stream.state[i]);
+    }
+  }
+
+  /// Each lane from a seed of its own.
+  explicit Random(Word seeds) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const auto stream = seed_stream(lane_of(seeds, lane), 0);
       for (int i = 0; i < 4; ++i) set_lane(bits_.state[i], lane, stream.state[i]);
     }
   }
