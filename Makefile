@@ -3,9 +3,13 @@ SETS = all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PEERS := .venv/peers
+SEEDS = $(if $(QUICK),1,3)
+# Prints the requirements of an extra.
+EXTRA := $(BIN)/python -c "import sys, tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'][sys.argv[1]], sep='\n')"
 CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
-.PHONY: demo test lint format build benchmarks clean
+.PHONY: demo test lint format build bench bench-wide bench-docs clean
 
 # The demo needs only the instruction set of this processor.
 demo: SETS = native
@@ -34,8 +38,17 @@ build: .venv/build-installed
 		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON \
 		--config-settings=cmake.define.HASTINGS_SETS=$(SETS)
 
-benchmarks: build
+# ONLY=line,glmm chooses workloads, or parts of bench-wide. QUICK=1 runs one seed.
+bench: build $(PEERS)/installed
+	$(PEERS)/bin/python -m bench.versus --seeds $(SEEDS) $(if $(ONLY),--only $(ONLY))
+
+bench-wide: build $(PEERS)/installed
 	cmake --build build --target benchmarks
+	$(PEERS)/bin/python -m bench.wide $(if $(ONLY),--only $(ONLY))
+
+# Pastes the latest tables of both into docs/performance.md.
+bench-docs:
+	$(BIN)/python -m bench.report
 
 clean:
 	rm -rf .venv build dist
@@ -47,6 +60,16 @@ clean:
 	touch $@
 
 .venv/%-installed: .venv/build-installed
-	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(EXTRA) $* > $@.txt
 	$(PIP) --requirement $@.txt
+	touch $@
+
+# The peers get an environment of their own, so that they cannot change the versions under test.
+# It finds hastings in .venv, after its own packages.
+$(PEERS)/installed: .venv/build-installed
+	$(PYTHON) -m venv --clear $(PEERS)
+	$(EXTRA) bench > $@.txt
+	$(PEERS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt
+	$(BIN)/python -c "import site; print(f'import site; site.addsitedir({site.getsitepackages()[0]!r})')" \
+		> "$$($(PEERS)/bin/python -c 'import site; print(site.getsitepackages()[0])')/hastings.pth"
 	touch $@

@@ -24,6 +24,7 @@ COLD_ESS = 1000
 SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
+    "MPLBACKEND": "agg",
     "JAX_ENABLE_X64": "1",
     "JAX_PLATFORMS": "cpu",
     # The second flag has XLA compile a whole loop, not dispatch each of its operations.

@@ -14,7 +14,8 @@ void random_walk(Index dim) {
   const double seconds =
       best_seconds([&] { sample(target, std::vector(dim, 0.0), options, kernel); });
   const auto steps = double(*options.chains * *options.draws * *options.thin);
-  print_row("Random walk in " + std::to_string(dim) + " dimensions, ns a step", 1e9 * seconds / steps);
+  print_row("Random walk in " + std::to_string(dim) + " dimensions, ns a step",
+            1e9 * seconds / steps);
 }
 
 void blocked_gibbs(Index groups) {
@@ -31,14 +32,16 @@ void blocked_gibbs(Index groups) {
       .chains = 16, .draws = 4000000 / groups, .warmup = 0, .keep = top, .threads = 1};
   const double seconds = best_seconds([&] { sample(model, y, options, scan); });
   const auto sites = double(*options.chains * *options.draws * groups);
-  print_row("Blocked Gibbs on " + std::to_string(groups) + " means, ns a site", 1e9 * seconds / sites);
+  print_row("Blocked Gibbs on " + std::to_string(groups) + " means, ns a site",
+            1e9 * seconds / sites);
 }
 
 /// Prints NaN for a run that does not converge.
 void tuned_default(const std::string& name, auto target, Index dim) {
   const Options options{.max_time = 2, .seed = 1, .threads = 1};
   bool converged = false;
-  const double seconds = best_seconds([&] { converged = sample(target, std::vector(dim, 0.0), options).converged(); });
+  const double seconds =
+      best_seconds([&] { converged = sample(target, std::vector(dim, 0.0), options).converged(); });
   print_row(name + ", ms to converge", converged ? 1e3 * seconds : NAN);
 }
 
@@ -61,8 +64,11 @@ void robust_line(int rows) {
     return value;
   };
   const std::string name = "Student t line through " + std::to_string(rows) + " points";
-  tuned_default(name + ", plain", [&](std::span<const double> v) { return log_density(v[0], v[1], v[2]); }, 3);
-  tuned_default(name + ", in lanes", Lanewise{[&](ConstCoordinates v) { return log_density(v[0], v[1], v[2]); }}, 3);
+  tuned_default(
+      name + ", plain", [&](std::span<const double> v) { return log_density(v[0], v[1], v[2]); },
+      3);
+  tuned_default(name + ", in lanes",
+                Lanewise{[&](ConstCoordinates v) { return log_density(v[0], v[1], v[2]); }}, 3);
 }
 
 int main() {

@@ -6,8 +6,8 @@ from bench import report
 from bench.harness import isolated
 from bench.options import parser
 
-PARTS = ["everyday", "kernels", "builtins", "tracing", "sweeps", "scans", "engine", "results"]
-PARTS += ["theory", "cpp"]
+PARTS = ["everyday", "kernels", "builtins", "instruction_sets", "tracing", "sweeps", "scans"]
+PARTS += ["engine", "results", "theory", "cpp"]
 
 
 def main() -> None:

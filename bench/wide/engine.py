@@ -28,7 +28,9 @@ def start_up() -> list[list[str]]:
     numpy, *seconds = best_seconds(
         *(partial(subprocess.check_call, [sys.executable, "-c", script]) for script in scripts)
     )
-    return [[what, f"{figure(1e3 * (s - numpy))} ms"] for what, s in zip(STARTS, seconds, strict=True)]
+    return [
+        [what, f"{figure(1e3 * (s - numpy))} ms"] for what, s in zip(STARTS, seconds, strict=True)
+    ]
 
 
 def callback_overhead(**options: Any) -> str:

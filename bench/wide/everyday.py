@@ -1,4 +1,4 @@
-"""The everyday workloads through each interface, at three sizes and on each instruction set."""
+"""The everyday workloads through each interface, at three sizes."""
 
 from bench import scoring
 from bench.harness import Run, isolated
@@ -6,9 +6,6 @@ from bench.report import Table
 from bench.wide.attempt import milliseconds
 from bench.wide.interfaces import INTERFACES
 from bench.workloads.everyday import EVERYDAY
-from hastings._native import supported_sets
-
-MEASURE = "bench.wide.interfaces:measure"
 
 
 def cell(run: Run | str | None) -> str:
@@ -22,27 +19,12 @@ def largest_gap(runs: list[Run | str | None]) -> str:
     return scoring.show_gap(max(gaps, default=None))
 
 
-def by_interface() -> Table:
+def tables() -> list[Table]:
     rows = []
     for kind in EVERYDAY:
-        runs = isolated(MEASURE, kind, kind.sizes, INTERFACES)
+        runs = isolated("bench.wide.interfaces:measure", kind, kind.sizes, INTERFACES)
         for size in kind.sizes:
             row = [runs.get((size, interface)) for interface in INTERFACES]
             title = kind.title if size == kind.sizes[0] else ""
             rows.append([title, f"{size:,}", *map(cell, row), largest_gap(row)])
-    return Table("interfaces", ["Workload", "Size", *INTERFACES, "Largest gap"], rows)
-
-
-def by_instruction_set() -> Table:
-    rows = []
-    for kind in EVERYDAY:
-        size, cells = kind.sizes[1], []
-        for name in supported_sets:
-            runs = isolated(MEASURE, kind, [size], ["Traced"], HASTINGS_SIMD=name)
-            cells.append(cell(runs[size, "Traced"]))
-        rows.append([kind.title, f"{size:,}", *cells])
-    return Table("instruction_sets", ["Traced workload", "Size", *supported_sets], rows)
-
-
-def tables() -> list[Table]:
-    return [by_interface(), by_instruction_set()]
+    return [Table("interfaces", ["Workload", "Size", *INTERFACES, "Largest gap"], rows)]

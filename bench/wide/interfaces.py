@@ -1,7 +1,6 @@
 """Runs an everyday workload through each of the ways to give `sample` a target."""
 
 import math
-import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -57,8 +56,9 @@ def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> di
         for size in sizes:
             try:
                 runs[size, interface] = last = run(kind(size, np.random.default_rng(1)), interface)
-            except TypeError as refusal:  # What a model raises for what it cannot express.
-                print(f"{kind.title}, {size}, {interface}: {refusal}", file=sys.stderr)
+            except TypeError as error:
+                if "cannot express" not in str(error):
+                    raise
                 runs[size, interface] = "refused"
                 break
             if not (last.converged or in_lanes):

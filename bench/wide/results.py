@@ -20,6 +20,8 @@ def milliseconds(dim: int, path: Path) -> dict[str, str]:
         "`hs.diagnostics.mixing`": lambda: hs.diagnostics.mixing(result["x"]),
         "`result.summary()`, printed": lambda: str(result.summary()),
         "`result.expectation(np.square)`": lambda: result.expectation(np.square),
+        "`result.to_arviz()`": result.to_arviz,
+        "`result.plot()`, drawn": lambda: result.plot().canvas.draw(),
         "`result.save`": lambda: result.save(path),
         "`hs.load`": lambda: hs.load(path),
     }

@@ -63,5 +63,7 @@ def tables() -> list[Table]:
     rows = []
     for name, usual, work in CASES:
         sizes = (partial(work, size) for size in (usual // 10, usual, 10 * usual))
-        rows.append([name, f"{usual:,}", *(figure(1e3 * s) for s in best_seconds(*sizes, rounds=2))])
+        rows.append(
+            [name, f"{usual:,}", *(figure(1e3 * s) for s in best_seconds(*sizes, rounds=2))]
+        )
     return [Table("theory", ["Work", "Usual size", "A tenth", "Usual", "Ten times"], rows)]
