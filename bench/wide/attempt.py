@@ -9,7 +9,7 @@ import hastings as hs
 from bench.harness import Run, side_by_side, timed
 from bench.report import figure
 
-MAX_TIME = 2.0
+MAX_TIME = 6.0
 COMPARED = 20  # Coordinates returned, which bounds the time spent in comparing them.
 
 

@@ -15,6 +15,7 @@ from bench.wide.attempt import attempt
 from bench.workloads.everyday import Everyday
 
 INTERFACES = ["Plain", "Vectorised", "Numba", "Traced", "Model"]
+BLACK_BOXES, BLACK_BOX_TIME = INTERFACES[:3], 2.0
 
 
 @numba.extending.overload(gammaln)
@@ -38,6 +39,8 @@ def run(workload: Everyday, interface: str, **options: Any) -> Run:
 
     if interface == "Model":
         return attempt(model, **options)
+    if interface in BLACK_BOXES:
+        options.setdefault("max_time", BLACK_BOX_TIME)
     function = workload.log_densities if interface == "Vectorised" else workload.log_density
     if interface == "Numba":
         function = jitted(function)
@@ -50,9 +53,8 @@ def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> di
     """By size and interface. A black box that has failed is not tried at a larger size."""
     runs: dict[Any, Run | str] = {}
     for interface in interfaces:
-        in_lanes = interface in ("Traced", "Model")
-        if in_lanes:  # The first run pays for imports.
-            run(kind(kind.sizes[0], np.random.default_rng(1)), interface, max_time=0.01)
+        # The first run pays for imports.
+        run(kind(kind.sizes[0], np.random.default_rng(1)), interface, max_time=0.01)
         for size in sizes:
             try:
                 runs[size, interface] = last = run(kind(size, np.random.default_rng(1)), interface)
@@ -61,6 +63,6 @@ def measure(kind: type[Everyday], sizes: list[int], interfaces: list[str]) -> di
                     raise
                 runs[size, interface] = "refused"
                 break
-            if not (last.converged or in_lanes):
+            if interface in BLACK_BOXES and not last.converged:
                 break
     return runs

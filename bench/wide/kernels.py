@@ -14,7 +14,8 @@ WITH_GRADIENTS = [hs.Langevin, hs.BarkerProposal, hs.Hamiltonian]
 
 def tables() -> list[Table]:
     workload, rows = Robust(Robust.sizes[1], np.random.default_rng(1)), []
-    run(workload, "Model")  # Pays for imports.
+    for name in ("Numba", "Model"):
+        run(workload, name)  # Pays for imports.
     for kernel in KERNELS + WITH_GRADIENTS:
         usable = INTERFACES if kernel in KERNELS else ["Traced", "Model"]
         runs = {name: milliseconds(run(workload, name, kernel=kernel())) for name in usable}
