@@ -134,8 +134,9 @@ def mixture(workload: Mixture) -> Differentiable:
         order, parts = draws[..., :3].argsort(), (draws[..., :3], np.exp(draws[..., 3:6]), weights)
         return np.concatenate([np.take_along_axis(part, order, -1) for part in parts], axis=-1)
 
+    # At a lower acceptance rate NUTS diverges in the curved tail, and its ESS can fall tenfold.
     start = np.array([-3.0, 0, 3, 0, 0, 0, 0, 0])
-    return Differentiable(start, arrays, loops, scored=scored, acceptance=0.8)
+    return Differentiable(start, arrays, loops, scored=scored, acceptance=0.9)
 
 
 def of(workload: object) -> Differentiable:
