@@ -31,8 +31,8 @@ SETTINGS = {
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false "
     "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000",
 }
-# These would hold OpenBLAS to the routines of an older processor.
-UNSET = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
+# These would hold OpenBLAS to an older processor, and have each import compile its source.
+UNSET = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"}
 
 
 @dataclass
