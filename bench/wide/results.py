@@ -31,7 +31,7 @@ def milliseconds(dim: int, path: Path) -> dict[str, str]:
 
 def tables() -> list[Table]:
     with tempfile.TemporaryDirectory() as folder:
-        columns = [milliseconds(dim, Path(folder) / f"{dim}.npz") for dim in DIMENSIONS]
+        columns = [milliseconds(dim, Path(folder) / f"{dim}.hastings") for dim in DIMENSIONS]
     rows = [[what, *(column[what] for column in columns)] for what in columns[0]]
     header = [f"On {CHAINS} chains of {DRAWS:,} draws", *(f"{d} quantities" for d in DIMENSIONS)]
     return [Table("results", header, rows)]

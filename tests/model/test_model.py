@@ -131,8 +131,19 @@ def test_predictive_draws_and_likelihood():
     assert (
         stats.kstest(m.prior_predictive(rng=3)["y"][:, 0], stats.norm(0, 3**0.5).cdf).pvalue > 1e-4
     )
-    with pytest.raises(ValueError, match="no values of 'theta'"):
+    with pytest.raises(ValueError, match="depends on 'theta'"):
         m.log_likelihood(hs.sample(m, keep=["mu"], rng=1))
+
+
+def test_likelihood_of_a_partly_missing_vector_is_marginal():
+    m = hs.Model()
+    mu = m.latent("mu", hs.Normal(0, sd=1), shape=2)
+    data = [[0.3, np.nan], [np.nan, np.nan], [0.1, 0.2]]
+    m.observe("y", hs.MultivariateNormal(mu, cov=[[1, 0.5], [0.5, 1]]), data)
+    result = hs.sample(m, rng=1)
+    table = m.log_likelihood(result)["y"]
+    assert table[..., 0] == pytest.approx(stats.norm(result["mu"][..., 0]).logpdf(0.3))
+    assert np.isnan(table[..., 1]).all()
 
 
 def test_data_as_users_hold_it():

@@ -12,10 +12,10 @@ from hastings.graph.dispatch import lift
 from hastings.graph.distributions import multivariate_normal
 from hastings.model.distributions import Distribution, MultivariateNormal
 from hastings.model.expressions import Substitution, leaves, values_at
-from hastings.model.model import Model
 from hastings.model.parts import Term
 
 if TYPE_CHECKING:
+    from hastings.model.model import Model
     from hastings.result import Result
 
 
@@ -27,7 +27,7 @@ class Observed:
     """One call of `Model.observe`. `data` has NaN in its gaps. An observation is a number, or a
     vector or matrix of a multivariate distribution, and is `seen` unless all of it is missing."""
 
-    def __init__(self, model: Model, term: Term) -> None:
+    def __init__(self, model: "Model", term: Term) -> None:
         assert term.distribution is not None
         self._model, self._dist, self.name = model, term.distribution, term.name
         self.integer = self._dist._discrete
@@ -102,6 +102,6 @@ class Observed:
         return parts
 
 
-def observed_in(model: Model) -> list[Observed]:
+def observed_in(model: "Model") -> list[Observed]:
     """Leaves out what is wholly missing, and so is only predicted."""
     return [found for term in model._observed if (found := Observed(model, term)).seen.any()]

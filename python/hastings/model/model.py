@@ -16,6 +16,7 @@ from hastings.model.distributions import Censored, Distribution, Multinomial
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
+from hastings.model.likelihood import NotKept, Observed
 from hastings.model.parts import Latent, Term, places_of
 
 
@@ -127,8 +128,12 @@ class Model:
 
     def log_likelihood(self, result: Any) -> dict[str, Floats]:
         """For each observed variable, the log density of each observation at each draw, as an
-        array (chain, draw, ...). Missing observations get NaN."""
-        return predictive.log_likelihood(self._latents, self._observed, result)
+        array (chain, draw, ...). Missing observations get NaN, and a vector that is partly missing
+        gets the marginal density of what was seen."""
+        try:
+            return {y.name: Observed(self, y).log_likelihood(result) for y in self._observed}
+        except NotKept as error:
+            raise ValueError(f"There is no log likelihood: {error}.") from None
 
     def prior_predictive(self, draws: int = 1000, rng: Any = None) -> dict[str, NDArray[Any]]:
         """Draws of every variable, as arrays (draw, ...), that ignore the data's values."""

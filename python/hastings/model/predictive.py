@@ -1,4 +1,4 @@
-"""Functions of a model's draws: new data, and the likelihood of the old."""
+"""Functions of a model's draws: new data."""
 
 import math
 from collections.abc import Mapping
@@ -52,20 +52,6 @@ def _needed(latents: list[Latent], observed: list[Term], result: Any) -> list[La
     """Those that the data depend on, and if there are none, one that tells the draws' shape."""
     read = set(leaves(*(term.node for term in observed)))
     return [v for v in latents if v.state in read] or [v for v in latents if v.name in result][:1]
-
-
-def log_likelihood(latents: list[Latent], observed: list[Term], result: Any) -> dict[str, Floats]:
-    latents = _needed(latents, observed, result)
-    leading, states = states_of(latents, result)
-    found = values_at([term.node for term in observed], places_of(latents), states)
-    gaps = {latent.prior: latent.gaps for latent in latents if latent.gaps is not None}
-    tables = {}
-    for term, values in zip(observed, found, strict=True):
-        table = np.broadcast_to(values, (len(states), term.node.size)).copy()
-        if term in gaps:
-            table[:, gaps[term] // (term.value.size // term.node.size)] = np.nan
-        tables[term.name] = table.reshape(leading + term.shape)
-    return tables
 
 
 def _draw(
