@@ -22,7 +22,7 @@ class Repeated : public Kernel {
   void step(Chains<>& chains, Density<Target>& density) {
     if (sketching_) excursion(chains, density);
     // Plain steps reach whatever the sketch leaves out.
-    if (sketching_ && lane_of(chains.random[0].uniform(), 0) > plain_share) return;
+    if (sketching_ && order_.uniform() > plain_share) return;
     for (Index k = 0; k < (sketch_ ? 1 : steps_); ++k) kernel_.step(chains, density);
   }
 
@@ -33,6 +33,7 @@ class Repeated : public Kernel {
   }
 
   void start(Setup& setup) {
+    order_ = ScalarRandom(setup.random());
     sketching_ &= setup.warms_up;  // Nothing else would find that the sketch is poor.
     if (!sketching_) return kernel_.start(setup);
     const Costs costs = std::exchange(setup.costs, sketch_->costs());
@@ -57,7 +58,7 @@ class Repeated : public Kernel {
 
   void persist(Archive& archive) {
     kernel_.persist(archive);
-    archive(sketching_, accepted_);
+    archive(sketching_, order_, accepted_);
   }
 
   void describe(Plan& plan) const {
@@ -118,6 +119,7 @@ class Repeated : public Kernel {
   Index steps_;
   std::optional<Density<Target>> sketch_;
   bool sketching_;
+  ScalarRandom order_;  ///< Alike in all batches, so that their kernels stay in step.
   Tally accepted_;
   Points origin_;
   std::vector<Real> before_, after_, sketched_before_;
