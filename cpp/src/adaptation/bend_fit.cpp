@@ -122,6 +122,14 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
       if (round == 10 || (scales.col(k) - before).norm() < 0.1) return weights;
     }
   };
+  // Data shift an axis in proportion to its variance. With terms for that, the others are those of
+  // the neck's very end.
+  const auto shift_features = [&](Index k) {
+    const ArrayXd variance = (2 * predict(for_scale, scales.col(k)).max(-30.0).min(30.0)).exp();
+    Matrix features(3, count);
+    features << ones.transpose(), variance.transpose(), (variance * t).transpose();
+    return features;
+  };
   for (Index k = 0; k + 1 < dim; ++k) {
     // The neck of a funnel may point another way than its mouth, and needs the better aim. So each
     // axis is regressed again on those before it, with the weight where the target is narrow.
@@ -132,10 +140,12 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
       const ArrayXd weights = settle(k);
       if (pass == 2 || earlier.empty() || dim > most_to_aim || std::abs(scales(1, k)) < narrowing)
         break;
-      Matrix features(3 + earlier.size(), count);
-      features << for_mean, white(earlier, Eigen::all);
+      const Matrix others = white(earlier, Eigen::all);
+      const Matrix for_shift = shift_features(k);
+      Matrix features(3 + 2 * others.rows(), count);
+      features << for_shift, others, others * for_shift.row(1).asDiagonal();
       const Vector fit = regress(features, weights, white.row(axis));
-      means.col(k) = fit.head(3);
+      means.col(k) = Vector{{fit[0], 0, 0}};
       for (size_t j = 0; j < earlier.size(); ++j) {
         white.row(axis) -= fit[3 + j] * white.row(earlier[j]);
         bend.whitening.row(axis) -= fit[3 + j] * bend.whitening.row(earlier[j]);
@@ -164,9 +174,7 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
     }
     if (std::abs(scales(1, k)) > narrowing) {
       // Safer still is a shift that narrows with the scale, which the law after the bend takes up.
-      const ArrayXd sd = predict(for_scale, scales.col(k)).max(-30.0).min(30.0).exp();
-      Matrix scaled(3, count);
-      scaled << ones.transpose(), sd.transpose(), (sd * t).transpose();
+      const Matrix scaled = shift_features(k);
       const Vector fit = regress(scaled, weights, z);
       const auto misfit = [&](const ArrayXd& fitted) {
         return (weights * (z - fitted).square()).sum();

@@ -12,13 +12,6 @@ constexpr double good_rate = 0.6;     // Of jumps. Above it, a better surrogate 
 constexpr Index fewest_to_glide = 3;  // Dimensions. In fewer, a surrogate can fit nearly anything.
 constexpr double insurance = 0.1;     // The surrogate's share of steps when glides lead.
 
-bool has_neck(const Bends& bends) {
-  return std::ranges::any_of(*bends.layers, [](const Bend& bend) {
-    return std::ranges::any_of(bend.responses,
-                               [](auto& r) { return std::abs(r.scale_slope) > 0.55; });
-  });
-}
-
 }  // namespace
 
 Pilot::Pilot(Setup& setup, const Block& block) : Pilot(setup, block, Survey(setup, block)) {}
@@ -69,8 +62,8 @@ Needs Pilot::needs() const {
   double ess = recent_[jump].mean() > good_rate && surrogate_.plain() ? 0 : 150 + 10 * dim;
   if (!surrogate_.bends().empty()) ess += (improving_ ? 100 : 15) * dim;
   // A neck is fitted only as deep as draws have been, so rare depths need many of them.
-  if (has_neck(surrogate_.bends())) ess = std::max(ess, 3000.0);
-  Needs needs{.tunes = true, .restart = restart_, .warmup_ess = ess};
+  if (surrogate_.bends().has_neck()) ess = std::max(ess, 3000.0);
+  Needs needs{.tunes = true, .restart = restart_, .warmup_ess = ess, .unsettled = late_neck_};
   if (gliding_ && !(uses_surrogate_ && tuner_->diverged_lately())) needs.warmup_ess = 0;
   if (gliding_) needs.include(tuner_->needs());
   return needs;
@@ -101,9 +94,11 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
     // Refining takes longer than easy glides on a cheap target would.
     const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
     const bool refine = (recent_[jump].mean() < good_rate && !outdone) || !surrogate_.plain();
+    const bool had_neck = surrogate_.bends().has_neck();
     if (find_edges || can_afford_refit(epoch))
       surrogate_.refit(epoch,
                        {refine, whole_ ? Rewarp::freely : Rewarp::within_bounds, find_edges});
+    late_neck_ = !epoch.more_warmup && !had_neck && surrogate_.bends().has_neck();
   } else if (find_edges) {
     surrogate_.warp_edges(epoch);
   }

@@ -69,8 +69,15 @@ std::vector<Component> Surrogate::components() const {
   for (const auto& [ellipsoid, weight] : parts_) {
     components.push_back({ellipsoid, weight + cover / double(parts_.size())});
   }
-  if (!bends_.empty() || geometry_.dim() > most_dimensions) return components;
   const double total = parts_.empty() ? cover : 1 + 2 * cover;
+  // Draws thin out in a neck before the target does, so a fit to them alone would never go deeper.
+  for (const Bend& bend : *bends_.layers) {
+    if (bend.neck() == 0) continue;
+    Ellipsoid deep = whole().ellipsoid;
+    deep.centre[bend.driver] += 2.5 * bend.neck() * deep.shape.standard_deviations()[bend.driver];
+    components.push_back({deep, 0.15 * total});
+  }
+  if (!bends_.empty() || geometry_.dim() > most_dimensions) return components;
   for (const Ellipsoid& tail : edge_tails(geometry_)) components.push_back({tail, 0.12 * total});
   return components;
 }

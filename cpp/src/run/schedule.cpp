@@ -129,12 +129,13 @@ void Run::end_warmup_epoch() {
   if (options_.draws)
     longest = std::min(longest, std::max<Index>(needs_.tunes ? budget_ / 10 : 1000,
                                                 *options_.draws * options_.thin.value_or(1)));
-  const bool more = options_.warmup
-                        ? steps_ < *options_.warmup
-                        : (review_.shortfall > 1 || needs_.unsettled) && steps_ < longest &&
-                              review_.findings[0].kind != Finding::runaway;
+  const bool may_go_on =
+      !options_.warmup && steps_ < longest && review_.findings[0].kind != Finding::runaway;
+  bool more = options_.warmup ? steps_ < *options_.warmup
+                              : may_go_on && (review_.shortfall > 1 || needs_.unsettled);
   const double pace = review_.shortfall > 1 ? 0 : double(recorder_.steps_covered()) / review_.ess;
   adapt(true, more);
+  if (!more && may_go_on && needs_.unsettled) adapt(true, more = true);  // It has just found more.
   if (needs_.restart) restart();
   more ? plan_warmup() : begin_sampling(pace);
 }

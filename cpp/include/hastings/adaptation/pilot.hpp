@@ -42,8 +42,9 @@ class Pilot {
   Pilot() = default;  ///< To be read into.
   void persist(Archive& archive) {
     archive(surrogate_, isolated_modes_, several_peaks_, whole_, may_move_, restart_, improving_,
-            log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_, refitted_at_,
-            climbs_left_, tuner_, uses_surrogate_, gliding_, glide_share_, advantage_);
+            late_neck_, log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_,
+            refitted_at_, climbs_left_, tuner_, uses_surrogate_, gliding_, glide_share_,
+            advantage_);
   }
 
  private:
@@ -59,6 +60,7 @@ class Pilot {
   Surrogate surrogate_;
   Index isolated_modes_;
   bool several_peaks_, whole_, may_move_, restart_ = false, improving_ = false;
+  bool late_neck_ = false;    ///< One was found only as warm-up ended, which must begin again.
   double log_mass_, summit_;  ///< Of the heaviest peak known.
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};

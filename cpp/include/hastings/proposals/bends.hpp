@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <memory>
 
 #include "hastings/proposals/plan.hpp"
@@ -22,6 +23,13 @@ struct Bend {
   RowMatrix whitening, colouring;  ///< Lower triangular, and inverse to each other.
   double lowest, highest;          ///< Beyond these t the mean goes straight and the scale flat.
   std::vector<Response> responses;
+
+  /// The way along the driver, -1 or 1, in which some coordinate narrows sharply; or 0.
+  double neck() const {
+    const auto steepness = [](const Response& r) { return std::abs(r.scale_slope); };
+    const double slope = std::ranges::max(responses, {}, steepness).scale_slope;
+    return std::abs(slope) > 0.55 ? std::copysign(1.0, -slope) : 0;
+  }
 
   /// Both directions work in place, and return log |du/dz| up to a constant.
   template <class T>
@@ -89,6 +97,9 @@ struct Bends {
   std::shared_ptr<const std::vector<Bend>> layers = std::make_shared<const std::vector<Bend>>();
 
   bool empty() const { return layers->empty(); }
+  bool has_neck() const {
+    return std::ranges::any_of(*layers, [](const Bend& bend) { return bend.neck() != 0; });
+  }
 
   template <class T>
   T open(T* u) const {
