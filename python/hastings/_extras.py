@@ -1,6 +1,7 @@
 """Values that a log density returns besides its own, which emcee calls blobs."""
 
 import copy
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,14 +17,13 @@ class Extras:
         self._limit = 1000
 
     def add(self, x: Floats, log_density: float, values: Any) -> None:
-        # A function may reuse its output buffer, and a noisy one gives one point several values.
-        kept = [copy.copy(v) if isinstance(v, np.ndarray | list | dict) else v for v in values]
-        self._known.setdefault(x.tobytes(), {})[log_density] = (
-            kept[0] if len(kept) == 1 else tuple(kept)
-        )
+        # A noisy function gives one point several values.
+        kept = _detached(values[0] if len(values) == 1 else tuple(values))
+        self._known.setdefault(x.tobytes(), {})[log_density] = kept
 
     def prune(self, run: Any) -> None:
-        if len(self._known) < self._limit or not run.at_rest:
+        # While a run is inheriting, it does not yet list the earlier draws as its own.
+        if len(self._known) < self._limit or not run.at_rest or run.inheriting:
             return
         (draws, _), (_, positions, _) = run.draws(), run.snapshot()
         rows = [*draws.reshape(-1, draws.shape[-1]), *positions]
@@ -65,11 +65,33 @@ class Extras:
         self._limit += 2 * len(self._known)
 
 
+def _detached(value: Any) -> Any:
+    """A copy at every depth, since a function may reuse its buffers."""
+    if isinstance(value, float | int | str):
+        return value
+    if isinstance(value, dict):
+        own = copy.copy(value)
+        for key, item in value.items():
+            own[key] = _detached(item)
+        return own
+    if isinstance(value, list):
+        return list(map(_detached, value))
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_detached, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.copy()
+    # The numbers of pandas, JAX and the like end up in an array anyway, which a file can hold.
+    with suppress(Exception):
+        if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufc":
+            return array.copy()
+    return value
+
+
 def as_array(values: list[Any], shape: tuple[int, ...]) -> Any:
     """An array (chain, draw, ...) of numbers where they fit one, and of objects otherwise."""
     try:
         array = np.array(values)
-    except ValueError:
+    except Exception:  # Ragged, or objects that refuse. No such error is worth the draws.
         array = np.array(None)
     if array.dtype.kind not in "biufc":
         array = np.fromiter(values, dtype=object, count=len(values))

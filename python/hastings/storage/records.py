@@ -25,7 +25,10 @@ def loads(content: bytes) -> Any:
     stream = io.BytesIO(content)
     tree, arrays = json.loads(stream.readline()), []
     while stream.tell() < len(content):
-        arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
+        # The header of a structured array grows with its fields, past NumPy's default limit.
+        arrays.append(
+            np.lib.format.read_array(stream, allow_pickle=False, max_header_size=len(content))
+        )
     return _decoded(tree, arrays)
 
 
@@ -35,6 +38,8 @@ def _encoded(value: Any, arrays: list[Any]) -> Any:
         return {"$scalar": _encoded(np.asarray(value), arrays)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, bytes):
+        return {"$bytes": value.hex()}
     if isinstance(value, complex):
         return {"$complex": [value.real, value.imag]}
     if isinstance(value, list | tuple):
@@ -49,8 +54,9 @@ def _encoded(value: Any, arrays: list[Any]) -> Any:
             return {"$objects": [value.shape, _encoded(value.ravel().tolist(), arrays)]}
         if value.size <= _MOST_INLINE and value.dtype in (np.float64, np.int64, np.bool_):
             return {"$numbers": [value.dtype.name, value.shape, value.ravel().tolist()]}
-        arrays.append(value)
-        return {"$array": len(arrays) - 1}
+        if not value.dtype.hasobject:
+            arrays.append(value)
+            return {"$array": len(arrays) - 1}
     raise TypeError(
         f"The extras hold {check.show(value)}, of type {type(value).__name__}, which a file cannot "
         "store without code. Return numbers, strings, arrays, or lists, tuples and dicts of them."
@@ -63,6 +69,8 @@ def _decoded(tree: Any, arrays: list[Any]) -> Any:
     match tree:
         case {"$scalar": array}:
             return _decoded(array, arrays)[()]
+        case {"$bytes": digits}:
+            return bytes.fromhex(digits)
         case {"$complex": [real, imaginary]}:
             return complex(real, imaginary)
         case {"$tuple": items}:
