@@ -1,13 +1,15 @@
 """Pools give the draws of a serial run, survive what they can, and leave nothing behind."""
 
+import atexit
 import concurrent.futures
-import multiprocessing
+import multiprocessing.pool
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+import types
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,6 +51,7 @@ def opened(kind, request):
             "multiprocessing": lambda: SPAWN.Pool(2),
             "executor": lambda: concurrent.futures.ProcessPoolExecutor(2, SPAWN),
             "threads": lambda: concurrent.futures.ThreadPoolExecutor(2),
+            "thread pool": lambda: multiprocessing.pool.ThreadPool(2),
         }[kind]() as pool:
             yield pool
 
@@ -214,3 +217,73 @@ def test_a_target_that_cannot_travel_is_explained():
 def test_bad_pools_are_refused(pool):
     with pytest.raises((TypeError, ValueError), match="pool must be"):
         hs.sample(bell, [0], pool=pool)
+
+
+@pytest.mark.parametrize("kind", ["processes", "multiprocessing", "thread pool"])
+def test_an_exit_in_the_function_propagates_as_without_a_pool(kind, request):
+    target = black_box(lambda x: sys.exit() if x[0] > 1.5 else -0.5 * x @ x)
+    with opened(kind, request) as pool, pytest.raises(SystemExit) as caught:
+        hs.sample(target, **BRIEF, pool=pool)
+    assert caught.value.point[0] > 1.5
+    assert caught.value.result["x"].shape[0] == 4
+
+
+def test_a_worker_that_leaves_quietly_has_died_unless_its_pool_retires_workers():
+    with SPAWN.Pool(1) as pool, pytest.raises(RuntimeError, match="exit status 0"):
+        hs.sample(black_box(lambda x: os._exit(0)), **BRIEF, pool=pool)
+    with SPAWN.Pool(1, maxtasksperchild=100) as pool:
+        target = black_box(lambda x: -0.5 * x @ x)
+        assert_equal(hs.sample(target, **BRIEF, pool=pool), hs.sample(target, **BRIEF))
+
+
+@pytest.mark.parametrize(
+    "start", [lambda: os.system("sleep 600 &"), lambda: os.fork() or time.sleep(600)]
+)
+def test_a_death_shows_although_a_simulator_of_the_worker_lives_on(start):
+    def log_density(x):
+        start()
+        os._exit(3)
+
+    with pytest.raises(RuntimeError, match="exit status 3"):
+        hs.sample(black_box(log_density), **BRIEF, pool=1)
+
+
+def test_ctrl_c_while_workers_are_leaving_keeps_the_draws_and_ends_them():
+    def lingering(x):
+        def at_exit():
+            os.kill(os.getppid(), signal.SIGINT)
+            time.sleep(600)
+
+        atexit.register(at_exit)
+        return -0.5 * x @ x
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        hs.sample(black_box(lingering), **BRIEF, pool=1)
+    assert caught.value.result["x"].shape[1] == 30
+    assert not local_workers()
+
+
+FORKED_SCRIPT = """
+import multiprocessing
+import numpy as np
+import hastings as hs
+
+np.random.seed(0)
+target = hs.Target(lambda x: (0.0, np.random.rand()), trace=False)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    noise = hs.sample(target, [0], kernel=hs.RandomWalk(1), warmup=0, draws=200, pool=pool).extras
+assert len(np.unique(noise)) == noise.size
+"""
+
+
+def test_forked_workers_do_not_share_the_noise_of_numpy_s_global_generator():
+    subprocess.run([sys.executable, "-c", FORKED_SCRIPT], check=True)
+
+
+def test_any_map_serves_that_gives_a_value_for_each_task():
+    target = black_box(banana)
+    lazy = types.SimpleNamespace(map=map)
+    assert_equal(hs.sample(target, **BRIEF, pool=lazy), hs.sample(target, **BRIEF))
+    for broken in (lambda *_: None), (lambda *_: []):
+        with pytest.raises(TypeError, match="a value for each"):
+            hs.sample(target, **BRIEF, pool=types.SimpleNamespace(map=broken))

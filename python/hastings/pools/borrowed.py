@@ -5,6 +5,9 @@ import os
 import uuid
 from typing import Any
 
+import numpy as np
+
+from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.pools.base import Workers, death, received
 from hastings.pools.worker import Job, Reply, pack, unpack
@@ -22,6 +25,8 @@ def _work(task: tuple[str, bytes | None, int, Floats]) -> tuple[str, Any]:
     if (job := _held.get(token)) is None:
         if payload is None:
             return "missing", (os.uname().nodename, os.getpid())
+        if multiprocessing.parent_process() and multiprocessing.get_start_method(True) == "fork":
+            np.random.seed()  # noqa: NPY002 (Forks would all repeat their parent's noise.)
         job = _held[token] = unpack(payload)
         for old in list(_held)[:-_MOST_HELD]:
             _held.pop(old, None)
@@ -60,13 +65,20 @@ class Mapped(Workers):
 
     def _map(self, tasks: list[Any]) -> list[Any]:
         if not isinstance(self._pool, multiprocessing.pool.Pool):
-            return list(self._pool.map(_work, tasks))
+            replies = self._pool.map(_work, tasks)
+            if not np.iterable(replies) or len(replies := list(replies)) != len(tasks):
+                raise TypeError(
+                    f"pool.map must give a value for each of its {len(tasks)} tasks, in order; got "
+                    f"{check.show(replies)}."
+                )
+            return list(replies)
         # Its map would wait for ever for the task of a worker that has died.
         members = list(self._pool._pool)  # type: ignore[attr-defined]
+        healthy = (None, 0) if getattr(self._pool, "_maxtasksperchild", None) else (None,)
         pending = self._pool.map_async(_work, tasks, chunksize=1)
         while not pending.ready():
             pending.wait(0.1)
-            if codes := [member.exitcode for member in members if member.exitcode]:
+            if codes := [m.exitcode for m in members if m.exitcode not in healthy]:
                 raise death(f"exit status {codes[0]}")
         return pending.get()
 

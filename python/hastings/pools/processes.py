@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
@@ -77,13 +78,18 @@ class Processes(Workers):
         return f"exit status {code}" if code >= 0 else signal.strsignal(-code) or "a signal"
 
     def close(self, abruptly: bool) -> None:
-        for connection in self._processes:
-            connection.close()
-        for process in self._processes.values():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0 if abruptly else _SECONDS_TO_LEAVE)
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # With any simulator that it started.
-            process.wait()
-        for end in self._lifeline:
-            end.close()
+        try:
+            for connection in self._processes:
+                connection.close()
+            deadline = time.monotonic() + (0 if abruptly else _SECONDS_TO_LEAVE)
+            for process in self._processes.values():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(deadline - time.monotonic())
+        finally:  # Also if Ctrl-C cuts that wait short.
+            for end in self._lifeline:
+                end.close()
+            for process in self._processes.values():
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)  # With any simulator that it started.
+            for process in self._processes.values():
+                process.wait()

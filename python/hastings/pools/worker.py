@@ -29,7 +29,7 @@ class Job:
         try:
             with np.errstate(**self.errors):
                 return self.functions[which](x.copy()), None
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # Pools wait for ever for a worker that exits.
             return error, traceback.format_exc()
 
 
@@ -58,6 +58,9 @@ def _serve(connection: Connection, lifeline: int) -> None:
         os.read(lifeline, 1)
         os.killpg(0, signal.SIGKILL)
 
+    # A simulator that inherited the connection would keep this process's death from showing.
+    os.set_inheritable(connection.fileno(), False)
+    os.register_at_fork(after_in_child=connection.close)
     threading.Thread(target=die_with_parent, daemon=True).start()
     sys.path[:] = connection.recv()
     job = unpack(connection.recv_bytes())
