@@ -21,6 +21,7 @@ from runs import (
     quiet,
     short,
     with_extras,
+    with_numbers,
 )
 
 pytestmark = quiet
@@ -161,6 +162,7 @@ def test_another_build_keeps_the_draws_and_adds_to_them(name, tmp_path):
     for variable in first:
         assert longer[variable].shape[1] == 50
         np.testing.assert_array_equal(longer[variable][:, :20], first[variable])
+    assert_equal(first.extend(draws=30, checkpoint=path), longer)
     assert longer.extend(draws=1).log_density.shape[1] == 51
 
 
@@ -212,3 +214,46 @@ def test_bad_extensions_are_refused(arguments, message):
 def test_an_extension_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"thin.*keep"):
         hs.sample(**short("fixed walk")).extend(draws=10**12)
+
+
+def test_extras_outlast_the_fresh_warm_up_of_another_build():
+    target = black_box(Fragile(with_numbers, (), pause=0.002))
+    first = hs.sample(target, [0.0], kernel=hs.RandomWalk(1.0), warmup=1000, draws=5, rng=1)
+    with pytest.warns(UserWarning, match="another build"):
+        longer = from_another_build(first).extend(draws=5)
+    np.testing.assert_array_equal(longer.extras, longer["x"] ** 2)
+
+
+def test_a_trace_that_proves_wrong_after_a_resume_starts_again_and_says_so(monkeypatch, tmp_path):
+    options = {"init": [0.0, 1.0], "warmup": 50, "draws": 20, "rng": 1}
+    first = hs.sample(banana, **options, checkpoint=tmp_path / "run")
+    recognised = [*first._resumption.witnesses[1], banana(options["init"])]
+    monkeypatch.setattr(
+        "hastings.tracing.traced._agree", lambda value, *_: np.isclose(value, recognised).any()
+    )
+    with pytest.warns(UserWarning, match="trace of the function that has proved wrong"):
+        longer = first.extend(draws=500, checkpoint=tmp_path / "run")
+    assert_same_draws(
+        longer,
+        hs.sample(black_box(banana), **options | {"draws": 520, "chains": first.plan.chains}),
+    )
+    assert_equal(hs.load(tmp_path / "run"), longer)
+
+
+def test_a_function_that_can_no_longer_be_traced_keeps_its_draws():
+    first = hs.sample(banana, [0.0, 1.0], warmup=50, draws=20, rng=1)
+    with np.errstate(divide="raise"), pytest.warns(UserWarning, match="no longer be traced: np.s"):
+        longer = first.extend(draws=5)
+    np.testing.assert_array_equal(longer["x"][:, :-5], first["x"])
+
+
+def test_a_second_ctrl_c_during_the_last_write_still_carries_the_draws(monkeypatch, tmp_path):
+    def impatient(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("hastings.storage.checkpoint.Checkpoint.finish", impatient)
+    options = {"init": [0, 1], "draws": 500, "warmup": 50, "rng": 2}
+    target = black_box(Fragile(banana, {1500}, KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt) as caught:
+        hs.sample(target, **options, checkpoint=tmp_path / "run")
+    assert_equal(caught.value.result.extend(), hs.sample(black_box(banana), **options))

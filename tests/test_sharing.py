@@ -116,3 +116,20 @@ def test_a_default_run_thins_to_stay_within_its_bound():
     assert slow.converged
     assert slow.plan.thin > 100
     assert slow.log_density.size <= 12 * 1000 + 2 * 32
+
+
+@pytest.mark.parametrize(
+    ("groups", "file"),
+    [
+        ("0::/job/step", "job/memory.max"),
+        ("5:memory:/job/step\n1:cpu,cpuacct:/", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_the_memory_limit_of_a_batch_job_is_heeded(groups, file, tmp_path, monkeypatch):
+    (tmp_path / "groups").write_text(groups)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("100000000\n")
+    monkeypatch.setattr("hastings._memory._GROUPS", tmp_path / "groups")
+    monkeypatch.setattr("hastings._memory._LIMITS", tmp_path)
+    with pytest.raises(MemoryError, match=r"may use 0\.1"):
+        hs.sample(hs.targets.Gaussian([0, 0]), chains=4, draws=2_000_000)

@@ -1,11 +1,13 @@
 """Files: what they keep, what they refuse, and that nothing spoils them."""
 
 import collections
+import os
 import pickle
 import resource
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -307,3 +309,65 @@ def test_a_hundred_kills_lose_no_saved_draw_and_change_no_result(tmp_path):
     done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.split()[:2] == ["100", "kills,"]
+
+
+@pytest.mark.parametrize("keep", [None, ["d"]])
+def test_changed_derived_values_are_refused(keep, path):
+    def model(derive):
+        m = hs.Model()
+        a, b = (m.latent(name, hs.Normal(0, sd=1), shape=2) for name in "ab")
+        m.derive("d", derive(a, b))
+        return m
+
+    options = {"draws": 20, "keep": keep, "rng": 1, "checkpoint": path}
+    first = hs.sample(model(lambda a, b: 2 * a), **options)
+    for change in (lambda a, b: 3 * a), (lambda a, b: 2 * a[0]), (lambda a, b: a + b):
+        with left_alone(path, "derived values"):
+            first.extend(draws=5, target=model(change), checkpoint=path)
+    assert_equal(hs.sample(model(lambda a, b: 2 * a), **options), first)
+
+
+@contextmanager
+def unprivileged():
+    """Permissions do not bind root."""
+    before = os.getresuid()
+    if before[0] == 0:
+        os.setresuid(65534, 65534, 0)
+    try:
+        yield
+    finally:
+        os.setresuid(*before)
+
+
+@pytest.mark.parametrize(("file_mode", "folder_mode"), [(0o444, 0o777), (0o666, 0o555)])
+def test_a_protected_file_loads_and_is_not_written(file_mode, folder_mode):
+    with tempfile.TemporaryDirectory() as folder:  # Those of pytest are closed to other users.
+        path = Path(folder, "run")
+        partial = hs.sample(**short("fixed walk"), checkpoint=path, max_time=1e-9)
+        assert_equal(hs.load(path), partial)
+        path.chmod(file_mode)
+        path.parent.chmod(folder_mode)
+        with unprivileged():
+            assert_equal(hs.load(path), partial)
+            for act in partial.save, lambda p: hs.sample(**short("fixed walk"), checkpoint=p):
+                with left_alone(path, "run", OSError):
+                    act(path)
+
+
+def test_saving_keeps_links_and_permissions(path, tmp_path):
+    result, link = hs.sample(**short("fixed walk")), tmp_path / "link"
+    link.symlink_to(path)
+    path.touch(0o600)
+    result.save(link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert_equal(hs.load(path), result)
+
+
+def test_paths_that_are_no_files_are_refused(path, tmp_path):
+    os.mkfifo(path)
+    with pytest.raises(hs.FileError, match="not a result"):
+        hs.load(path)
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(OSError, match="loop"):
+        hs.load(tmp_path / "loop")

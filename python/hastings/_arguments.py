@@ -97,9 +97,13 @@ def function(name: str, value: Any) -> Any:
 
 
 def path(name: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+    if (
+        not isinstance(value, str | os.PathLike)
+        or not os.fspath(value)
+        or "\0" in os.fsdecode(value)
+    ):
         raise TypeError(f"{name} must be the path of a file; got {show(value)}.")
-    return Path(os.fsdecode(value)).expanduser().resolve()
+    return Path(os.path.realpath(os.path.expanduser(os.fsdecode(value))))
 
 
 def generator(rng: Any) -> np.random.Generator:

@@ -44,7 +44,24 @@ class Order:
     from_checkpoint: bool = False
     """Whether `earlier` is what the checkpoint holds."""
 
+    _latest: Result | None = None
+
     def fulfil(self) -> Result:
+        """Any error carries the draws: a second Ctrl-C too, or one in dismissing a pool."""
+        try:
+            return self._fulfil()
+        except BaseException as error:
+            if self._latest:
+                error.result = self._latest  # type: ignore[attr-defined]
+            raise
+
+    def _noted(self, execution: "_Execution") -> Result:
+        try:
+            return execution.complete()
+        finally:
+            self._latest = execution.result
+
+    def _fulfil(self) -> Result:
         """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
         request, earlier, start = self.request, self.earlier, self.start
         if earlier and digest_of(request.layout) != earlier._resumption.space:
@@ -60,11 +77,16 @@ class Order:
                 execution = _Execution(self, traced, None)
                 # The draws of a trace that proves wrong are not to be built on.
                 order = replace(self, earlier=None, from_checkpoint=False)
-                return execution.complete()
+                return self._noted(execution)
         except NotTraced as refusal:
             reason = str(refusal)
+        if earlier and not order.earlier:
+            warn(
+                f"The earlier draws came from a trace of the function that has proved wrong: "
+                f"{reason}. They are dropped, and the run starts again on the function itself."
+            )
         with ExitStack() as stack:
-            return _Execution(order, order._untraced(stack), reason).complete()
+            return self._noted(_Execution(order, order._untraced(stack), reason))
 
     @property
     def start(self) -> Floats | None:
@@ -97,6 +119,8 @@ class Order:
 class _Execution:
     """One run of the core."""
 
+    result: Result | None = None
+
     def __init__(self, order: Order, prepared: Prepared, why_not_traced: str | None) -> None:
         self._order, self._prepared, self._why_not_traced = order, prepared, why_not_traced
         request, earlier = order.request, order.earlier._resumption if order.earlier else None
@@ -104,6 +128,8 @@ class _Execution:
         self._layout = layout = prepared.layout or request.layout
         if earlier:
             self._require_same_target(earlier)
+        if order.earlier and prepared.width:
+            self._require_same_report(order.earlier)
         if isinstance(target, Target) and (start := order.start) is not None:
             target._add_gradient(prepared, request.layout, None if earlier else start)
         chains, (ess, draws) = order.chains(prepared.evaluation), order.goal
@@ -160,6 +186,30 @@ class _Execution:
         if change:
             raise self._order.refusal(change)
 
+    def _require_same_report(self, result: Result) -> None:
+        """A file's earlier chunks hold a model's derived values as they were defined then."""
+        earlier, kept = result._resumption, self._order.request.kept
+        if not earlier.steps:
+            return
+        states, last = earlier.states[:, -1:], result._draws[:, -1:]
+        states = states[..., kept] if states.shape[-1] == self._layout.dim else states
+        if states.shape[-1] == len(kept):
+            stored = replace(
+                result,
+                _draws=states,
+                _columns=kept,
+                _layout=self._layout,
+                log_density=earlier.state_log_density[:, -1:],
+            )
+            now = self._prepared.present(stored, np.array([earlier.last_step]))
+            # Another build may draw other values of the variables that were summed out.
+            if (now.keys(), now._draws.shape) == (result.keys(), last.shape) and (
+                not earlier.snapshot.from_this_build
+                or np.allclose(now._draws, last, equal_nan=True, rtol=1e-9, atol=1e-12)
+            ):
+                return
+        raise self._order.refusal("its derived values are not the same")
+
     def _can_read(self, snapshot: Snapshot) -> bool:
         return snapshot.from_this_build and snapshot.evaluation == self._mode
 
@@ -189,10 +239,12 @@ class _Execution:
             if self._order.goal != earlier.goal:
                 run.extend(*self._order.goal[::-1])
             return
+        cause = "The run was made by another build of hastings, or with another instruction set"
+        if result.plan.traced and self._why_not_traced:
+            cause = f"The run's function can no longer be traced: {self._why_not_traced}"
         warn(
-            "The run was made by another build of hastings, or with another instruction set. Its "
-            "chains are tuned afresh and go on. The draws are valid, but not the very ones that an "
-            "unbroken run would give."
+            f"{cause}. Its chains are tuned afresh and go on. The draws are valid, but not the "
+            "very ones that an unbroken run would give."
         )
         if earlier.steps and not earlier.warming_up:
             run.inherit(*draws, earlier.steps.step, earlier.last_step)
@@ -221,14 +273,14 @@ class _Execution:
         try:
             with prepared.running():
                 run.finish(observe, not self._evaluation.in_python)
-            result = self._collect(judged=True)
+            self.result = result = self._collect(judged=True)
             if checkpoint and (failure := checkpoint.finish(result)):
                 warn(failure)
         except NotTraced:
             raise
         except BaseException as error:
+            self.result = result = self.result or self._collect(judged=False)
             bar.close(None)
-            error.result = result = self._collect(judged=False)  # type: ignore[attr-defined]
             if checkpoint and prepared.trustworthy and (failure := checkpoint.finish(result)):
                 error.add_note(failure)
             raise
@@ -268,6 +320,7 @@ class _Execution:
             order.request.asked,
             order.goal,
             self._seed,
+            order.earlier._resumption.origin if order.earlier else self._seed,
             order.start,
             self._dispersed,
             digest_of(order.request.layout),

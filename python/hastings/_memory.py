@@ -2,8 +2,11 @@
 
 import os
 import resource
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+
+_GROUPS, _LIMITS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def require_room(chains: int, draws: int | None, ess: float, width: int, dim: int) -> None:
@@ -23,9 +26,18 @@ def _available() -> int:
         os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         resource.getrlimit(resource.RLIMIT_AS)[0],
     ]
-    with suppress(OSError):
-        group = PurePosixPath(Path("/proc/self/cgroup").read_text().split(":")[-1].strip())
-        for ancestor in group, *group.parents:
-            with suppress(OSError, ValueError):
-                limits.append(int(Path(f"/sys/fs/cgroup{ancestor}/memory.max").read_text()))
+    for file in _limit_files():
+        with suppress(OSError, ValueError):
+            limits.append(int(file.read_text()))
     return min(limit for limit in limits if limit > 0)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Of this process's control groups and their ancestors, in versions 2 and 1."""
+    for line in _GROUPS.read_text().splitlines() if _GROUPS.exists() else []:
+        _, controllers, name = line.split(":", 2)
+        for group in (own := Path(name.lstrip("/"))), *own.parents:
+            if not controllers:
+                yield _LIMITS / group / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield _LIMITS / "memory" / group / "memory.limit_in_bytes"

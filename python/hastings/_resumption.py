@@ -49,6 +49,8 @@ class Resumption:
     goal: tuple[float, int | None]
     """The ess and draws that the run now aims at."""
     seed: int
+    origin: int
+    """The first seed, which identifies the run. Another build goes on with a new one."""
     start: Floats | None
     """Where a function is traced."""
     dispersed: bool

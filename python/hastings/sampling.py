@@ -154,7 +154,7 @@ def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
     order = Order(request, controls, goal, earlier.seed, generator, _open(controls), result)
     if order.checkpoint and (saved := order.checkpoint.read()):
         held = saved._resumption
-        if held.seed != earlier.seed or not _recipes.same(held.asked, asked):
+        if held.origin != earlier.origin or not _recipes.same(held.asked, asked):
             raise FileError(
                 f"{order.checkpoint.path} holds another run. Give another checkpoint. The file was "
                 "left as it is."

@@ -34,8 +34,8 @@ class Checkpoint:
             return results.read(file)
 
     def begin(self, held: Result | None, collect: Collect) -> None:
-        """`held` is what the file holds, if the run goes on from there. A new file is made at once,
-        so that a bad path is reported before there is anything to lose."""
+        """`held` is what the file holds, if the run goes on from there. The path is tried at once,
+        so that a bad one is reported before there is anything to lose."""
         if held:
             self._saved_to, self._reached = (
                 held._resumption.snapshot.covers,
@@ -46,6 +46,8 @@ class Checkpoint:
         self._due = time.monotonic() + _LEAST_SECONDS
         if database.is_vacant(self.path):
             self._write(collect, 0)
+        else:
+            database.require_writable(self.path)
 
     def tend(self, collect: Collect) -> None:
         if (began := time.monotonic()) < self._due:

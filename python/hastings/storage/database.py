@@ -1,12 +1,14 @@
 """Checksummed records in an SQLite file. Its transactions make each write all or nothing."""
 
+import errno
 import itertools
 import os
+import shutil
 import sqlite3
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -111,12 +113,21 @@ def updating(path: Path, patience: float) -> Iterator[Database]:
         connection.execute("COMMIT")
 
 
+def require_writable(path: Path) -> None:
+    """By a write that is rolled back, since the journal needs the directory too."""
+    with suppress(TimeoutError), _connected(path, patience=1) as connection:
+        connection.executescript("BEGIN; UPDATE writer SET writes = writes + 1; ROLLBACK;")
+
+
 @contextmanager
 def creating(path: Path) -> Iterator[Database]:
     """The file appears, or takes the place of an older one of ours, only when it is whole."""
     if not is_vacant(path):
         with reading(path):
             pass
+    # A rename would take no notice of the file's permissions.
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
     draft = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         draft.touch()
@@ -129,6 +140,8 @@ def creating(path: Path) -> Iterator[Database]:
             connection.execute("COMMIT")
         # The journal of a file that was deleted must not be played into this one.
         path.with_name(path.name + "-journal").unlink(missing_ok=True)
+        with suppress(OSError):
+            shutil.copymode(path, draft)
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
@@ -139,7 +152,7 @@ def _connected(
     path: Path, patience: float, shown: Path | None = None
 ) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
-        path.open().close()  # For the system's own error.
+        os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK))  # For the system's own error.
         raise _unrelated(path)
     uri, shown = f"{path.as_uri()}?mode=rw", shown or path
     try:

@@ -59,6 +59,7 @@ def _head_of(result: Result) -> dict[str, Any]:
             "asked": resumption.asked,
             "goal": resumption.goal,
             "seed": resumption.seed,
+            "origin": resumption.origin,
             "start": resumption.start,
             "dispersed": resumption.dispersed,
             "space": resumption.space,
@@ -145,6 +146,6 @@ def _as_slice(even: Any) -> slice:
 def _joined(extras: list[tuple[slice, Any]], shape: tuple[int, int]) -> Any:
     values = np.full(shape, None)
     for place, array in extras:
-        rows = array.reshape(-1, *array.shape[2:])
+        rows = array.reshape(len(array) * array.shape[1], *array.shape[2:])
         values[:, place] = np.fromiter(rows, object, len(rows)).reshape(array.shape[:2])
     return as_array(values.ravel().tolist(), shape)
