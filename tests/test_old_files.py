@@ -1,0 +1,71 @@
+"""Files in every released format keep loading. Never write these fixtures again: add a folder.
+
+Beside each is an .npz of the arrays that its run returned, when the file was written.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hastings as hs
+from runs import banana, black_box, is_cut_short, quiet, with_numbers
+
+pytestmark = quiet
+FOLDER = Path(__file__).with_name("fixtures") / "version-1"
+CALLS = {
+    "extras": {"target": hs.Target(with_numbers, names=["a", "b"]), "init": [0, 1], "draws": 30},
+    "warming-up": {"target": banana, "init": [0, 1], "chains": 4, "warmup": 200, "draws": 30},
+    "thinned": {
+        "target": black_box(banana),
+        "init": [0, 1],
+        "kernel": hs.RandomWalk(0.5),
+        "ess": 50,
+    },
+}
+
+
+def arrays_of(result):
+    arrays = {name: result[name] for name in result} | {"log_density": result.log_density}
+    return arrays | ({} if result.extras is None else {"extras": result.extras})
+
+
+@pytest.fixture
+def path(name, tmp_path):
+    return shutil.copyfile(FOLDER / f"{name}.hastings", tmp_path / name)
+
+
+@pytest.mark.parametrize("name", [*CALLS, "model"])
+def test_a_version_1_file_loads_whole(name, path):
+    result = hs.load(path)
+    with np.load(FOLDER / f"{name}.npz") as saved:
+        expected = dict(saved)
+    assert result.problems == expected.pop("problems").tolist()
+    assert [result.evaluations, result.plan.warmup, result.plan.thin] == expected.pop(
+        "counts"
+    ).tolist()
+    assert arrays_of(result).keys() == expected.keys()
+    for key, array in arrays_of(result).items():
+        np.testing.assert_array_equal(array, expected[key], strict=True)
+    assert all(variable in str(result.summary()) for variable in result)
+    assert result.plan.entries[0].kernel in repr(result.plan)
+
+
+@pytest.mark.parametrize("name", ["extras", "thinned"])
+def test_a_version_1_result_is_extended(name, path):
+    first = hs.sample(**CALLS[name], rng=1, checkpoint=path)
+    with pytest.warns(UserWarning, match="another build"):
+        longer = first.extend(draws=10, checkpoint=path)
+    for key, array in arrays_of(hs.load(FOLDER / f"{name}.hastings")).items():
+        np.testing.assert_array_equal(arrays_of(longer)[key][:, :-10], array)
+    np.testing.assert_equal(arrays_of(hs.load(path)), arrays_of(longer))
+
+
+@pytest.mark.parametrize("name", ["warming-up"])
+def test_a_version_1_checkpoint_is_resumed(name, path):
+    assert is_cut_short(hs.load(path))
+    with pytest.warns(UserWarning, match="another build"):
+        result = hs.sample(**CALLS[name], rng=1, checkpoint=path)
+    assert not is_cut_short(result)
+    assert result["x"].shape == (4, 30, 2)
