@@ -71,11 +71,7 @@ class Layout:
         """The coordinates that indices or names refer to. None means all."""
         if selection is None:
             return np.arange(self.dim)
-        if (
-            isinstance(selection, np.ndarray)
-            and selection.ndim == 1
-            and selection.dtype.kind == "i"
-        ):
+        if type(selection) is np.ndarray and selection.ndim == 1 and selection.dtype.kind == "i":
             parts = [selection.astype(np.intp)] if selection.size else []
             for extreme in (selection.min(), selection.max()) if parts else ():
                 self._select_one(argument, extreme)

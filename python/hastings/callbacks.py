@@ -69,13 +69,16 @@ class Target(Sampleable):
         self.log_density = log_density
         self.args, self.kwargs = tuple(args), dict(kwargs or {})
         self.names = None if names is None else _names(names)
-        self.bounds = None if bounds is None else _bounds(bounds, np.any(integer))
-        self.integer = np.asarray(integer)
+        try:
+            self.integer = np.asarray(integer)
+        except ValueError:  # Ragged.
+            self.integer = np.asarray(None)
         if self.integer.dtype != bool or self.integer.ndim > 1:
             raise TypeError(
                 "integer must be True, False, or one of them for each coordinate; got "
                 f"{check.show(integer)}."
             )
+        self.bounds = None if bounds is None else _bounds(bounds, self.integer.any())
         self.vectorized = check.flag("vectorized", vectorized)
         self.gradient = None if gradient is None else check.function("gradient", gradient)
         self.trace = check.flag("trace", trace)

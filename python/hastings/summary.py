@@ -43,7 +43,7 @@ class Summary:
         return self.columns[column]
 
     def row(self, label: str) -> dict[str, float]:
-        if label not in self.labels:
+        if not isinstance(label, str) or label not in self.labels:
             raise KeyError(f"There is no quantity {label!r}. See the labels attribute.")
         return self._row(self.labels.index(label))
 

@@ -76,6 +76,8 @@ class Model:
             _shape_for(dist, values.shape)
             low, high = _bounds(dist, values.shape)
             _require_possible(name, values, low, high, dist._discrete)
+            if dist._discrete:
+                check.require("data", values, ~(abs(values) > 2**53), "at most 2**53 in size")
             node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
             if gaps.size:
                 if isinstance(dist, Censored | Multinomial | Constrained):

@@ -30,6 +30,11 @@ def evaluated(term: Term, places: Mapping[Node, int], states: Floats) -> Distrib
 
 def states_of(latents: list[Latent], values: Any) -> tuple[tuple[int, ...], Floats]:
     """The leading axes of a result or a dict, and the state at each of their positions."""
+    if not hasattr(values, "keys"):
+        raise TypeError(
+            "The values must be a result, or a dict by the latents' names; got "
+            f"{check.show(values)}."
+        )
     arrays, shapes = [], []
     for latent in latents:
         if latent.name not in values:

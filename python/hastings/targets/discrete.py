@@ -57,7 +57,11 @@ class Ising(WithConditionals):
         field: float = 0.0,
         periodic: bool = True,
     ) -> None:
-        sides = list(shape) if isinstance(shape, tuple | list | np.ndarray) else [shape, shape]
+        sides = (
+            list(shape)
+            if isinstance(shape, tuple | list | np.ndarray) and np.iterable(shape)
+            else [shape, shape]
+        )
         self.shape = tuple(check.count("shape", side) for side in sides)
         if not self.shape or (sites := math.prod(self.shape)) > 10**7:
             raise ValueError(

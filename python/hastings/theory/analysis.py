@@ -254,7 +254,7 @@ class Analysis:
     def _read_start(self, start: Any) -> Floats | None:
         if start is None:
             return None
-        if np.ndim(start):
+        if np.iterable(start):
             return self._require_size("start", _checks.weights("start", start))
         return np.eye(1, self.size, check.count("start", start, 0, self.size - 1)).ravel()
 

@@ -59,7 +59,8 @@ class CouplingBound(Meetings):
         if (tolerance := _checks.fraction("tolerance", tolerance)) * self.pairs < 3:
             raise ValueError(
                 f"tolerance is {tolerance:g}, but {self.pairs:,} pairs cannot rule out an event "
-                f"rarer than {3 / self.pairs:.2g}. Use at least {math.ceil(3 / tolerance):,} pairs."
+                f"rarer than {3 / self.pairs:.2g}. Use at least {np.ceil(3 / tolerance):,.0f} "
+                "pairs."
             )
         if self.unmet:
             return math.inf

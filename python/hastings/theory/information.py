@@ -63,6 +63,8 @@ class Line:
         # Finite differences must fit between a point and the edge, and not be lost in rounding.
         room = np.minimum(x - self._low, self._high - x)
         kept = (log_weights > log_weights.max() - 80) & (room > 1e-9 * abs(x))
+        if not kept.any():
+            raise ValueError("law has no mass that can be found. Give a proper density, or bounds.")
         self.x, self.spacing = x[kept], np.minimum(self.spacing, 10 * room)[kept]
         self.weights = special.softmax(log_weights[kept])
         # Integration by parts gives these two means, unless the density jumps or has no integral.

@@ -60,7 +60,7 @@ class Scaling:
         spread = _argmax(lambda s: s ** (2 / self._power) * self._rate(s), 0.05, 20)
         self.scale: float = (spread / self.information**0.5) ** (1 / self._power)
         self.acceptance_rate = self._rate(spread)
-        self.speed = self.scale**2 * self.acceptance_rate
+        self.speed = self.scale * self.scale * self.acceptance_rate
 
     def acceptance_at(self, scale: ArrayLike) -> Any:
         spreads = self.information**0.5 * check.positive_array("scale", scale) ** self._power
