@@ -30,9 +30,9 @@ b"1"; "a\\0"; []; {}; [[]]; [None]; [0]; [-1, 0]; [0, 0]; [5, 2**40]; [nan, 1]; 
 np.zeros((0, 2)); np.zeros((2, 2)); np.ones((2, 2)); np.ones((2, 3)); np.ones((2, 2, 2))
 np.eye(2) * 1e308; np.eye(2) * 1e-320; -np.eye(2); np.full((2, 2), nan); np.arange(1.0, 8)[::-4]
 np.broadcast_to(0.5, (2, 2)); np.array([1, 2], object); np.array([1, 2], ">f4")
-np.zeros(2, "f8,i4")
-np.array([1, 2], "u8"); np.ma.array([1, 2], mask=[0, 1]); np.array(2); lambda *_: None
-lambda *_: nan; lambda *_: []; lambda *_: np.ones((3, 5)); lambda *_: "x"; lambda *_: 1e308
+np.zeros(2, "f8,i4"); np.array([1, 2], "u8"); np.ma.array([1, 2], mask=[0, 1]); np.array(2)
+lambda *_: None; lambda *_: nan; lambda *_: []; lambda *_: np.ones((3, 5)); lambda *_: "x"
+lambda *_: 1e308
 """.strip().replace("\n", "; ").split("; ")  # fmt: skip
 BRIEF = {"draws": 8, "warmup": 8, "rng": 1}
 COV, P = [[1, 0.5], [0.5, 2]], [[0.7, 0.3], [0.4, 0.6]]

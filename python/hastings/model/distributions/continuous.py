@@ -38,7 +38,13 @@ def _normal_forms(residual: Any, sd: Any) -> list[Form]:
 
 def require_ordered(low: Any, high: Any, or_equal: bool = False) -> None:
     if is_known([low, high]):
-        low, high = np.broadcast_arrays(low, high)
+        try:
+            low, high = np.broadcast_arrays(low, high)
+        except ValueError:
+            raise ValueError(
+                f"low has shape {np.shape(low)} and high {np.shape(high)}. Give shapes that "
+                "broadcast together."
+            ) from None
         holds = high >= low if or_equal else high > low
         check.require("high", high, holds, "at least low" if or_equal else "above low")
 
