@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
-.PHONY: demo test lint format build benchmarks clean
+.PHONY: demo test sanitize lint format build benchmarks clean
 
 # The demo needs only the instruction set of this processor.
 demo: SETS = native
@@ -16,6 +16,21 @@ test: build .venv/test-installed
 	cmake --build build --target cpp_tests
 	ctest --test-dir build --output-on-failure --parallel 2
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# ThreadSanitizer cannot share a build with the others.
+sanitize: sanitize-address sanitize-thread
+sanitize-address: SANITIZERS = address,undefined
+sanitize-thread: SANITIZERS = thread
+
+# Unoptimised, since instrumented code takes far longer to optimise than to run. setarch fixes the
+# layout of memory, without which the sanitizers of g++ 12 fail to start on recent kernels.
+sanitize-%: .venv/build-installed
+	cmake -S . -B build/$@ -G Ninja -DHASTINGS_DEVELOP=ON -DHASTINGS_SETS=native \
+		-DCMAKE_BUILD_TYPE=Debug -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python \
+		-DCMAKE_CXX_FLAGS_DEBUG="-g1 -D_GLIBCXX_ASSERTIONS -fsanitize=$(SANITIZERS) \
+		-fno-sanitize-recover=all"
+	cmake --build build/$@ --target cpp_tests
+	setarch -R ctest --test-dir build/$@ --output-on-failure
 
 lint: .venv/lint-installed
 	$(BIN)/ruff check .
