@@ -74,7 +74,7 @@ class Repeated(Kernel):
         if sketch and 4 * (sketch.cost + overhead) > law.cost:
             sketch = None
         per_draw = self._presenting_cost + (law.cost if sketch else 0)
-        steps = int(min(0.7 * per_draw / ((sketch or law).cost + overhead), 2 + 2 * dim))
+        steps = int(min(per_draw / ((sketch or law).cost + overhead), 2 + 3 * dim))
         if steps < 2:
             return Automatic()._build(context)
         reversible = core.automatic(context.moves(np.arange(dim)))

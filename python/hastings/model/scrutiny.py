@@ -53,7 +53,9 @@ class Scrutiny:
         values = presented()
         columns = _slowest(values, self._drawn, self._layout.integer)
         further = self._opinion(values[..., columns], columns, criteria)
-        return max(shortfall, further[0]), problems + further[1]
+        # Each look presents every draw again, so a failure asks for enough to pass the next.
+        margin = 1.1 if further[0] > 1 else 1
+        return max(shortfall, margin * further[0]), problems + further[1]
 
     def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Opinion:
         layout = self._layout
