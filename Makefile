@@ -9,11 +9,7 @@ SEEDS = $(if $(QUICK),1,3)
 EXTRA := $(BIN)/python -c "import sys, tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'][sys.argv[1]], sep='\n')"
 CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
-<<<<<<< HEAD
-.PHONY: demo test lint format build bench bench-wide bench-docs clean
-=======
-.PHONY: demo test sanitize lint format build benchmarks clean
->>>>>>> robust
+.PHONY: demo test sanitize lint format build bench bench-wide bench-docs clean
 
 # The demo needs only the instruction set of this processor.
 demo: SETS = native

@@ -85,6 +85,10 @@ RAISING = {
 
 @pytest.mark.parametrize("form", RAISING)
 def test_compiled_function_that_raises_is_not_taken_for_zero(form):
+    with pytest.raises(ZeroDivisionError) as caught:
+        short_run(RAISING[form](), threads=1)
+    assert caught.value.point[0] >= 2
+    assert np.all(caught.value.result["x"][..., 0] < 2)
     with pytest.raises(ZeroDivisionError):
         short_run(RAISING[form](), threads=2)
 

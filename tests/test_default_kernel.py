@@ -176,6 +176,10 @@ def test_funnel_whose_neck_is_a_diagonal(seed):
     assert_mean(
         hs.sample(target, [0, 1] + [0] * 8, rng=seed)["x"][..., 1] < 0.5, 0.101
     )  # By quadrature.
+    tau = hs.sample(target, [0, 1] + [0] * 8, draws=10_000, rng=seed)["x"][..., 1]
+    deep = (tau > 0.03) & (tau < 0.1)
+    assert_mean(deep, 0.0142)
+    assert np.mean(np.diff(tau)[deep[:, :-1]] != 0) > 0.5  # Chains pass through, and do not stick.
 
 
 @pytest.mark.parametrize("kernel", [None, hs.RandomWalk()])

@@ -92,25 +92,30 @@ struct WithGradient {
   }
 };
 
-/// A C function. One that reports a failure by its status is passed on to `fail(status, x)`.
+/// A C function. If it fails, by its status or by returning 0 with the alarm set, that is passed on
+/// to `fail(status, x)`.
 struct CompiledCallback {
   std::uintptr_t address, data;
   bool has_status;
   Callable fail;
+  const volatile bool* alarm;
   std::vector<double> copy;  ///< The function may write to its argument.
 
   double operator()(std::span<const double> x) {
     copy.assign(x.begin(), x.end());
     const int size = int(x.size());
     void* user_data = reinterpret_cast<void*>(data);
-    if (!has_status) {
-      return reinterpret_cast<double (*)(int, double*, void*)>(address)(size, copy.data(),
-                                                                        user_data);
-    }
     double value = not_a_number;
-    const int status = reinterpret_cast<int (*)(int, double*, double*, void*)>(address)(
-        size, copy.data(), &value, user_data);
-    if (status == 0) return value;
+    int status = 0;
+    if (has_status) {
+      status = reinterpret_cast<int (*)(int, double*, double*, void*)>(address)(size, copy.data(),
+                                                                                &value, user_data);
+    } else {
+      value =
+          reinterpret_cast<double (*)(int, double*, void*)>(address)(size, copy.data(), user_data);
+    }
+    const bool silent_failure = (has_status || value == 0) && alarm && *alarm;
+    if (status == 0 && !silent_failure) return value;
     const py::gil_scoped_acquire gil;
     return (*fail)(status, PlainCallback::fresh_copy(x)).cast<double>();
   }
@@ -128,8 +133,9 @@ void bind_callbacks(py::module_& module) {
     return AnyTarget(WithGradient{std::move(target), Callable(function)});
   });
   module.def("compiled_callback", [](std::uintptr_t address, std::uintptr_t data, bool has_status,
-                                     py::object fail) {
-    return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail)}));
+                                     py::object fail, std::uintptr_t alarm) {
+    return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail),
+                                                reinterpret_cast<const bool*>(alarm)}));
   });
   module.def("capsule_pointers", [](const py::capsule& capsule) {
     return std::pair(std::uintptr_t(capsule.get_pointer()),

@@ -78,11 +78,6 @@ class Prepared:
     def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
         """Takes up what those two gave in an earlier run."""
 
-    @property
-    def trustworthy(self) -> bool:
-        """False if the latest steps may rest on values that the target never gave."""
-        return True
-
 
 class Sampleable(abc.ABC):
     @abc.abstractmethod

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from hastings._arguments import Floats
@@ -35,11 +35,12 @@ def is_jitted(function: object) -> bool:
 
 @dataclass
 class Compiled(Prepared):
-    """A Numba cfunc or ctypes callback that raises returns 0 and tells only
-    `sys.unraisablehook`, so the run listens there."""
+    """A Numba cfunc or ctypes callback that raises returns 0 and tells only `sys.unraisablehook`,
+    so the run listens there, and sets an `alarm` that the core looks at after each 0."""
 
-    owner: object = None  # Keeps the machine code alive.
-    raised: list[BaseException] = field(default_factory=list)
+    owner: object  # Keeps the machine code alive.
+    raised: list[BaseException]
+    alarm: ctypes.c_bool
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -51,23 +52,15 @@ class Compiled(Prepared):
                 previous(report)
             elif not self.raised:
                 self.raised.append(report.exc_value)
+                self.alarm.value = True
 
         sys.unraisablehook = listen
         try:
             yield
-            self.tend(None)
         finally:
             listening = False
             if sys.unraisablehook is listen:
                 sys.unraisablehook = previous
-
-    @property
-    def trustworthy(self) -> bool:
-        return not self.raised
-
-    def tend(self, run: Any) -> None:
-        if self.raised:
-            raise self.raised[0]
 
 
 def from_pointer(function: Any) -> Compiled:
@@ -90,11 +83,18 @@ def from_pointer(function: Any) -> Compiled:
             f"or {_WITH_STATUS} to return a status that is 0 on success."
         )
 
+    raised: list[BaseException] = []
+    alarm = ctypes.c_bool()
+
     def fail(status: int, x: Floats) -> NoReturn:
-        error = RuntimeError(f"log_density returned status {status} at {x}.")
+        error = (
+            raised[0] if raised else RuntimeError(f"log_density returned status {status} at {x}.")
+        )
         error.point = x  # type: ignore[attr-defined]
         raise error
 
     address, data = core.capsule_pointers(tuple.__getitem__(low_level, 0))
-    native = core.compiled_callback(address, data, signature == _WITH_STATUS, fail)
-    return Compiled(native, Evaluation.POINTS, (function, low_level))
+    native = core.compiled_callback(
+        address, data, signature == _WITH_STATUS, fail, ctypes.addressof(alarm)
+    )
+    return Compiled(native, Evaluation.POINTS, (function, low_level), raised, alarm)

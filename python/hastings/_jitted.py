@@ -57,7 +57,7 @@ def from_jitted(
             error.point = x  # type: ignore[attr-defined]
             raise
 
-    native = core.compiled_callback(wrapper.address, table.ctypes.data, True, fail)
+    native = core.compiled_callback(wrapper.address, table.ctypes.data, True, fail, 0)
     return Prepared(native, Evaluation.POINTS)
 
 

@@ -1,9 +1,7 @@
-"""What a result holds so that its run can go on, and the checks that it goes on as the same run."""
+"""What a result holds so that its run can go on."""
 
 import functools
-import time
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings._layout import Layout
 from hastings._native import core
-
-_REPEATS, _SECONDS_FOR_A_HIT = 8, 2.0
 
 
 @dataclass(frozen=True)
@@ -89,29 +84,3 @@ def digest_of(layout: Layout) -> int:
     variables = [(name, v.start, *map(int, v.shape)) for name, v in layout.variables.items()]
     names = np.frombuffer(ascii(variables).encode(), np.uint8)
     return digest(names, layout.ranges(bounded), np.flatnonzero(layout.integer))
-
-
-def find_change(
-    evaluate: Callable[[Floats], Floats], witnesses: tuple[Floats, Floats], tolerance: float
-) -> str | None:
-    """How a log density differs from the one that gave these values, if it does."""
-    points, saved = witnesses
-    for x, before, now in zip(points, saved, evaluate(points), strict=True):
-        slack = tolerance * (abs(before) + 10)
-        if abs(now - before) > slack and not _is_noise(evaluate, x, before, now, slack):
-            return f"its log density at {check.show(x)} was {before:.12g} and is now {now:.12g}"
-    return None
-
-
-def _is_noise(
-    evaluate: Callable[[Floats], Floats], x: Floats, before: float, now: float, slack: float
-) -> bool:
-    """Whether the density is a random estimate, which could well have given the old value."""
-    values, deadline = np.array([now]), time.monotonic() + _SECONDS_FOR_A_HIT
-    while len(values) < _REPEATS or (values.max() == -np.inf and time.monotonic() < deadline):
-        values = np.append(values, evaluate(np.tile(x, (max(len(values), 3), 1))))
-        if len(values) > 1000:
-            break
-    if values.min() == -np.inf:  # A simulation that sometimes misses the data.
-        return bool(values.max() > -np.inf)
-    return bool(abs(values.mean() - before) <= 25 * values.std() + slack)

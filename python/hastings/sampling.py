@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from hastings import _arguments as check
 from hastings import _recipes
 from hastings._base import FileError
-from hastings._execution import Order
+from hastings._execution import fulfil
+from hastings._order import Order
 from hastings._request import Controls, Request, as_target
 from hastings._warn import warn
 from hastings.diagnostics import ConvergenceWarning
@@ -116,7 +117,7 @@ def sample(
             earlier=saved,
             from_checkpoint=True,
         )
-    return _reported(order.fulfil())
+    return _reported(fulfil(order))
 
 
 def load(path: str | os.PathLike[str], target: Any = None, *, kernel: Any = None) -> Result:
@@ -166,7 +167,7 @@ def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
             )
         if held.last_step >= earlier.last_step:
             order = replace(order, earlier=saved, from_checkpoint=True)
-    return _reported(order.fulfil())
+    return _reported(fulfil(order))
 
 
 def _new_goal(result: Result, draws: Any, ess: Any) -> tuple[float, int | None]:
