@@ -33,6 +33,7 @@ target_compile_features(hastings_common PUBLIC cxx_std_20)
 target_compile_definitions(hastings_common PUBLIC EIGEN_MAX_ALIGN_BYTES=64)
 target_include_directories(hastings_common PUBLIC cpp/include PRIVATE cpp/src)
 target_include_directories(hastings_common SYSTEM PUBLIC "${HASTINGS_EIGEN_INCLUDE}")
+target_precompile_headers(hastings_common PRIVATE cpp/include/hastings/linear/shape.hpp)
 target_link_libraries(hastings_common PUBLIC Threads::Threads)
 set_target_properties(hastings_common PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 

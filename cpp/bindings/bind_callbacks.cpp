@@ -92,7 +92,7 @@ struct WithGradient {
   }
 };
 
-/// A C function. If it fails, by its status or by returning 0 with the alarm set, that is passed on
+/// A C function. If it fails, by its status or by setting the alarm, that is passed on
 /// to `fail(status, x)`.
 struct CompiledCallback {
   std::uintptr_t address, data;
@@ -114,8 +114,7 @@ struct CompiledCallback {
       value =
           reinterpret_cast<double (*)(int, double*, void*)>(address)(size, copy.data(), user_data);
     }
-    const bool silent_failure = (has_status || value == 0) && alarm && *alarm;
-    if (status == 0 && !silent_failure) return value;
+    if (status == 0 && !(alarm && *alarm)) return value;
     const py::gil_scoped_acquire gil;
     return (*fail)(status, PlainCallback::fresh_copy(x)).cast<double>();
   }

@@ -18,6 +18,7 @@ from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
 from hastings.model.likelihood import NotKept, Observed
 from hastings.model.parts import Latent, Term, places_of
+from hastings.result import Result
 
 
 class Model:
@@ -132,6 +133,8 @@ class Model:
         """For each observed variable, the log density of each observation at each draw, as an
         array (chain, draw, ...). Missing observations get NaN, and a vector that is partly missing
         gets the marginal density of what was seen."""
+        if not isinstance(result, Result):
+            raise TypeError(f"result must be what sample returned; got {check.show(result)}.")
         try:
             return {y.name: Observed(self, y).log_likelihood(result) for y in self._observed}
         except NotKept as error:
