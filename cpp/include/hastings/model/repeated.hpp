@@ -29,6 +29,8 @@ class Repeated : public Kernel {
   Needs needs() const {
     Needs needs = kernel_.needs();
     if (sketching_ || !sketch_) needs.updates *= double(steps_);
+    // Draws come so well mixed that warm-up would end before it has enough of them to fit.
+    if (sketching_) needs.warmup_ess += std::min(2 * needs.warmup_ess, 600.0);
     return needs;
   }
 
