@@ -45,3 +45,36 @@ def test_a_missing_value_that_something_depends_on_stays_in_the_chains():
     m.observe("y", hs.Normal(x, sd=1), [0, 0.5])
     estimate = hs.sample(m, rng=1).expectation(lambda draws: draws["x_missing"] ** 2)
     assert abs(estimate.value - 0.8125) < 4.5 * estimate.error
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda size: hs.Normal(0, sd=size),
+        lambda size: hs.Poisson(rate=size),
+        lambda size: hs.Gamma(2, scale=size),
+        lambda size: hs.Bernoulli(p=size),
+        lambda size: hs.Binomial(n=50, p=size),
+        lambda size: hs.Uniform(low=1, high=1 + size),
+    ],
+)
+def test_the_parameters_of_a_missing_value_must_be_valid(law):
+    """So s is uniform on (0.5, 1). False alarms: about 1e-5 for each law."""
+    m = hs.Model()
+    s, z = m.latent("s", hs.Beta(1, 1)), m.latent("z", hs.Bernoulli(p=0.5), shape=2)
+    m.observe("y", law(np.where([True, False], 0.5, (1 + z) * (s - 0.5))), [1, np.nan])
+    result = hs.sample(m, rng=1, threads=1)
+    assert result["s"].min() >= 0.5
+    assert result.log_density == pytest.approx(m.log_density(result))
+    estimate = result.expectation(lambda x: x["s"])
+    assert abs(estimate.value - 0.75) < 4.5 * estimate.error
+
+
+def test_parameters_that_are_always_valid_stay_conjugate():
+    m = hs.Model()
+    z = m.latent("z", hs.Bernoulli(p=0.5), shape=4)
+    m.factor("sticky", 1.0 * (z[1:] == z[:-1]))
+    mu, tau = m.latent("mu", hs.Normal([-1, 1], sd=1)), m.latent("tau", hs.Gamma(2, rate=[1, 1]))
+    m.observe("y", hs.Normal(mu[z], precision=tau[z]), [1, np.nan, 0, -1])
+    kernels = {entry.kernel for entry in hs.sample(m, rng=1, threads=1).plan.entries}
+    assert {"Conjugate normal", "Conjugate gamma"} <= kernels

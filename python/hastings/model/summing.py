@@ -1,7 +1,7 @@
 """Takes out of the chains' state the variables that can be summed out and drawn back exactly."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from hastings.graph.elementwise import UFUNCS
 from hastings.model import conjugacy
 from hastings.model.blocks import Block
 from hastings.model.expressions import ModelGraph, Substitution, restricted
-from hastings.model.gaps import prediction, rows_of
+from hastings.model.gaps import constraints, prediction, rows_of
 from hastings.model.indicators import switches
 from hastings.model.parts import Latent, Term
 
@@ -32,6 +32,8 @@ class Summed:
     excess: Node
     normal: tuple[Node, Node] | None = None
     """The means and precisions of normal effects."""
+    constraints: list[Term] = field(default_factory=list)
+    """Terms that join the marginal, and are 0 wherever they are possible."""
 
     def only(self, g: ModelGraph, elements: Indices) -> tuple[Node, Node]:
         """The draw of these elements, and the excess, if nothing else is wanted."""
@@ -63,7 +65,7 @@ def remainder(
     latents: list[Latent], terms: list[Term], summed: list[Summed]
 ) -> tuple[list[Latent], list[Term]]:
     gone = {part for s in summed for part in (s.latent, *s.terms)}
-    terms = [*terms, *(s.marginal for s in summed)]
+    terms = [*terms, *(term for s in summed for term in (s.marginal, *s.constraints))]
     return [v for v in latents if v not in gone], [term for term in terms if term not in gone]
 
 
@@ -80,7 +82,8 @@ def _gaps(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[S
         own, marginal = rows_of(g, term, latent.gaps), rows_of(g, term, seen)
         if latent.state not in marginal.leaves and (draw := prediction(g, latent, own)):
             excess = Substitution(g, {latent.state: draw})(g.sum(own.node))
-            yield Summed(latent, [term], marginal, draw, excess)
+            kept = constraints(g, latent, own, latents)
+            yield Summed(latent, [term], marginal, draw, excess, constraints=kept)
 
 
 def _labels(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
