@@ -3,9 +3,12 @@
 import numpy as np
 
 from hastings.graph import Node
-from hastings.model.expressions import ModelGraph, rewritten
+from hastings.model.expressions import ModelGraph, rewritten, unseen
 
 _SHORTEST = 32
+_FINITE = {"leaf", "input", "fixed", "copy", "slice", "gather", "take", "concatenate", "where"}
+_FINITE |= {"add", "subtract", "negative", "multiply", "matvec", "vecmat", "matmul", "cumsum"}
+_FINITE |= {"absolute", "maximum", "minimum", "exp", "sin", "cos", "tanh", "less", "less_equal"}
 
 
 def simplified(g: ModelGraph, *outputs: Node) -> list[Node]:
@@ -42,7 +45,8 @@ class _Exponents:
 
     def __init__(self, g: ModelGraph) -> None:
         self.g = g
-        self._logs: dict[Node, Node] = {}  # Of the nodes that are known to be positive.
+        self._logs: dict[Node, Node] = {}  # Of the nodes that are exponentials.
+        self._finite: dict[Node, bool] = {}
 
     def cancelled(self, node: Node) -> Node:
         g, op, args, logs = self.g, node.op, node.args, self._logs
@@ -53,7 +57,10 @@ class _Exponents:
         elif op in ("log", "sum_log"):
             return logs[args[0]] if op == "log" else g.sum(logs[args[0]])
         elif op == "power" and args[0] in logs:
-            return self.cancelled(g("exp", g("multiply", args[1], logs[args[0]])))
+            exponent = g("multiply", args[1], logs[args[0]])
+            if not self._is_finite(logs[args[0]]):
+                exponent = g("where", g("equal", args[1], 0.0), 0.0, exponent)
+            return self.cancelled(g("exp", exponent))
         elif op == "sqrt":
             logs[node] = g("multiply", 0.5, logs[args[0]])
         elif (
@@ -61,12 +68,29 @@ class _Exponents:
         ):
             logs[node] = g("add" if op == "multiply" else "subtract", a, b)
         elif op == "equal" and args[0] is args[1]:
-            return g.constant(np.ones(node.size))
+            log = logs[args[0]]
+            return g.constant(np.ones(node.size)) if self._is_finite(log) else g(op, log, log)
         elif op == "maximum" and args[1].fill == 0:
             return args[0]
         elif op in ("less", "less_equal") and 0 in (args[0].fill, args[1].fill):
+            first, last = (logs.get(a) or g.scalar(-np.inf) for a in args)
+            if not self._is_finite(last if args[0].fill == 0 else first):
+                return g.expand(g(op, first, last), node.size)
             return g.constant(np.full(node.size, float(args[0].fill == 0)))
         return node
+
+    def _is_finite(self, output: Node) -> bool:
+        """Whether no data or operation on arrays can make it NaN or infinite, short of overflow."""
+        finite = self._finite
+        for node in unseen(output, finite):
+            if node.constant:
+                finite[node] = bool(np.isfinite(node.data).all())
+            else:
+                divisor = node.args[1] if node.op == "divide" else None
+                usual = divisor and (divisor.data.all() if divisor.constant else divisor.size == 1)
+                safe = bool(usual) or node.op in _FINITE or node.size == 1
+                finite[node] = safe and all(finite[argument] for argument in node.args)
+        return finite[output] and output.size > 1
 
     def _log(self, node: Node) -> Node | None:
         if node.constant and (node.data > 0).all() and np.isfinite(node.data).all():
