@@ -1,6 +1,7 @@
 """Trades operations for cheaper ones that differ only in rounding."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,34 @@ from hastings.graph.operations import COSTS, ELEMENTWISE
 _SHORTEST_DIVIDED = 8
 _SHORTEST_TABULATED, _DEEPEST_TABULATED, _GLANCE = 64, 20, 2000
 _LONGEST_INVERTED = 1 << 16  # The reciprocals of data take as much memory again.
+_COMPARING = ("less", "less_equal", "equal")
+_JUMPING = (*_COMPARING, "sign", "floor", "rint", "remainder", "floor_divide", "search")
+_SCALING = ("multiply", "divide", "negative")
+_ROUNDING = {"add", "subtract", "multiply", "divide"}
+_ROUNDING |= {"sum", "dot", "scatter", "cumsum", "matvec", "vecmat", "matmul"}
+_RATIONAL = {*_ROUNDING, "negative", "absolute", "maximum", "minimum", "where", "fixed"}
+_RATIONAL |= {"copy", "slice", "gather", "take", "concatenate"}
+
+
+def before_jumps(order: Sequence[Node]) -> set[Node]:
+    """The nodes of an ancestry that must be rounded as written. Arithmetic on whole numbers can
+    land exactly on a jump, as in `k / 10 <= 0.3`."""
+    rational, exact, signed = set[Node](), set[Node](), set[Node]()
+    for node in order:
+        plain = node.op in _RATIONAL and rational.issuperset(node.args)
+        if plain or not node.args or node.op in _JUMPING:
+            rational.add(node)
+    for node in reversed(order):
+        if node.op in _JUMPING:
+            fills = {a.fill for a in node.args} if node.op in _COMPARING else set()
+            tests_nan = node.op == "equal" and node.args[0] is node.args[1]
+            if rational.issuperset(node.args) and not (tests_nan or fills & {math.inf, -math.inf}):
+                (signed if 0 in fills else exact).update(node.args)
+        elif node in exact or (node in signed and node.op not in _SCALING):
+            exact.update([node, *node.args])
+        elif node in signed:
+            signed.update(node.args)
+    return {node for node in exact if node.op in _ROUNDING}
 
 
 def fused(outputs: Sequence[Node]) -> list[Node]:
@@ -21,10 +50,12 @@ def fused(outputs: Sequence[Node]) -> list[Node]:
     order = ancestry(outputs)
     uses = Counter([argument for node in order for argument in node.args] + list(outputs))
     g = Graph(itertools.count(order[-1].number + 1))
-    copies: dict[Node, Node] = {}
+    copies, exact = dict[Node, Node](), before_jumps(order)
     for node in order:
         op, args = node.op, tuple([copies[argument] for argument in node.args])
-        if op == "divide" and _has_cheap_reciprocal(args[1], node.size):
+        if node in exact:
+            pass
+        elif op == "divide" and _has_cheap_reciprocal(args[1], node.size):
             op, args = "multiply", (args[0], g("divide", 1.0, args[1]))
         elif op == "where" and args[0].op == "equal" and args[0].args == (args[1], args[1]):
             op, args = "or_else", args[1:]

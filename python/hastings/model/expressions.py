@@ -13,6 +13,7 @@ from hastings._arguments import Floats, Indices
 from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.dispatch import lift
+from hastings.graph.fusion import before_jumps
 from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
@@ -171,11 +172,14 @@ class Substitution:
 
 
 def rewritten(g: ModelGraph, outputs: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
-    """Puts `rule(node)` in place of each node, whose arguments have been through it already."""
+    """Puts `rule(node)` in place of each node, whose arguments have been through it already.
+    Nodes whose rounding matters are spared."""
     done: dict[Node, Node] = {}
-    for node in ancestry(outputs):
+    exact = before_jumps(order := ancestry(outputs))
+    for node in order:
         args = tuple([done[argument] for argument in node.args])
-        done[node] = rule(node if args == node.args else g.rebuilt(node, args))
+        new = node if args == node.args else g.rebuilt(node, args)
+        done[node] = new if node in exact else rule(new)
     return [done[output] for output in outputs]
 
 
@@ -228,7 +232,11 @@ class Formula:
     """
 
     def __init__(
-        self, outputs: Sequence[Node], places: Mapping[Node, int], given: Sequence[Node] = ()
+        self,
+        outputs: Sequence[Node],
+        places: Mapping[Node, int],
+        given: Sequence[Node] = (),
+        fuse: bool = True,
     ) -> None:
         supplied = dict.fromkeys(given)
         order = sorted(
@@ -247,7 +255,7 @@ class Formula:
                 args = tuple([copies[argument] for argument in node.args])
                 copy = Node(node.number, node.op, args, node.size, node.extent)
                 copies[node] = copy if args else node
-        program = Program([copies[output] for output in outputs], starts[-1])
+        program = Program([copies[output] for output in outputs], starts[-1], fuse)
         self.cost = program.cost
         self.native: Any = core.Formula(
             program.native,

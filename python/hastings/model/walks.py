@@ -7,6 +7,7 @@ import numpy as np
 
 from hastings._native import core
 from hastings.graph import Node
+from hastings.graph.fusion import before_jumps
 from hastings.graph.nodes import ancestry
 from hastings.model.blocks import Block
 from hastings.model.dependence import Dependence
@@ -50,9 +51,11 @@ class Walks:
         varying = dependence.path(height, {})
         fixed = [a for node in varying for a in node.args if not (a.constant or dependence(a))]
         fixed = list(dict.fromkeys(fixed))
-        outputs = projected(g, fixed)
-        shared = [node for node in ancestry(outputs) if _is_worth_sharing(node)][-1:]
-        prepare = Formula(outputs, places, shared)
+        # Computed apart from the jumps that they meet, they must still be rounded as written.
+        free = before_jumps(ancestry([height])).isdisjoint(ancestry(fixed))
+        outputs = projected(g, fixed) if free else fixed
+        shared = [node for node in ancestry(outputs) if free and _is_worth_sharing(node)][-1:]
+        prepare = Formula(outputs, places, shared, fuse=free)
         evaluate = Formula([height], places, [*fixed, offset])
         # Where getting ready is most of the work, further steps are nearly free.
         steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
