@@ -50,3 +50,9 @@ def test_walks_meet_a_jump_with_both_sides_rounded_alike():
     result = hs.sample(m, rng=1, threads=1)
     estimate = result.expectation(lambda x: ((x["k"] == 3) & (x["j"] == 3)).mean(axis=-1))
     assert abs(estimate.value - masses[3, 3] / masses.sum()) < 4.5 * estimate.error
+
+
+def test_repeated_data_keep_the_sign_of_zero():
+    m, data = hs.Model(), np.array([0.0, -0.0, 1.0] * 30)
+    m.factor("f", np.arctan2(data, m.latent("x", hs.Flat())))
+    assert m.log_density({"x": -1.0}) == pytest.approx(np.arctan2(data, -1.0).sum())

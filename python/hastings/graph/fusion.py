@@ -87,7 +87,8 @@ def _tabulated(g: Graph, output: Node) -> Node | None:
         waiting += [argument for argument in node.args if argument.size > 1]
     if waiting or len(columns) != 1 or not has_repeats((column := columns.pop()).data):
         return None
-    values, places = np.unique(column.data, return_inverse=True)
+    bits, places = np.unique(column.data.view(np.int64), return_inverse=True)  # -0 is not 0.
+    values = bits.view(np.float64)
     if not 1 < len(values) <= output.size // 4:
         return None
     short = {column: g.constant(values)}
