@@ -35,8 +35,8 @@ def is_jitted(function: object) -> bool:
 
 @dataclass
 class Compiled(Prepared):
-    """A Numba cfunc or ctypes callback that raises returns any number and tells only `sys.unraisablehook`,
-    so the run listens there, and sets an `alarm` that the core looks at after each call."""
+    """A Numba cfunc or ctypes callback that raises returns any number and tells only
+    `sys.unraisablehook`. So the run listens there, and sets an `alarm` that the core watches."""
 
     owner: object  # Keeps the machine code alive.
     raised: list[BaseException]
