@@ -14,7 +14,6 @@ MODULES = {"hs": hs} | {
     f"hs.{name}": getattr(hs, name) for name in ("targets", "diagnostics", "selection", "theory")
 }
 CLASSES = ("Result", "Summary", "Plan", "Model")
-HELPERS = {"tabulate", "to_precision"}  # What `diagnostics` shares with `summary`.
 
 # Users get these, or catch them, and never construct one. They are listed without a signature.
 RECEIVED = {
@@ -48,7 +47,7 @@ def listed_under(heading):
 def test_reference_matches_the_module(heading):
     module = MODULES[heading]
     own = {k for k, v in vars(module).items() if getattr(v, "__module__", None) == module.__name__}
-    assert listed_under(heading) == entries(module, getattr(module, "__all__", own - HELPERS))
+    assert listed_under(heading) == entries(module, getattr(module, "__all__", own))
 
 
 @pytest.mark.parametrize("heading", CLASSES)

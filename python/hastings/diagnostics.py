@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from hastings import _arguments as check
 from hastings._native import core, processors
 
+__all__ = ["ConvergenceWarning", "Estimate", "Mixing", "mean", "mixing"]
+
 
 class ConvergenceWarning(UserWarning):
     """The draws, or an error bar computed from them, should not be trusted."""

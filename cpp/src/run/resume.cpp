@@ -73,6 +73,7 @@ void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view jou
     Archive archive(snapshot->state);
     recorder_.draws = std::move(draws);
     persist(archive);
+    if (!archive.exhausted()) throw std::invalid_argument("The saved state is of a larger kernel.");
     keeps_snapshots_ = true;
   }
   if (!journal.empty()) Archive{journal}(prober_.journal);
