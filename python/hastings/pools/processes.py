@@ -5,11 +5,13 @@ multiprocessing they do not run the user's script again. Each talks straight to 
 the queues of an executor would add a millisecond to every step.
 """
 
+import itertools
 import os
 import signal
 import subprocess
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
@@ -19,7 +21,7 @@ from hastings.pools import worker
 from hastings.pools.base import Workers, death, received
 from hastings.pools.worker import Job, Reply
 
-_SECONDS_TO_LEAVE = 2.0
+_SECONDS_TO_LEAVE, _QUICK_SECONDS = 2.0, 0.1
 
 
 class Processes(Workers):
@@ -27,7 +29,7 @@ class Processes(Workers):
 
     def __init__(self, job: Job, count: int) -> None:
         super().__init__(job)
-        self.count = count
+        self.count, self._quick = count, False
         self._processes: dict[Any, subprocess.Popen[bytes]] = {}
         self._lifeline = Pipe(duplex=False)  # It closes however this process ends.
 
@@ -54,23 +56,26 @@ class Processes(Workers):
             self._start()
         replies: list[Reply] = [(None, None)] * len(points)
         waiting = list(range(len(points)))[::-1]
-        idle: list[Any] = list(self._processes)[::-1]
-        busy: dict[Any, int] = {}
-        while waiting or busy:
-            try:
-                while waiting and idle:
-                    connection = idle.pop()
-                    busy[connection] = row = waiting.pop()
-                    connection.send((which, points[row]))
-                ready: list[Any] = wait(busy)
+        rows: dict[Any, deque[int]] = {connection: deque() for connection in self._processes}
+        # A second point in hand saves a worker the wait for the next, but cannot go to one that is
+        # free sooner. It has to fit in the socket's buffer.
+        depth = 2 if self._quick and points[0].nbytes < 16_384 else 1
+        began = time.monotonic()
+        try:
+            while waiting or any(rows.values()):
+                for held, (connection, queue) in itertools.product(range(depth), rows.items()):
+                    if waiting and len(queue) == held:
+                        queue.append(waiting.pop())
+                        connection.send((which, points[queue[-1]]))
+                ready: list[Any] = wait([c for c, queue in rows.items() if queue])
                 for connection in ready:
-                    row = busy.pop(connection)
-                    replies[row] = connection.recv()
-                    idle.append(connection)
-            except (EOFError, ConnectionError):
-                error = death(self._cause_of_death(connection))
-                error.point = points[row]  # type: ignore[attr-defined]
-                raise error from None
+                    replies[rows[connection][0]] = connection.recv()
+                    rows[connection].popleft()
+        except (EOFError, ConnectionError):
+            error = death(self._cause_of_death(connection))
+            error.point = points[rows[connection][0]]  # type: ignore[attr-defined]
+            raise error from None
+        self._quick = time.monotonic() - began < _QUICK_SECONDS
         return list(map(received, replies))
 
     def _cause_of_death(self, connection: Connection) -> str:
