@@ -51,7 +51,8 @@ class Collector:
         state, positions, covers = run.snapshot()
         found, kept = run.result(judged), order.request.kept
         (states, log_density), steps = found["draws"], _steps_of(found)
-        skipped = len(range(steps.start, after + 1, thin := steps.step))
+        skipped = len(range(steps.start, after + 1, steps.step))
+        held = steps[skipped:]
         states, log_density = states[:, skipped:], log_density[:, skipped:]
         values = _only(kept, states, found)
         journal = np.frombuffer(run.journal(), np.uint8)
@@ -84,7 +85,7 @@ class Collector:
             _resumption=resumption,
         )
         return order.with_sources(
-            prepared.present(result, np.arange(steps.start, steps.stop, thin)[skipped:])
+            prepared.present(result, np.arange(held.start, held.stop, held.step))
         )
 
     def _plan(self, found: dict[str, Any], chains: int) -> Plan:
