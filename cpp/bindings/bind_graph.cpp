@@ -57,6 +57,23 @@ Array outputs_at(graph::Interpreter& interpreter, const Array& points, Index out
   return values;
 }
 
+/// An elementwise operation on arrays of one length, so that constants fold as programs run.
+Array applied(const std::string& name, const std::vector<Array>& operands) {
+  const Index count = operands.at(0).size();
+  std::array<Real, 4> arena{};
+  graph::Step step{.size = 1, .out = {3}, .in = {{{0}, {1}, {2}}}};
+  step.routine = model::operation(name)(step);
+  Array values(count);
+  for (Index first = 0; first < count; first += lanes) {
+    const size_t bytes = std::min(lanes, count - first) * sizeof(double);
+    for (size_t k = 0; k < operands.size(); ++k)
+      std::memcpy(static_cast<void*>(&arena.at(k)), operands[k].data() + first, bytes);
+    step.routine(step, {arena.data()}, 1);
+    std::memcpy(values.mutable_data() + first, &arena[3], bytes);
+  }
+  return values;
+}
+
 graph::Original original_of(const py::object& original) {
   return {[held = Callable(original)](std::span<const double> x) {
             const py::gil_scoped_acquire gil;
@@ -73,6 +90,8 @@ graph::Original original_of(const py::object& original) {
 void bind_graph(py::module_& module) {
   using graph::Interpreter;
   module.attr("tile") = graph::tile;
+  module.attr("absorbed_at_once") = graph::absorbed_at_once;
+  module.def("applied", &applied);
   py::class_<Interpreter>(module, "Interpreter")
       .def(py::init(&interpreter_of))
       .def("outputs_at", [](Interpreter copy, const Array& points, Index output, Index size) {

@@ -60,6 +60,10 @@ class Prepared:
         steps, the criteria, and whether the run may go on."""
         return None
 
+    def audit(self, positions: Floats) -> list[str]:
+        """The problems that the chains' whole states show, at the end of a run."""
+        return []
+
     @contextmanager
     def running(self) -> Iterator[None]:
         yield

@@ -78,7 +78,7 @@ class Collector:
             kept,
             self.layout,
             log_density,
-            found["problems"],
+            found["problems"] + (prepared.audit(positions) if run.finished else []),
             found["evaluations"],
             self._plan(found, len(values)),
             prepared.extras(states, log_density),

@@ -82,6 +82,12 @@ def rebuild(recipe: Any) -> Any:
     return recipe
 
 
+def holds_code(recipe: Any) -> bool:
+    if isinstance(recipe, dict):
+        return recipe.keys() == {"code"} or holds_code(list(recipe.values()))
+    return isinstance(recipe, list) and any(map(holds_code, recipe))
+
+
 def same(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
         return np.array_equal(first, second)

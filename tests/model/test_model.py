@@ -175,13 +175,6 @@ def test_a_start_is_found_beyond_the_data():
     assert_mean(hs.sample(m, rng=1), lambda x: np.log(x["top"]), np.log(3200) + 1 / 6)
 
 
-def test_an_index_out_of_range_is_reported():
-    m = hs.Model()
-    m.observe("y", hs.Normal(hs.constant(Y)[m.latent("k", hs.Poisson(rate=3))], sd=1), 0)
-    with pytest.warns(hs.ConvergenceWarning, match="index ran past"):
-        hs.sample(m, rng=1)
-
-
 def test_errors_name_the_variable_the_element_and_the_value():
     m = hs.Model()
     p = m.latent("p", hs.Beta(1, 1), shape=2)

@@ -34,7 +34,7 @@ def predictor(seed):
     """With a constant column, a group of one row and an unused group, among other traps."""
     rng, m = np.random.default_rng(seed), hs.Model()
     a, b, u, v, sd = (
-        m.latent(name, hs.Flat(), shape)
+        m.latent(name, hs.HalfNormal(sd=1) if name == "s" else hs.Flat(), shape)
         for name, shape in zip("abuvs", [None, 3, 7, 7, None], strict=True)
     )
     x, groups = rng.normal(size=(ROWS, 3)), np.append(6, rng.integers(5, size=ROWS - 1))

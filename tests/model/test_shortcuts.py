@@ -19,6 +19,7 @@ from hastings.model.blocks import Block
 from hastings.model.expressions import values_at
 from hastings.model.parts import places_of
 from hastings.model.planner import Planner
+from hastings.model.simplifying import simplified
 from hastings.model.statistics import compressed
 from hastings.model.summing import sum_out
 from invariance import FALSE_ALARM, unchecked
@@ -146,7 +147,8 @@ def test_sufficient_statistics_keep_the_value_even_far_from_zero(seed):
     m.observe("y", hs.Normal(mean, sd=sd), offset + rng.normal(size=60))
     m.observe("k", hs.Poisson(log_rate=rng.normal(size=60) - sd), rng.poisson(2, 60))
     g, values = m._graph, {"mu": offset + rng.normal(size=3), "sd": rng.uniform(0.5, 2)}
-    total = compressed(g, g.total(g.sum(term.node) for term in m._terms), lambda n: not n.constant)
+    (total,) = simplified(g, g.total(g.sum(term.node) for term in m._terms))
+    total = compressed(g, total, lambda n: not n.constant)
     assert max(node.size for node in ancestry([total])) <= 3
     assert at(m, [total], values)[0].item() == pytest.approx(m.log_density(values), abs=1e-5)
 

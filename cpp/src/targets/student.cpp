@@ -1,14 +1,13 @@
 #include "hastings/targets/student.hpp"
 
-#include <numbers>
+#include "hastings/special/gamma.hpp"
 
 namespace hastings {
 
 double student_log_peak(double dim, double degrees) {
-  if (degrees > 1e9) return -0.5 * dim * std::log(2 * std::numbers::pi);
-  int sign;  // The plain lgamma writes to a global.
-  return lgamma_r(0.5 * (degrees + dim), &sign) - lgamma_r(0.5 * degrees, &sign) -
-         0.5 * dim * std::log(degrees * std::numbers::pi);
+  const double gaussian = -dim * special::log_root_two_pi, half = degrees / 2;
+  if (degrees == infinity) return gaussian;
+  return gaussian + special::log_rising(half, dim / 2) - dim / 2 * std::log(half);
 }
 
 }  // namespace hastings

@@ -56,10 +56,14 @@ def _weighted(g: Graph, x: Node, y: Node, logarithm: str) -> Node:
 
 
 def _betaln(g: Graph, a: Node, b: Node) -> Node:
-    # The difference cancels for large arguments, and SciPy has its own way at the poles.
-    g.doubt(g("less", 1e7, g("maximum", a, b)))
-    parts = g("add", g("gammaln", a), g("gammaln", b))
-    return g("subtract", parts, g("gammaln", g("add", a, b)))
+    """By Stirling's formula and its errors, since three log gammas cancel at large arguments."""
+    g.doubt(g("less_equal", g("minimum", a, b), 0.0))
+    total = g("add", a, b)
+    value = g("add", g("log", total), g("log_poisson_peak", total))
+    for own, other in (a, b), (b, a):
+        entropy = g("multiply", own, g("log1p", g("divide", other, own)))
+        value = g("subtract", value, g("add", entropy, g("add", g("log", own), g("log_poisson_peak", own))))
+    return value
 
 
 def _gamma(g: Graph, x: Node) -> Node:

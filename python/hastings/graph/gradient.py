@@ -11,7 +11,7 @@ from hastings.graph.nodes import Graph, Node, Unsupported, ancestry
 
 _FLAT = frozenset(
     ["less", "less_equal", "equal", "and", "or", "not", "sign", "floor", "rint", "floor_divide"]
-) | {"search", "fixed"}
+) | {"search", "fixed", "scatter_maximum"}  # The last only sets a scale, which then cancels.
 # Operations that ignore some elements of their operands, which may then hold anything.
 _SELECTING = frozenset(["where", "maximum", "minimum", "slice", "gather", "take", "chain"]) | {
     "logaddexp",
@@ -54,6 +54,8 @@ _SLOPES: dict[str, Callable[[Graph, Node, Node], Node]] = {
     "arctanh": lambda g, x, y: g("divide", 1.0, g("subtract", 1.0, _square(g, x))),
     "erf": lambda g, x, y: _bell(g, x, 1),
     "erfc": lambda g, x, y: _bell(g, x, -1),
+    "log1p_remainder": lambda g, x, y: g("divide", x, g("subtract", -1.0, x)),
+    "log_poisson_peak": lambda g, x, y: g("log_poisson_peak_slope", x),
     "gammaln": lambda g, x, y: g("digamma", x),
     "gamma": lambda g, x, y: g("multiply", y, g("digamma", x)),
     "log_ndtr": lambda g, x, y: g(
@@ -62,6 +64,23 @@ _SLOPES: dict[str, Callable[[Graph, Node, Node], Node]] = {
         math.sqrt(2 * math.pi),
     ),
 }
+
+
+_TAILS = ("log_gamma_below", "log_gamma_above", "log_beta_below")
+
+
+def _tail_slope(g: Graph, tail: Node) -> Node:
+    """Along the last operand, which is the logarithm or the logit of the point."""
+    a, b, place = tail.args
+    if tail.op == "log_beta_below":
+        total = g("add", a, b)
+        falling = g("multiply", total, g("logaddexp", 0.0, place, g("decay", place)))
+        falling = g("add", falling, g("subtract", g("gammaln", b), g("gammaln", total)))
+    else:
+        falling = b
+    front = g("subtract", g("multiply", a, place), g("add", falling, g("gammaln", a)))
+    ratio = g("exp", g("subtract", front, tail))
+    return g("negative", ratio) if tail.op == "log_gamma_above" else ratio
 
 
 def gradient(graph: Graph, output: Node, variable: Node) -> Node:
@@ -148,6 +167,10 @@ class _Sweep:
             return self._over(seed, x)
         if op in ("log1p", "sum_log1p"):
             return self._over(seed, g("add", x, 1.0))
+        if op in ("log1p_square", "sum_log1p_square"):
+            return self._over(self._times(g("multiply", 2.0, seed), x), g("add", _square(g, x), 1.0))
+        if op in _TAILS and k > (op == "log_beta_below"):
+            return self._times(seed, _tail_slope(g, node)) if k == 2 else None
         if op == "divide":
             share = self._over(seed, args[1])
             if k == 0:

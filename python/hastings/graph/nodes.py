@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from hastings.graph.intervals import Intervals
 from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 _NEUTRAL = {"add": 0.0, "multiply": 1.0, "and": 1.0, "or": 0.0}
@@ -68,6 +69,7 @@ class Graph:
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
         self._numbers = numbers or itertools.count()
+        self.interval = Intervals()
 
     def refuse(self, reason: str) -> NoReturn:
         raise Unsupported(reason)
@@ -158,6 +160,10 @@ class Graph:
                 return last
             if op in _ABSORBING and _ABSORBING[op] in (first.fill, last.fill):
                 return self.scalar(_ABSORBING[op])
+        elif op == "chain" and first.constant:
+            if first.data.all():
+                return self("multiply", first, last)
+            return first if first.fill == 0 else None
         elif op == "negative" and first.op == op:
             return first.args[0]
         return None
@@ -216,6 +222,14 @@ class Graph:
             return self.concatenate([before, node, self.constant(np.zeros(size - 1 - index[0]))])
         return self.node("scatter", (node, self.constant(index, np.int64)), size, size)
 
+    def scatter_maximum(self, node: Node, index: Node, size: int) -> Node:
+        """The largest of each group that `index` names, and never -inf."""
+        if not node.constant:
+            return self.node("scatter_maximum", (node, index), size, size)
+        tops = np.full(size, np.finfo(float).min)
+        np.fmax.at(tops, index.data, node.data)
+        return self.constant(tops)
+
     def take(self, node: Node, index: Node) -> Node:
         """Like `gather`, for an index that may be variable. One out of range gives element 0."""
         if index.constant:
@@ -225,6 +239,10 @@ class Graph:
     def fixed(self, node: Node) -> Node:
         """The same values, taken as constant by differentiation."""
         return node if node.constant else self.node("fixed", (node,), node.size)
+
+    def rounded(self, node: Node) -> Node:
+        """The same values as they were computed, of which no algebra or proof knows anything."""
+        return node if node.constant else self.node("rounded", (node,), node.size)
 
     def concatenate(self, parts: Sequence[Node]) -> Node:
         parts = [part for part in parts if part.size]

@@ -1,23 +1,20 @@
 """What each operation of the graph means. The core has a routine of the same name for each."""
 
-import math
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from hastings._native import core
+
 
 def _special(name: str) -> Callable[..., Any]:
     return lambda *x: getattr(import_module("scipy.special"), name)(*x)
 
 
-def _log_gamma(x: Any) -> Any:
-    """Nearly every model has a few of these, and importing SciPy takes longer than many runs."""
-    values, places = np.unique(x, return_inverse=True)
-    if len(values) > 10_000 or not ((values > 0) & (values < 1e300)).all():
-        return _special("gammaln")(x)
-    return np.array([math.lgamma(value) for value in values.tolist()])[places]
+def _compiled(name: str) -> Callable[..., Any]:
+    return lambda *operands: core.applied(name, np.broadcast_arrays(*operands))
 
 
 # These names are those of the ufuncs, and come with their rough costs in additions.
@@ -32,15 +29,20 @@ FROM_NUMPY = {
     **dict.fromkeys(["arctan2", "remainder", "floor_divide"], 100),
 }
 FROM_SCIPY = {"gammaln": 40, **dict.fromkeys(["erf", "erfc", "gamma", "digamma", "log_ndtr"], 100)}
-COSTS = FROM_NUMPY | FROM_SCIPY | {"decay": 12, "logistic": 5, "logaddexp": 16, "search": 50}
+# These are defined in the core's folder `special`, but for log(1 + x**2).
+_FROM_CORE = {"log1p_square": 13, "log1p_remainder": 14, "log_poisson_peak": 50}
+_FROM_CORE |= {"log_poisson_peak_slope": 100}
+_FROM_CORE |= dict.fromkeys(["log_gamma_below", "log_gamma_above", "log_beta_below"], 1000)
+COSTS = FROM_NUMPY | FROM_SCIPY | _FROM_CORE
+COSTS |= {"decay": 12, "logistic": 5, "logaddexp": 16, "search": 50}
 COSTS |= {"uniform_variates": 6, "normal_variates": 18, "log_gamma_variates": 100}
 
 # Operands have the size of the result, or one element. Truth is 1 and falsehood 0.
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in FROM_NUMPY},
     **{name: _special(name) for name in FROM_SCIPY},
-    **{name: _special(name) for name in ("gammainc", "gammaincc", "betainc")},
-    "gammaln": _log_gamma,
+    # Nearly every model has these, and importing SciPy takes longer than many runs.
+    **{name: _compiled(name) for name in (*_FROM_CORE, "gammaln", "log_ndtr")},
     "and": np.logical_and,
     "or": np.logical_or,
     "not": np.logical_not,
@@ -60,16 +62,16 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 }
 
 # Each of these has a faster sum, named "sum_log" and so on, that takes one logarithm for a tile.
-LOGARITHMS = ("log", "log1p", "logaddexp")
+LOGARITHMS = ("log", "log1p", "log1p_square", "logaddexp")
 _SUMS = ("sum", "dot", *(f"sum_{op}" for op in LOGARITHMS))
 
 # The operands that an operation can take a tile at a time. It needs the others whole.
 STREAMED: dict[str, tuple[int, ...]] = {
     **dict.fromkeys([*ELEMENTWISE, *_SUMS], (0, 1, 2)),
-    **dict.fromkeys(["scatter", "put", "vecmat"], (0, 1)),
+    **dict.fromkeys(["scatter", "scatter_maximum", "put", "vecmat"], (0, 1)),
     **dict.fromkeys(["gather", "take", "search"], (1,)),
     "matvec": (0,),
 }
 
 # These are complete only after the last tile.
-REDUCING = frozenset([*_SUMS, "scatter", "put", "vecmat"])
+REDUCING = frozenset([*_SUMS, "scatter", "scatter_maximum", "put", "vecmat"])

@@ -14,7 +14,8 @@ from hastings.graph.nodes import Node, Unsupported
 from hastings.graph.operations import COSTS, ELEMENTWISE, REDUCING
 from hastings.graph.schedule import Stage, schedule, span, streams
 
-_VIEWS = ("slice", "fixed", "log_determinant")  # These are part or all of their first operand.
+# These are part or all of their first operand.
+_VIEWS = ("slice", "fixed", "rounded", "log_determinant")
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
 _STEP_COST = 3
 _CUBIC = {"matmul": 1.0, "solve": 1.0, "substitute": 0.5, "lu": 0.4, "cholesky": 0.2}
@@ -66,6 +67,8 @@ def _root(node: Node) -> Node:
 def _work(node: Node) -> float:
     if node.op in ("matvec", "vecmat"):
         return 0.5 * node.args[0].size
+    if node.op == "absorb_rows":
+        return node.args[1].size * node.extent[0]
     if node.op in _CUBIC:
         return _CUBIC[node.op] * node.size * node.extent[node.op == "matmul"]
     return COSTS.get(node.op, 1) * span(node)

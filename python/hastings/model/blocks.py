@@ -9,19 +9,22 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings.graph import Node
+from hastings.graph.dispatch import lift
 from hastings.model.dependence import Dependence, Entangled, Owners
 from hastings.model.distributions.base import Form
+from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.expressions import ModelGraph, Substitution, restricted
 from hastings.model.parts import Latent, Term
 
 
 @dataclass(frozen=True)
 class Write:
-    """These elements of a variable's state take the value of `node`."""
+    """These elements of a variable's state take the value of `node`, on the scale of `link`."""
 
     latent: Latent
     node: Node
     elements: Indices | slice = field(default_factory=lambda: slice(None))
+    link: Link = IDENTITY
 
 
 @dataclass
@@ -56,11 +59,21 @@ class Block:
         view = Substitution(g, {write.latent.state: write.node for write in writes})
         return cls(g, free, present, terms, writes, low, high, view)
 
+    @classmethod
+    def natural(cls, g: ModelGraph, latent: Latent, terms: Sequence[Term]) -> "Block":
+        """The values of a variable whose state is on the scale of its link."""
+        assert latent.natural
+        free, low, high = latent.natural.state, latent.natural.low, latent.natural.high
+        writes = [Write(latent, free, link=latent.distribution._link)]
+        terms = [term for term in terms if not term.jacobian]
+        view = Substitution(g, {latent.value: free})
+        return cls(g, free, latent.value, terms, writes, low, high, view)
+
     def part(self, elements: Indices) -> "Block":
         g, free = self.graph, self.graph.leaf(len(elements))
         inner = self.at(g.spliced(self.present, elements, free))
         writes = [
-            Write(w.latent, free, np.arange(w.latent.size)[w.elements][elements])
+            replace(w, node=free, elements=np.arange(w.latent.size)[w.elements][elements])
             if w.node is self.free
             else replace(w, node=inner(w.node))
             for w in self.writes
@@ -93,8 +106,11 @@ class Block:
         return Substitution(self.graph, {self.free: self.graph.expand(node, self.size)})
 
     def written(self, value: Node) -> list[Write]:
-        put = self.at(value)
-        return [replace(write, node=put(write.node)) for write in self.writes]
+        g, put = self.graph, self.at(value)
+        return [
+            Write(w.latent, lift(g, w.link.forward(g.array(put(w.node)))).node, w.elements)
+            for w in self.writes
+        ]
 
     def forms(self, kind: str) -> list[Form] | None:
         """Every term in a form of this kind, of which only u is free to change; or None."""
@@ -102,9 +118,9 @@ class Block:
         for term in self.touched:
             for form in term.forms:
                 if form.kind == kind:
-                    u, a, b = map(self.view, form[1:])
+                    u, a, b = map(self.view, (form.u, form.a, form.b))
                     if self.dependence(u) and not self.dependence(a, b):
-                        found.append(Form(kind, u, a, b))
+                        found.append(form._replace(u=u, a=a, b=b))
                         break
             else:
                 return None

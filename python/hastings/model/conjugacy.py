@@ -2,22 +2,26 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hastings._native import core
 from hastings.graph import Node
-from hastings.model.blocks import Block, Write
+from hastings.model.blocks import Block, Share, Write
 from hastings.model.dependence import Entangled
 from hastings.model.distributions.base import Form
+from hastings.model.distributions.links import LOGIT
+from hastings.model.distributions.multivariate import normalised
 from hastings.model.expressions import ModelGraph
 from hastings.model.parts import Latent, Term
 
 MOST_JOINT = 128
 MOST_VALUES = 32
-_TINY = 1e-300  # A draw that underflowed to 0 would leave the support.
 _LARGEST_DESIGN = 1 << 25
+# What is left of a column after the others are taken out, as a share of its length. Below the
+# first it is rounding. Below the second, covariances of the coefficients lose most of their digits.
+_SINGULAR, _COLLINEAR = 1e-13, 1e-4
 
 
 def affine_forms(block: Block) -> list[Form] | None:
@@ -32,7 +36,7 @@ def normal_parameters(block: Block) -> tuple[Node, Node] | None:
         return None
     g, zero = block.graph, block.at(0)
     pulls, precisions = [], []
-    for _, residual, weight, _ in forms:
+    for _, residual, weight, *_ in forms:
         try:
             share = block.share(residual)
         except Entangled:
@@ -62,31 +66,77 @@ def design(block: Block, residual: Node) -> Node:
     )
 
 
-def joint_normal(block: Block) -> Node | None:
-    g, n, zero = block.graph, block.size, block.at(0)
-    forms = affine_forms(block) if n <= MOST_JOINT else None
-    if forms is None or n * sum(form.u.size for form in forms) > _LARGEST_DESIGN:
+def _joint_forms(block: Block) -> list[Form] | None:
+    """The longest first."""
+    forms = affine_forms(block) if block.size <= MOST_JOINT else None
+    if forms is None or block.size * sum(form.u.size for form in forms) > _LARGEST_DESIGN:
         return None
-    pull: Any = 0.0
-    precision: Any = 0.0
-    for _, residual, weight, _ in forms:
-        slopes = g.array(design(block, residual), n, residual.size)
-        common = g.repeated(weight)
-        factor, weighted = (g.array(common), slopes) if common else (1.0, slopes * g.array(weight))
-        precision = precision + factor * (weighted @ slopes.T)
-        pull = pull - factor * (weighted @ g.array(zero(residual)))
-    lower = g.node("cholesky", (g.held(precision.node),), n * n, n)
-    white = g("add", g.substitute(lower, pull.node), g.variates("normal", n))
-    return g.substitute(lower, white, transposed=True)
+    return sorted(forms, key=lambda form: -form.u.size)
 
 
-def gamma(block: Block) -> Node | None:
-    """The density is x**A exp(-B x**q), so x**q is a gamma variate."""
+def is_collinear(block: Block) -> bool:
+    """Whether it is Gaussian, with predictors that only orthogonal steps can tell apart."""
+    forms = _joint_forms(block) if block.size > 1 else None
+    if not forms or forms[0].u.size < block.size or not (found := design(block, forms[0].u)).constant:
+        return False
+    table = found.data.reshape(block.size, -1).T
+    lengths, left = np.linalg.norm(table, axis=0), abs(np.linalg.qr(table, "r").diagonal())
+    return bool(((_SINGULAR * lengths < left) & (left < _COLLINEAR * lengths)).any())
+
+
+def joint_normal(block: Block) -> Node | None:
+    """Reduces the residuals to |L' x - c|^2 by orthogonal steps, and solves L' x = c + noise."""
+    if (forms := _joint_forms(block)) is None:
+        return None
+    g, n, zero = block.graph, block.size, block.at(0)
+    problem = empty = g.constant(np.zeros((n + 1) * n))
+    for _, residual, weight, *_ in forms:
+        slopes, targets = design(block, residual), g("negative", zero(residual))
+        scales = g("sqrt", weight)
+        if slopes.constant and (scales.constant or g.repeated(scales)):
+            slopes, targets, scale = _triangular(g, slopes, targets, scales, n)
+            if problem is empty:
+                problem = g("multiply", scale, g.concatenate([slopes, targets]))
+                continue
+            scales = g.expand(scale, n)
+        operands = problem, slopes, g.concatenate([scales, targets])
+        room = (n + 1) * (n + core.absorbed_at_once)
+        problem = g.slice(g.node("absorb_rows", operands, room, n, targets.size), 0, empty.size)
+    lower, centre = g.held(g.slice(problem, 0, n * n)), g.slice(problem, n * n, n)
+    drawn = g.substitute(lower, g("add", centre, g.variates("normal", n)), transposed=True)
+    squares = g.array(lower, n, n) ** 2
+    proper = np.all(squares.diagonal() > _SINGULAR**2 * squares.sum(axis=1))
+    return g("where", proper.node, drawn, math.nan)
+
+
+def _triangular(
+    g: ModelGraph, slopes: Node, targets: Node, scales: Node, n: int
+) -> tuple[Node, Node, Node]:
+    """Rows with known slopes as n triangular ones, and their common scale."""
+    table = slopes.data.reshape(n, -1).T
+    if (scale := g.repeated(scales) if scales.size > 1 else scales) is None:
+        table, targets = table * scales.data[:, None], g("multiply", targets, scales)
+    q, r = np.linalg.qr(table)
+    padding = np.zeros((n - len(r), n))
+    targets = g.concatenate([g.matvec(g.constant(q.T), targets), g.constant(padding[:, 0])])
+    return g.constant(np.vstack([r, padding]).T), targets, scale or g.scalar(1.0)
+
+
+class GammaPower(NamedTuple):
+    """x**power is a gamma variate."""
+
+    shape: Node
+    rate: Node
+    power: float
+
+
+def gamma_parameters(block: Block) -> GammaPower | None:
+    """The density is x**A exp(-B x**q)."""
     if (forms := block.forms("gamma") if block.spans(0, np.inf) else None) is None:
         return None
     g, one = block.graph, block.at(1)
-    exponents, rates, powers = [], [], set()
-    for _, u, a, b in forms:
+    exponents, offsets, rates, powers = [], [g.scalar(1.0)], [], set()
+    for _, u, a, b, offset in forms:
         if not (degree := block.dependence.degree(u)):
             return None
         try:
@@ -94,44 +144,69 @@ def gamma(block: Block) -> Node | None:
         except Entangled:
             return None
         exponents.append(g("multiply", degree, share.collect(share.pick(a))))
+        offsets.append(_offsets(share, u, degree * offset))
         if b.fill != 0:
             powers.add(degree)
             rates.append(share.collect(share.pick(b), share.pick(one(u))))
     if len(powers) != 1:
         return None
     (power,) = powers
-    shape = g("divide", g("add", block.total(exponents), 1.0), power)
-    variates = g.variates(
-        "log_gamma", block.size, g("where", g("less", 0.0, shape), shape, math.nan)
-    )
-    drawn = g("exp", g("divide", g("subtract", variates, g("log", block.total(rates))), power))
-    return g("minimum", g("maximum", drawn, _TINY), 1 / _TINY)
+    shape = g("divide", block.total([g.total(offsets), *exponents]), power)
+    return GammaPower(shape, block.total(rates), power)
 
 
-def _log_gammas(block: Block, kind: str, *picks: Callable[[Form], Node]) -> list[Any] | None:
-    """For each pick, the logarithms of gamma variates whose shapes are 1 plus its totals."""
+def _offsets(share: Share, u: Node, offset: float) -> Node:
+    g = share.graph
+    return share.collect(share.pick(g.expand(g.scalar(offset), u.size))) if offset else g.scalar(0.0)
+
+
+def _log_gamma(g: ModelGraph, shape: Node) -> Any:
+    valid = g("where", g("less", 0.0, shape), shape, math.nan)
+    return g.array(g.variates("log_gamma", shape.size, valid))
+
+
+def gamma(block: Block) -> Node | None:
+    if (found := gamma_parameters(block)) is None:
+        return None
+    g = block.graph
+    drawn: Node = np.exp((_log_gamma(g, found.shape) - np.log(g.array(found.rate))) / found.power).node
+    return drawn
+
+
+def _shapes(block: Block, kind: str, *fields: str) -> list[Node] | None:
+    """For each of the forms' fields, 1 plus its total."""
     g, forms = block.graph, block.forms(kind)
     if forms is None or not all(block.dependence.is_copy(form.u) for form in forms):
         return None
     shares = [(block.share(form.u, exact=True), form) for form in forms]
-    totals = [block.total(s.collect(s.pick(pick(form))) for s, form in shares) for pick in picks]
-    return [g.array(g.variates("log_gamma", block.size, g("add", t, 1.0))) for t in totals]
+    whole = g.total([g.scalar(1.0), *(_offsets(s, form.u, form.offset) for s, form in shares)])
+    return [
+        block.total([whole, *(s.collect(s.pick(getattr(form, field))) for s, form in shares)])
+        for field in fields
+    ]
+
+
+def beta_shapes(block: Block) -> list[Node] | None:
+    return _shapes(block, "beta", "a", "b") if block.spans(0, 1) else None
 
 
 def beta(block: Block) -> Node | None:
-    logs = _log_gammas(block, "beta", lambda f: f.a, lambda f: f.b) if block.spans(0, 1) else None
-    if logs is None:
+    if (shapes := beta_shapes(block)) is None:
         return None
-    drawn: Node = np.clip(1 / (1 + np.exp(logs[1] - logs[0])), _TINY, 1 - 2**-53).node
+    first, second = (_log_gamma(block.graph, shape) for shape in shapes)
+    drawn: Node = LOGIT.inverse(first - second).node
     return drawn
 
 
 def dirichlet(g: ModelGraph, latent: Latent, terms: list[Term]) -> list[Write] | None:
+    terms = [term for term in terms if not term.jacobian]
     block = Block(g, latent.value, latent.value, terms, [], latent.low, latent.high)
-    if (found := _log_gammas(block, "dirichlet", lambda form: form.a)) is None:
+    if (shapes := _shapes(block, "dirichlet", "a")) is None:
         return None
-    logs = found[0].reshape(-1, latent.shape[-1])
-    logs = np.maximum(logs - logs.max(axis=1, keepdims=True), math.log(_TINY))
+    logs = _log_gamma(g, shapes[0]).reshape(-1, latent.shape[-1])
+    if latent.natural:
+        totals = g.array(g.variates("normal", len(logs)), len(logs), 1)
+        return [Write(latent, (normalised(logs)[1] + totals).node)]
     return [Write(latent, (logs[:, :-1] - logs[:, -1:]).node)]
 
 

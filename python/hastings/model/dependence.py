@@ -28,7 +28,7 @@ class Entangled(Exception):
 def _links(g: ModelGraph, node: Node, k: int) -> tuple[Indices, Indices]:
     """The pairs (element of `node`, element of its operand `k`) that may matter to each other."""
     op, n, m = node.op, node.size, node.args[k].size
-    if op in ELEMENTWISE or op == "fixed" or (op in ("take", "search") and k == 1):
+    if op in ELEMENTWISE or op in ("fixed", "rounded") or (op in ("take", "search") and k == 1):
         return np.arange(n), np.arange(n) if m > 1 else np.zeros(n, np.intp)
     if op == "slice":
         return np.arange(n), np.arange(n) + node.extent[0]
@@ -181,7 +181,9 @@ class Dependence:
             for k in () if node.op in _PRODUCTS else _carried(node):
                 if node.args[k] not in slopes:
                     args[k] = g.constant(np.zeros(args[k].size))
-            slopes[node] = g.rebuilt(node, args)
+            # What does not depend on the free node has no slope, whatever multiplies it.
+            flat = node.op in _PRODUCTS and any(slopes[a].fill == 0 for a in node.args if a in slopes)
+            slopes[node] = g.constant(np.zeros(node.size)) if flat else g.rebuilt(node, args)
         return slopes[output]
 
     def is_copy(self, output: Node) -> bool:

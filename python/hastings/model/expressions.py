@@ -14,6 +14,7 @@ from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.dispatch import lift
 from hastings.graph.fusion import before_jumps
+from hastings.graph.intervals import REALS, Interval
 from hastings.graph.nodes import ancestry
 from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
@@ -24,7 +25,8 @@ _SUMMED = {"dot": "multiply"} | {f"sum_{op}": op for op in LOGARITHMS}
 
 class ModelGraph(Graph):
     """Its leaves are the variables. `lookups` holds each variable index and its axis's length,
-    and `densities` the distribution and the point behind each call of `log_density`."""
+    `densities` the distribution and the point behind each call of `log_density`, and `identities` a
+    more accurate form of some nodes."""
 
     largest_factorised = 1000  # There is no other way to run a model.
 
@@ -32,6 +34,7 @@ class ModelGraph(Graph):
         super().__init__()
         self.lookups: list[tuple[Node, int]] = []
         self.densities: dict[Node, tuple[Any, Symbol]] = {}
+        self.identities: dict[Node, Node] = {}
         self.leaves: set[Node] = set()
         self._serial = itertools.count()
 
@@ -62,8 +65,9 @@ class ModelGraph(Graph):
         positions[elements] = node.size + np.arange(len(elements))
         return self.gather(self.concatenate([node, values]), positions)
 
-    def leaf(self, size: int) -> Node:
+    def leaf(self, size: int, interval: Interval = REALS) -> Node:
         self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
+        self.interval.known[node] = interval
         return node
 
     def variates(self, kind: str, size: int, parameter: Node | None = None) -> Node:
@@ -90,6 +94,10 @@ class ModelGraph(Graph):
         """Parameters that are not valid give NaN, and count as outside the support."""
         return self("where", self("equal", log_density, log_density), log_density, -math.inf)
 
+    def possible(self, log_density: Node) -> Node:
+        """For a run, +inf does too: it is a pole that rounding has landed on, and has no mass."""
+        return self("where", self("less", log_density, math.inf), log_density, -math.inf)
+
     def summand(self, node: Node) -> Node | None:
         """The array that `node` is the sum of, if it is one."""
         if node.op in _SUMMED:
@@ -114,7 +122,8 @@ class ModelGraph(Graph):
         op, first = node.op, args[0]
         if op == "copy":
             return self.expand(first, node.size)
-        if op in ("multiply", "dot") and any(a.fill == 0 for a in args):
+        zero = op in ("multiply", "dot") and any(a.fill == 0 for a in args)
+        if zero and all(self.interval(a).finite for a in args):
             return self.constant(np.zeros(node.size))
         if op in ELEMENTWISE:
             return self.expand(self(op, *args), node.size)
@@ -128,6 +137,8 @@ class ModelGraph(Graph):
             return self.gather(first, index.astype(np.intp))
         if op == "scatter":
             return self.scatter(first, args[1].data, node.size)
+        if op == "scatter_maximum":
+            return self.scatter_maximum(first, args[1], node.size)
         if op == "put" and args[1].constant:
             return self.scatter(first, args[1].data.clip(0).astype(np.intp), node.size)
         if op == "concatenate":
@@ -140,8 +151,8 @@ class ModelGraph(Graph):
             return self.substitute(first, args[1], bool(node.extent[2]))
         if op == "cumsum":
             return self.cumsum(first, node.extent[0])
-        if op == "fixed":
-            return self.fixed(first)
+        if op in ("fixed", "rounded"):
+            return first if first.constant else self.node(op, (first,), node.size)
         kept = [
             new if new is old else self.held(new) for new, old in zip(args, node.args, strict=True)
         ]
@@ -200,6 +211,11 @@ def leaves(*outputs: Node) -> list[Node]:
     return [node for node in ancestry(outputs) if node.op == "leaf"]
 
 
+def starts_of(nodes: Sequence[Node]) -> dict[Node, int]:
+    """Where each starts, when they are laid side by side."""
+    return dict(zip(nodes, itertools.accumulate((n.size for n in nodes), initial=0), strict=False))
+
+
 def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
     """Those elements of a node, computed without the others as far as that is easy."""
     done: dict[Node, Node] = {}
@@ -226,7 +242,7 @@ def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
 
 
 class Formula:
-    """Nodes laid out to run on a state in which each leaf has its place.
+    """Nodes laid out to run on a state in which each leaf, or a node above it, has its place.
 
     The caller supplies the nodes in `given`, so nothing behind them is computed.
     """
@@ -240,10 +256,10 @@ class Formula:
     ) -> None:
         supplied = dict.fromkeys(given)
         order = sorted(
-            {node for output in outputs for node in unseen(output, supplied)},
+            {node for output in outputs for node in unseen(output, supplied, places.__contains__)},
             key=lambda node: node.number,
         )
-        read = [node for node in order if node.op == "leaf"]
+        read = [node for node in order if node in places or node.op == "leaf"]
         starts = [0, *itertools.accumulate(node.size for node in [*read, *given])]
         whole = Node(-1, "input", (), starts[-1], ())
         copies = {
@@ -251,7 +267,7 @@ class Formula:
             for node, start in zip([*read, *given], starts, strict=False)
         }
         for node in order:
-            if node.op != "leaf":
+            if node not in copies:
                 args = tuple([copies[argument] for argument in node.args])
                 copy = Node(node.number, node.op, args, node.size, node.extent)
                 copies[node] = copy if args else node

@@ -23,7 +23,7 @@ class Law:
     def __init__(self, g: ModelGraph, whole: Node, total: Node, needs_gradient: bool) -> None:
         self._graph, self._whole, self._total = g, whole, total
         self._needs_gradient = needs_gradient
-        self._value = Program([g.defined(total)], whole.size)
+        self._value = Program([g.possible(total)], whole.size)
         self.cost = self._value.cost
 
     @classmethod
@@ -38,13 +38,13 @@ class Law:
         for leaf, at in places.items():
             own = g.slice(whole, at, leaf.size)
             slices[leaf] = own if wanted[at : at + leaf.size].any() else g.fixed(own)
-        (total,) = simplified(g, Substitution(g, slices)(g.total(parts)))
+        total = Substitution(g, slices)(*simplified(g, g.total(parts)))
         (total,) = projected(g, [compressed(g, total, lambda node: not node.constant)])
         return cls(g, whole, without_repeats(g, total), bool(sloped.size))
 
     @cached_property
     def native(self) -> Any:
-        g, value = self._graph, self._graph.defined(self._total)
+        g, value = self._graph, self._graph.possible(self._total)
         try:
             slopes = gradient(g, self._total, self._whole) if self._needs_gradient else None
             both = slopes and Program([value, g.scalar(0.0), slopes], self._whole.size).native
@@ -54,8 +54,7 @@ class Law:
 
     def sketch(self) -> "Law | None":
         g, rough = self._graph, sketched(self._graph, self._total)
-        finite = g("where", g("less", rough, np.inf), rough, -np.inf)  # Weights may be negative.
-        return None if rough is self._total else Law(g, self._whole, finite, self._needs_gradient)
+        return None if rough is self._total else Law(g, self._whole, rough, self._needs_gradient)
 
 
 class Repeated(Kernel):

@@ -10,8 +10,8 @@ from hastings._arguments import Floats
 from hastings.graph import Node, Symbol
 from hastings.graph.dispatch import lift
 from hastings.graph.distributions import multivariate_normal
-from hastings.model.distributions import Distribution, MultivariateNormal
-from hastings.model.expressions import Substitution, leaves, values_at
+from hastings.model.distributions import Distribution, IntervalCensored, MultivariateNormal
+from hastings.model.expressions import Substitution, leaves, starts_of, values_at
 from hastings.model.parts import Term
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Observed:
     def __init__(self, model: "Model", term: Term) -> None:
         assert term.distribution is not None
         self._model, self._dist, self.name = model, term.distribution, term.name
-        self.integer = self._dist._discrete
+        self.integer = self._dist._discrete and not isinstance(self._dist, IntervalCensored)
         gaps = dict.fromkeys(leaves(term.value.node), 0)
         unknown = np.zeros((1, sum(leaf.size for leaf in gaps)))
         (values,) = values_at([term.value.node], gaps, unknown)
@@ -45,13 +45,10 @@ class Observed:
     def log_likelihood(self, result: "Result") -> Floats:
         """An array (chain, draw, ...), with NaN where nothing was seen."""
         dist, inputs = self._given(result)
-        starts = np.cumsum([0, *(leaf.size for leaf in inputs)]).tolist()
         count = result.log_density.size
         states = np.hstack([np.empty((count, 0)), *inputs.values()])
         parts = self._densities(dist)
-        found = values_at(
-            [node for _, node in parts], dict(zip(inputs, starts, strict=False)), states
-        )
+        found = values_at([node for _, node in parts], starts_of(list(inputs)), states)
         table = np.empty((count, self.seen.size))
         for (observations, _), values in zip(parts, found, strict=True):
             table[:, observations] = values
@@ -75,7 +72,11 @@ class Observed:
         read = set(leaves(*(symbol.node for symbol in dist._operands())))
         if lacking := [name for leaf, name in dropped.items() if leaf in read]:
             raise NotKept(f"it depends on {', '.join(map(repr, lacking))}, which keep= left out")
-        inputs = {v.state: v.state_of(result[v.name]) for v in model._latents if v.state in read}
+        inputs = {
+            v.value: result[v.name].reshape(-1, v.value.size)
+            for v in model._latents
+            if v.state in read
+        }
         for name, leaf in stand_ins.values():
             if leaf in read:
                 inputs[leaf] = result[name].reshape(-1, leaf.size)
@@ -88,7 +89,7 @@ class Observed:
             density = dist._log_density(g, lift(g, np.where(gaps, 0.0, self.data)))
             return [(slice(None), lift(g, density).node)]
         # What was seen of a vector has the marginal density: imputed values are not data.
-        mean, cov = dist._parameters.values()
+        mean, cov = dist._parameters["mean"], dist._covariance()
         shape = math.prod(self.seen.shape), self.data.shape[-1]
         data, mean = self.data.reshape(shape), np.broadcast_to(mean, gaps.shape).reshape(shape)
         patterns, pattern_of = np.unique(~gaps.reshape(shape), axis=0, return_inverse=True)

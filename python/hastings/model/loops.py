@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from hastings._arguments import Floats
 from hastings.graph import Node
 from hastings.graph.operations import ELEMENTWISE
 from hastings.model.distributions import Distribution
 from hastings.model.expressions import ModelGraph, Substitution
-from hastings.model.parts import Latent, Term
+from hastings.model.parts import Latent, Term, between
 
 _FEWEST = 16
 _DEEPEST = 6
@@ -32,12 +33,13 @@ class Rolled:
             return
         slices, states = dict[Node, Node](), dict[Term, Node]()
         for run in (run for run in runs if run[0] in owners):
-            states[run[0]] = state = g.leaf(len(run))
+            interval = between(*_bounds([owners[term] for term in run]), owners[run[0]].integer)
+            states[run[0]] = state = g.leaf(len(run), interval)
             slices |= {owners[term].state: g.slice(state, k, 1) for k, term in enumerate(run)}
         self.rewrite = _Joining(g, slices)
         run_of = {term: run for run in runs for term in run}
         firsts = [term for term in terms if run_of.get(term, [term])[0] is term]
-        rolled = {t: self._stacked(run_of[t]) if t in run_of else self._kept(t) for t in firsts}
+        rolled = {t: self._stacked(run_of[t]) if t in run_of else t.rewritten(self.rewrite) for t in firsts}
         self.terms, self.members = list(rolled.values()), {}
         for latent in (latent for latent in latents if latent.prior in rolled):
             assert latent.prior
@@ -48,24 +50,12 @@ class Rolled:
             if latent.prior in states:
                 state = states[latent.prior]
                 members = [owners[term] for term in run_of[latent.prior]]
-                low, high = np.concatenate([(one.low, one.high) for one in members], axis=1)
+                low, high = _bounds(members)
                 new = Latent(
                     prior.name, prior.shape, state, state, low, high, new.distribution, prior
                 )
             self.members[new] = members
         self.latents = list(self.members)
-
-    def _kept(self, term: Term) -> Term:
-        def rewritten(symbol: Any, _: int = 0) -> Any:
-            return self._graph.symbol(self.rewrite(symbol.node), symbol.shape)
-
-        new = replace(term, node=self.rewrite(term.node))
-        if term.distribution:
-            return replace(
-                new, distribution=term.distribution._mapped(rewritten), value=rewritten(term.value)
-            )
-        new.forms = [form._replace(u=self.rewrite(form.u)) for form in term.forms]
-        return new
 
     def _stacked(self, run: list[Term]) -> Term:
         g, columns = self._graph, []
@@ -77,6 +67,10 @@ class Rolled:
         dist = run[0].distribution._mapped(lambda *_: parameters.pop(0))
         value = g.symbol(g.expand(value.node, len(run)), (len(run),))
         return Term.of(f"({run[0].name} to {run[-1].name})", dist, value)
+
+
+def _bounds(latents: list[Latent]) -> Floats:
+    return np.concatenate([(latent.low, latent.high) for latent in latents], axis=1)
 
 
 def _operands(term: Term) -> list[Any]:

@@ -12,12 +12,12 @@ from hastings.graph import Symbol
 from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
-from hastings.model.distributions import Censored, Distribution, Multinomial
+from hastings.model.distributions import Censored, Distribution, IntervalCensored, Multinomial
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
 from hastings.model.likelihood import NotKept, Observed
-from hastings.model.parts import Latent, Term, places_of
+from hastings.model.parts import Latent, Term, between
 from hastings.result import Result
 
 
@@ -39,18 +39,19 @@ class Model:
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
         """An unknown with the prior `dist`. By default it has the shape of the parameters."""
         with self._adding(name, dist) as (g, dist):
-            if isinstance(dist, Censored | Multinomial):
+            if isinstance(dist, Censored | IntervalCensored | Multinomial):
                 raise TypeError(f"{type(dist).__name__} is only for observations; see observe.")
             shape = _shape_for(dist, None if shape is None else _read_shape(shape))
             auxiliary = None
             if isinstance(dist, Constrained):
                 low = dist._state_bounds(shape)
-                state, high = g.leaf(low.size), np.full(low.shape, np.inf)
+                high = np.full(low.shape, np.inf)
+                state = g.leaf(low.size, between(low, high))
                 value, extra = dist._from_state(g.array(state, *low.shape))
                 auxiliary = extra.node
             else:
                 low, high = _bounds(dist, shape)
-                state = g.leaf(math.prod(shape))
+                state = g.leaf(math.prod(shape), between(low, high, dist._discrete))
                 value = Symbol.of(g, state, shape, INTEGER if dist._discrete else FLOAT)
             prior = self._term(name, dist, value)
             self._latents.append(
@@ -77,9 +78,10 @@ class Model:
             values = check.real_array("data", data)
             _shape_for(dist, values.shape)
             low, high = _bounds(dist, values.shape)
-            _require_possible(name, values, low, high, dist._discrete)
-            if dist._discrete:
-                check.require("data", values, ~(abs(values) > 2**53), "at most 2**53 in size")
+            if isinstance(dist, IntervalCensored):
+                _require_intervals(values)
+            else:
+                _require_possible(name, values, low, high, dist._discrete)
             node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
             if gaps.size:
                 if isinstance(dist, Censored | Multinomial | Constrained):
@@ -87,12 +89,13 @@ class Model:
                         f"{type(dist).__name__} data cannot have gaps. Leave them out."
                     )
                 self._require_new(imputed := f"{name}_missing")
-                state = g.leaf(gaps.size)
+                low, high = low.ravel()[gaps], high.ravel()[gaps]
+                state = g.leaf(gaps.size, between(low, high, dist._discrete))
                 node = g.spliced(g.constant(np.nan_to_num(values)), gaps, state)
-            value = lift(g, Symbol.of(g, node, values.shape, INTEGER if dist._discrete else FLOAT))
+            whole = dist._discrete and not isinstance(dist, IntervalCensored)
+            value = lift(g, Symbol.of(g, node, values.shape, INTEGER if whole else FLOAT))
             self._observed.append(term := self._term(name, dist, value))
             if gaps.size:
-                low, high = low.ravel()[gaps], high.ravel()[gaps]
                 self._latents.append(
                     Latent(imputed, gaps.shape, state, state, low, high, dist, term, gaps=gaps)
                 )
@@ -123,10 +126,10 @@ class Model:
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Any:
         """The joint log density at values of all the latents, which may have leading axes."""
-        leading, states = predictive.states_of(self._latents, values)
+        leading, places, states = predictive.side_by_side(self._latents, values)
         g = self._graph
         total = g.defined(g.total(g.sum(term.node) for term in self._terms))
-        (found,) = values_at([total], places_of(self._latents), states)
+        (found,) = values_at([total], places, states)
         return np.broadcast_to(found, (len(states), 1)).reshape(leading).copy()[()]
 
     def log_likelihood(self, result: Any) -> dict[str, Floats]:
@@ -149,7 +152,7 @@ class Model:
                 "the observations."
             )
         count, generator = check.count("draws", draws), check.generator(rng)
-        return predictive.from_prior(self._latents, self._terms, self._derived, count, generator)
+        return predictive.from_prior(self._graph, self._latents, self._terms, self._derived, count, generator)
 
     def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
         """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""
@@ -249,3 +252,12 @@ def _require_possible(name: str, values: Floats, low: Floats, high: Floats, whol
             f"{'whole' if whole else 'finite'} numbers from {low[index]:g} to {high[index]:g}. "
             "Correct it, or mark it as missing with NaN."
         )
+    if whole:
+        check.require("data", values, ~(abs(values) > 2**53), "at most 2**53 in size")
+
+
+def _require_intervals(ends: Floats) -> None:
+    check.require("data", ends, ends == ends, "numbers, with -inf or inf for an open end")
+    low, high = ends[..., :1], ends[..., 1:]
+    holds = (low <= high) & (low < np.inf) & (high > -np.inf)
+    check.require("data", ends, holds, "pairs that hold a number, with the lower end first")

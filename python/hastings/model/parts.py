@@ -1,6 +1,6 @@
 """What a model is made of: variables, and terms of the log density."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,26 +11,42 @@ from hastings._layout import Variable
 from hastings.graph import Node, Symbol
 from hastings.graph.dispatch import lift
 from hastings.graph.elementwise import broadcast
+from hastings.graph.intervals import Interval
 from hastings.model.distributions.base import Distribution, Form
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions import leaves
+from hastings.model.expressions import Substitution, leaves, starts_of
 
 
 @dataclass(eq=False)
 class Term:
     """The log density is the sum of every term's `node`. One that comes from a distribution has
-    that, and the symbol at which it is evaluated."""
+    that, and the symbol at which it is evaluated. A `constraint` is 0 wherever it is possible, and
+    a `jacobian` is that of a variable's link."""
 
     name: str
     node: Node
     shape: tuple[int, ...] = ()
     distribution: Distribution | None = None
     value: Any = None
+    constraint: bool = False
+    jacobian: bool = False
 
     @classmethod
     def of(cls, name: str, dist: Distribution, value: Symbol) -> "Term":
         density = lift(value.graph, dist._log_density(value.graph, value))
         return cls(name, density.node, density.shape, dist, value)
+
+    def rewritten(self, rewrite: Substitution) -> "Term":
+        def symbol(old: Any, _: int = 0) -> Any:
+            return rewrite.graph.symbol(rewrite(old.node), old.shape)
+
+        new = replace(self, node=rewrite(self.node))
+        if self.distribution:
+            return replace(
+                new, distribution=self.distribution._mapped(symbol), value=symbol(self.value)
+            )
+        new.forms = [form._replace(u=rewrite(form.u)) for form in self.forms]
+        return new
 
     @cached_property
     def leaves(self) -> list[Node]:
@@ -42,9 +58,10 @@ class Term:
         if self.distribution is None:
             return []
         g, forms = self.value.graph, []
-        for kind, *parts in self.distribution._forms(self.value):
-            shape, nodes = broadcast(g, parts)
-            forms.append(Form(kind, *(g.expand(node, int(np.prod(shape))) for node in nodes)))
+        for form in self.distribution._forms(self.value):
+            shape, nodes = broadcast(g, [form.u, form.a, form.b])
+            u, a, b = (g.expand(node, int(np.prod(shape))) for node in nodes)
+            forms.append(form._replace(u=u, a=a, b=b))
         return forms
 
     def label(self, offset: int) -> str:
@@ -53,8 +70,9 @@ class Term:
 
 @dataclass(eq=False)
 class Latent:
-    """The chains hold `state`, within `low` and `high`. It is the `value`, unless the distribution
-    is `Constrained`: then `auxiliary` completes its log density."""
+    """The chains hold `state`, within `low` and `high`. It is the `value`, with two exceptions.
+    If the distribution is `Constrained`, `auxiliary` completes its log density. And if it stands
+    for a `natural` variable, it is on the scale of the distribution's link."""
 
     name: str
     shape: tuple[int, ...]
@@ -67,6 +85,7 @@ class Latent:
     auxiliary: Node | None = None
     gaps: Indices | None = None
     """For missing observations, their positions in the data."""
+    natural: "Latent | None" = None
 
     @property
     def size(self) -> int:
@@ -82,13 +101,24 @@ class Latent:
         return plain and bool(np.isinf(self.low).all() and np.isinf(self.high).all())
 
     def state_of(self, values: Floats) -> Floats:
-        """The states, one in each row, that give these values."""
-        if isinstance(self.distribution, Constrained):
+        """Starting states, one in each row, that give these values or the nearest inside."""
+        if not self.integer and self.distribution._event < 2:
+            ends = (self.natural or self).low, (self.natural or self).high
+            low, high = self.distribution._support() if self.auxiliary else ends
+            values = values.reshape(-1, self.value.size)
+            values = np.clip(values, np.nextafter(low, high), np.nextafter(high, low))
+        if self.natural:
+            values = self.distribution._link.forward(values)
+        elif isinstance(self.distribution, Constrained):
             values = self.distribution._to_state(values.reshape(-1, *self.shape))
         return values.reshape(-1, self.size)
 
 
+def between(low: Floats, high: Floats, integer: bool = False) -> Interval:
+    """A real variable is on a bound with probability 0, and no kernel leaves it there."""
+    least, most = float(low.min()), float(high.max())
+    return Interval(least, most, not integer or least == -np.inf, not integer or most == np.inf)
+
+
 def places_of(latents: list[Latent]) -> dict[Node, int]:
-    """Where each state starts, when they are laid side by side."""
-    starts = np.cumsum([0, *(latent.size for latent in latents)]).tolist()
-    return {latent.state: start for latent, start in zip(latents, starts, strict=False)}
+    return starts_of([latent.state for latent in latents])

@@ -16,9 +16,10 @@ from hastings.kernels import Kernel
 from hastings.model import conjugacy, indicators, moves
 from hastings.model.blocks import Block, Write
 from hastings.model.distributions import Dirichlet
-from hastings.model.expressions import Formula, ModelGraph, leaves
+from hastings.model.expressions import Formula, ModelGraph, Substitution, leaves
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.projections import projected
+from hastings.model.simplifying import simplified
 from hastings.model.summing import terms_by_latent
 from hastings.model.symmetries import symmetries
 from hastings.model.walks import Walks
@@ -79,6 +80,15 @@ def _merged(name: str, updates: Sequence[Update]) -> Update:
     return Update(name, _union([update.indices for update in updates]), kernels)
 
 
+def _off_the_bounds(g: ModelGraph, write: Write) -> Write:
+    latent = write.latent
+    if latent.integer or latent.unbounded or latent.auxiliary:
+        return write
+    landed = g.array(g.rounded(write.node))
+    inside = (landed > latent.low[write.elements]) & (landed < latent.high[write.elements])
+    return replace(write, node=g("where", inside.node, write.node, np.nan))
+
+
 def _removing(
     found: Iterator[tuple[Update, list[Latent]]], waiting: dict[Latent, None]
 ) -> list[Update]:
@@ -132,7 +142,7 @@ class Planner:
 
     def _cheap_again(self, updates: list[Update]) -> list[Update]:
         """Once totals by group are known, a second round costs little until they change."""
-        read = [self.indices(self._latent[leaf]) for leaf in leaves(*self._walks.totals)]
+        read = [self.indices(self._latent[leaf]) for leaf in leaves(*itertools.chain(*self._walks.totals))]
         if not read:
             return []
         return list(
@@ -141,12 +151,13 @@ class Planner:
 
     def exact(self, latent: Latent, elements: Indices | None = None) -> Update | None:
         """Draws from the conditionals of a variable, or of some of its elements."""
+        g, terms = self.graph, self.terms[latent]
         if isinstance(latent.distribution, Dirichlet) and elements is None:
-            writes = conjugacy.dirichlet(self.graph, latent, self.terms[latent])
+            writes = conjugacy.dirichlet(g, latent, [t for t in terms if not t.constraint])
             return None if writes is None else self._gibbs("Conjugate Dirichlet", writes)
         if latent.auxiliary:
             return None
-        block = self._block(latent)
+        block = Block.natural(g, latent, terms) if latent.natural else self._block(latent)
         return self._exact(block if elements is None else block.part(elements), latent.integer)
 
     def joint(self, latents: Sequence[Latent]) -> Update | None:
@@ -172,9 +183,26 @@ class Planner:
         return np.concatenate([self.indices(write.latent)[write.elements] for write in writes])
 
     def _gibbs(self, name: str, writes: list[Write]) -> Update:
-        formula = Formula(projected(self.graph, [write.node for write in writes]), self.places)
+        g = self.graph
+        drawn = simplified(g, *(write.node for write in self._if_possible(writes)))
+        formula = Formula(projected(g, drawn), self.places)
         indices = self._written(writes)
         return Update(name, indices, [core.formula_gibbs(formula.native, indices.tolist())])
+
+    def _if_possible(self, writes: list[Write]) -> list[Write]:
+        """A draw is refused, as by a Metropolis step, where rounding put it on a bound or it breaks
+        a constraint that its rule left out."""
+        g, checked = self.graph, [_off_the_bounds(self.graph, write) for write in writes]
+        reals = [write.latent for write in writes if not write.latent.integer]
+        constraints = [g.sum(term.node) for term in self._terms_of(*reals) if term.constraint]
+        if not constraints:
+            return checked
+        states = {
+            w.latent.state: g.spliced(w.latent.state, np.arange(w.latent.size)[w.elements], w.node)
+            for w in writes
+        }
+        holds = g("less", -np.inf, Substitution(g, states)(g.total(constraints)))
+        return [replace(write, node=g("where", holds, write.node, np.nan)) for write in checked]
 
     def _general(self, latents: Collection[Latent]) -> Update:
         name = "Enumeration and walks" if any(latent.integer for latent in latents) else ""
@@ -189,6 +217,8 @@ class Planner:
             if found := conjugacy.enumeration(block):
                 return self._gibbs("Enumeration", block.written(found.draw))
         else:
+            if any(term.constraint for term in block.terms):
+                block = replace(block, terms=[term for term in block.terms if not term.constraint])
             for name, rule in conjugacy.RULES.items():
                 if drawn := rule(block):
                     return self._gibbs(name, block.written(drawn))

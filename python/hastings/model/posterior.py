@@ -10,12 +10,17 @@ from typing import Any
 import numpy as np
 
 from hastings import _arguments as check
+from hastings import _recipes
 from hastings._arguments import Floats, Indices
 from hastings._base import Evaluation, Prepared, Reviewer
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings.gibbs import Gibbs
 from hastings.kernels import Kernel, as_kernel
+from hastings.model.expressions import values_at
 from hastings.model.law import Law, Repeated
+from hastings.model.linking import Linked
+from hastings.model.lookups import find_stray
 from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
@@ -26,6 +31,8 @@ from hastings.model.summing import remainder, sum_out
 from hastings.result import Result
 from hastings.scans import FixedScan, Scan
 from hastings.targets.builtin import WithConditionals
+
+_AUDITED_CHAINS = 4
 
 _graphs = threading.RLock()
 
@@ -43,9 +50,15 @@ exclusively = _holding_graphs()
 @dataclass
 class _Presented(Prepared):
     report: Report
+    space: Any
 
     def present(self, result: Result, steps: Indices | None = None) -> Result:
         return self.report(result, steps)
+
+    def audit(self, positions: Floats) -> list[str]:
+        states = positions[:_AUDITED_CHAINS]
+        with _holding_graphs(), np.errstate(all="ignore"):
+            return self.report.audit(states, self.native.evaluate(self.space, states.T))
 
     @property
     def second_opinion(self) -> Reviewer | None:
@@ -68,13 +81,17 @@ class Posterior(WithConditionals):
         # A user's kernel sees the whole state.
         rolled = Rolled(g, model._latents, model._terms, kernel is None)
         summed = sum_out(g, rolled.latents, rolled.terms) if kernel is None else []
-        self._latents, self._terms = remainder(rolled.latents, rolled.terms, summed)
-        self._planner = Planner(g, self._latents, self._terms)
-        self._members = [one for latent in self._latents for one in rolled.members[latent]]
-        super().__init__(_layout_of(self._members))
-        self._report = Report(model, rolled, summed, keep)
-        self.stored = [one.name for latent in self._report.stored for one in rolled.members[latent]]
+        latents, terms = remainder(rolled.latents, rolled.terms, summed)
         chosen = _chosen(kernel)
+        linked = Linked(g, latents, terms, _unseen(latents, chosen))
+        self._latents, self._terms = linked.latents, linked.terms
+        self._planner = Planner(g, self._latents, self._terms)
+        self._members = {
+            new: rolled.members[old] for old, new in zip(latents, self._latents, strict=True)
+        }
+        super().__init__(_layout_of(self._members))
+        self._report = Report(model, rolled, summed, linked, keep)
+        self.stored = [one.name for latent in self._report.stored for one in self._members[latent]]
         moved = np.zeros(self.dim, bool)
         for own in chosen:
             moved[own._indices(self._own_layout)] = True
@@ -103,17 +120,27 @@ class Posterior(WithConditionals):
         return super()._build(kernel, context)
 
     def _prepare(self, layout: Layout) -> Prepared:
-        return _Presented(self._native(), Evaluation.LANES, self._report, width=self._report.width)
+        return _Presented(self._native(), Evaluation.LANES, self._report, layout.native(), width=self._report.width)
 
     @exclusively
     @np.errstate(all="ignore")
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
         states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self.given)
-        if self._members == model._latents:
-            return states
-        places = places_of(model._latents)
-        return np.hstack([states[:, places[v.state] :][:, : v.size] for v in self._members])
+        nodes = [latent.value for latent in model._latents]
+        values = values_at(nodes, places_of(model._latents), states)
+        if stray := find_stray(self._graph, model._latents, model._terms, np.hstack(values)[0]):
+            raise ValueError(stray)
+        return self.states_at(dict(zip(model._latents, values, strict=True)))
+
+    def states_at(self, values: Mapping[Latent, Floats]) -> Floats:
+        """The chains' states, in rows, at which the model's own variables have these values."""
+        return np.hstack(
+            [
+                latent.state_of(np.hstack([values[one] for one in members]))
+                for latent, members in self._members.items()
+            ]
+        )
 
     @np.errstate(all="ignore")
     def _conditional(self, indices: Indices) -> Any:
@@ -141,15 +168,36 @@ class Posterior(WithConditionals):
         return kernels[0] if len(kernels) == 1 else core.fixed_scan(kernels, 0)
 
 
-def _layout_of(latents: list[Latent]) -> Layout:
-    places = places_of(latents)
-    low, high = np.concatenate([(latent.low, latent.high) for latent in latents], axis=1)
-    integer = np.repeat([v.integer for v in latents], [v.size for v in latents])
-    variables = {
-        v.name: Variable(places[v.state], v.shape if v.size == v.value.size else (v.size,))
-        for v in latents
-    }
+def _layout_of(members: Mapping[Latent, list[Latent]]) -> Layout:
+    """From each variable of the state, and the model's own that it stands for."""
+    low, high = np.concatenate([(latent.low, latent.high) for latent in members], axis=1)
+    integer = np.repeat([v.integer for v in members], [v.size for v in members])
+    variables = {}
+    for latent, start in zip(members, places_of(list(members)).values(), strict=True):
+        if len(own := members[latent]) > 1:
+            variables |= {one.name: Variable(start + k, ()) for k, one in enumerate(own)}
+        else:
+            shape = latent.shape if latent.size == latent.value.size else (latent.size,)
+            variables[latent.name] = Variable(start, shape)
     return Layout.of(len(low), low, high, integer, variables)
+
+
+def _unseen(latents: list[Latent], kernels: list[Kernel]) -> set[Latent]:
+    """The variables whose scale makes no difference to what the user's kernels mean."""
+    unseen, waiting = {latent.name: latent for latent in latents}, list(kernels)
+    if _recipes.holds_code(_recipes.describe(kernels)):
+        return set()
+    while waiting:
+        if isinstance(kernel := waiting.pop(), Scan):
+            waiting += kernel.kernels
+            continue
+        names = kernel.on if isinstance(kernel.on, list | tuple) else [kernel.on]
+        if not all(isinstance(name, str) for name in names):
+            return set()
+        for name in () if isinstance(kernel, Gibbs) else names:
+            unseen.pop(name.partition("[")[0], None)
+            unseen.pop(name, None)
+    return set(unseen.values())
 
 
 def _chosen(kernel: Any) -> list[Kernel]:

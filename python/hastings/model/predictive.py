@@ -1,7 +1,7 @@
 """Functions of a model's draws: new data."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,20 @@ from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Node, Symbol
 from hastings.model.distributions import Distribution
-from hastings.model.expressions import leaves, values_at
-from hastings.model.parts import Latent, Term, places_of
+from hastings.model.expressions import ModelGraph, Substitution, leaves, starts_of, values_at
+from hastings.model.parts import Latent, Term
+from hastings.model.simplifying import simplified
 
 
 def evaluated(term: Term, places: Mapping[Node, int], states: Floats) -> Distribution:
     """A term's distribution at each state, with arrays that broadcast to (states, *its shape)."""
+    return _with_parameters(term, lambda nodes: values_at(nodes, places, states))
+
+
+def _with_parameters(term: Term, evaluate: Callable[[list[Node]], list[Floats]]) -> Distribution:
     dist = term.distribution
     assert dist is not None
-    found = iter(values_at([symbol.node for symbol in dist._operands()], places, states))
+    found = iter(evaluate([symbol.node for symbol in dist._operands()]))
 
     def aligned(symbol: Symbol, event: int) -> Floats:
         padding = term.value.ndim - dist._event - (symbol.ndim - event)
@@ -28,8 +33,11 @@ def evaluated(term: Term, places: Mapping[Node, int], states: Floats) -> Distrib
     return dist._mapped(aligned)
 
 
-def states_of(latents: list[Latent], values: Any) -> tuple[tuple[int, ...], Floats]:
-    """The leading axes of a result or a dict, and the state at each of their positions."""
+def side_by_side(
+    latents: list[Latent], values: Any
+) -> tuple[tuple[int, ...], dict[Node, int], Floats]:
+    """The leading axes of a result or a dict, where each variable's value starts in a row, and the
+    row at each of their positions."""
     if not hasattr(values, "keys"):
         raise TypeError(
             "The values must be a result, or a dict by the latents' names; got "
@@ -47,10 +55,11 @@ def states_of(latents: list[Latent], values: Any) -> tuple[tuple[int, ...], Floa
         shapes.append(array.shape[:split])
     leading = np.broadcast_shapes(*shapes)
     columns = [
-        latent.state_of(np.broadcast_to(array, leading + latent.shape))
+        np.broadcast_to(array, leading + latent.shape).reshape(-1, latent.value.size)
         for latent, array in zip(latents, arrays, strict=True)
     ]
-    return leading, np.hstack([np.empty((math.prod(leading), 0)), *columns])
+    rows = np.hstack([np.empty((math.prod(leading), 0)), *columns])
+    return leading, starts_of([latent.value for latent in latents]), rows
 
 
 def _needed(latents: list[Latent], observed: list[Term], result: Any) -> list[Latent]:
@@ -59,46 +68,66 @@ def _needed(latents: list[Latent], observed: list[Term], result: Any) -> list[La
     return [v for v in latents if v.state in read] or [v for v in latents if v.name in result][:1]
 
 
-def _draw(
-    term: Term, places: Mapping[Node, int], states: Floats, rng: np.random.Generator
-) -> NDArray[Any]:
-    dist = evaluated(term, places, states)
+def _draw(term: Term, dist: Distribution, count: int, rng: np.random.Generator) -> Floats:
+    """On the scale of its link."""
     try:
-        with np.errstate(all="ignore"):
-            drawn = dist._draw(rng, (len(states), *term.value.shape))
+        drawn = np.asarray(dist._draw(rng, (count, *term.value.shape)), float)
+        if np.isnan(drawn).any():
+            raise ValueError("its parameters are not valid at some draws of the variables.")
+        if dist._discrete and abs(drawn).max() >= 2.0**63:
+            raise ValueError("some draws are too large for 64-bit integers. Narrow its priors.")
     except ValueError as error:
         raise ValueError(f"{term.name!r} cannot be drawn: {error}") from None
-    return np.asarray(drawn, np.int64 if dist._discrete else float)
+    return drawn
 
 
+def _values(dist: Distribution, drawn: Floats) -> NDArray[Any]:
+    return np.asarray(dist._link.inverse(drawn), np.int64 if dist._discrete else float)
+
+
+@np.errstate(all="ignore")
 def from_posterior(
     latents: list[Latent], observed: list[Term], result: Any, rng: np.random.Generator
 ) -> dict[str, NDArray[Any]]:
-    latents = _needed(latents, observed, result)
-    leading, states = states_of(latents, result)
-    places = places_of(latents)
-    return {
-        term.name: _draw(term, places, states, rng).reshape(leading + term.value.shape)
-        for term in observed
-    }
+    leading, places, rows = side_by_side(_needed(latents, observed, result), result)
+    drawn = {}
+    for term in observed:
+        dist = evaluated(term, places, rows)
+        values = _values(dist, _draw(term, dist, len(rows), rng))
+        drawn[term.name] = values.reshape(leading + term.value.shape)
+    return drawn
 
 
+@np.errstate(all="ignore")
 def from_prior(
+    g: ModelGraph,
     latents: list[Latent],
     terms: list[Term],
     derived: Mapping[str, Symbol],
     count: int,
     rng: np.random.Generator,
 ) -> dict[str, NDArray[Any]]:
-    places, owners = places_of(latents), {latent.prior: latent for latent in latents}
-    states, drawn = np.zeros((count, sum(latent.size for latent in latents))), {}
+    """Later variables see earlier ones on the scales of their links, which do not underflow."""
+    linked = {latent.prior: (latent, g.leaf(latent.value.size)) for latent in latents}
+    put = Substitution(
+        g, {v.value: v.distribution._link.inverse(g.array(t)).node for v, t in linked.values()}
+    )
+    places = starts_of([leaf for _, leaf in linked.values()])
+    rows, drawn = np.zeros((count, sum(leaf.size for leaf in places))), {}
+
+    def at_draws(nodes: list[Node]) -> list[Floats]:
+        return values_at(simplified(g, *map(put, nodes)) if nodes else [], places, rows)
+
     for term in terms:
-        values = drawn[term.name] = _draw(term, places, states, rng)
-        if latent := owners.get(term):
-            own = values if latent.gaps is None else values.reshape(count, -1)[:, latent.gaps]
-            states[:, places[latent.state] :][:, : latent.size] = latent.state_of(own)
-    found = values_at([symbol.node for symbol in derived.values()], places, states)
+        dist = _with_parameters(term, at_draws)
+        own = _draw(term, dist, count, rng)
+        drawn[term.name] = _values(dist, own)
+        if term in linked:
+            latent, leaf = linked[term]
+            elements = slice(None) if latent.gaps is None else latent.gaps
+            rows[:, places[leaf] :][:, : leaf.size] = own.reshape(count, -1)[:, elements]
+    found = at_draws([symbol.node for symbol in derived.values()])
     for (name, symbol), values in zip(derived.items(), found, strict=True):
-        rows = np.broadcast_to(values, (count, symbol.size))
-        drawn[name] = rows.reshape(count, *symbol.shape).astype(symbol.dtype)
+        each = np.broadcast_to(values, (count, symbol.size))
+        drawn[name] = each.reshape(count, *symbol.shape).astype(symbol.dtype)
     return drawn

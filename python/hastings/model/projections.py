@@ -7,7 +7,6 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings.graph import Node
-from hastings.graph.nodes import ancestry
 from hastings.model.expressions import ModelGraph, rewritten
 
 _SHORTEST = 100
@@ -54,7 +53,7 @@ class _Predictors:
         effects = sum(node.size for _, node in predictor.grouped)
         if 3 * width > rows or 2 * max(effects, node.size) > rows:
             return None
-        if predictor.groups and not _are_finite_or_used(predictor):
+        if predictor.groups and not _are_finite_or_used(g, predictor):
             return None
         table = np.hstack([np.empty((rows, 0)), *(table for table, _ in predictor.tables)])
         if not all(np.isfinite(part).all() for part in [table, *(z for z, _ in predictor.grouped)]):
@@ -156,18 +155,13 @@ def _added(first: _Predictor, last: _Predictor) -> _Predictor | None:
     return _Predictor(tables, grouped, first.groups or last.groups)
 
 
-def _are_finite_or_used(predictor: _Predictor) -> bool:
+def _are_finite_or_used(g: ModelGraph, predictor: _Predictor) -> bool:
     """An effect that no row uses may be NaN, which a weight of 0 would not hide."""
     assert predictor.groups
     effects = [node for _, node in predictor.grouped]
     if np.bincount(predictor.groups.data, None, effects[0].size).all():
         return True
-    safe = ("leaf", "input", "constant", "slice", "fixed", "add", "subtract", "multiply", "divide")
-    return all(
-        node.op in safe and (node.op != "divide" or node.args[1].size == 1)
-        for node in ancestry(effects)
-        if node.size > 1
-    )
+    return all(g.interval(effect).finite for effect in effects)
 
 
 @dataclass

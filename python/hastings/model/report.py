@@ -1,5 +1,6 @@
 """Turns the states that the chains stored into draws of the user's variables."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,10 @@ from hastings._base import Criteria, Opinion
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
+from hastings.model.audit import audit
 from hastings.model.expressions import Formula, ModelGraph, Seeds, Substitution, leaves
+from hastings.model.linking import Linked
+from hastings.model.lookups import strays, unproved
 from hastings.model.loops import Rolled
 from hastings.model.model import Model
 from hastings.model.parts import places_of
@@ -22,36 +26,35 @@ from hastings.model.summing import Summed
 from hastings.plan import PlanEntry
 from hastings.result import Result
 
-_COPYING = ("slice", "gather", "concatenate", "copy")
 _STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
 
 
 class Report:
     """`stored` are the variables that it needs, and `width` the numbers in a reported draw."""
 
-    def __init__(self, model: Model, rolled: Rolled, summed: list[Summed], keep: Any) -> None:
+    def __init__(
+        self, model: Model, rolled: Rolled, summed: list[Summed], linked: Linked, keep: Any
+    ) -> None:
         g = model._graph
+        self._model, self._rolled, self._summed, self._linked = model, rolled, summed, linked
         known = {v.name: (v.value, v.shape, v.integer) for v in model._latents}
         known |= {
             name: (s.node, s.shape, s.dtype.kind != "f") for name, s in model._derived.items()
         }
         self._kept = {name: known[name] for name in _names(keep, list(known))}
         self.width = sum(node.size for node, _, _ in self._kept.values())
-        # What turns the chains' log density into the model's own.
-        correction = g("subtract", 0.0, g.total(v.auxiliary for v in model._latents if v.auxiliary))
-        outputs = [*(node for node, _, _ in self._kept.values()), _stray_indices(model), correction]
-        outputs = list(map(rolled.rewrite, outputs))
-        for one in summed:
-            outputs = _drawn_back(g, one, outputs)
+        outputs = self._in_chains(
+            [*(node for node, _, _ in self._kept.values()), strays(g, unproved(g))]
+        )
         read = set(leaves(*outputs))
-        self.stored = [v for v in rolled.latents if v.state in read]
+        self.stored = [v for v in linked.latents if v.state in read]
         if not self.stored:
             raise ValueError(f"keep is {check.show(keep)}, of which nothing depends on the chains.")
         plain = outputs[:-2] == [v.state for v in self.stored] and all(
             node.fill == 0 for node in outputs[-2:]
         )
         self._layout = _layout_of(self._kept)
-        self.scrutiny = Scrutiny(outputs[:-2], places_of(self.stored), self._layout)
+        self.scrutiny = Scrutiny(g, outputs[:-2], self.stored, self._layout)
         self._latest: tuple[Seeds, Floats] | None = None
         self._formula, self.cost = None, _STORING_COST * self.width
         if not plain or [v.name for v in self.stored] != list(self._kept):
@@ -66,10 +69,34 @@ class Report:
         notes += [
             (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None
         ]
+        notes += [
+            (f"Held as its {v.distribution._link.name}", v.name) for v in linked.latents if v.natural
+        ]
         self._notes = [
             PlanEntry(note, _listed([name for other, name in notes if other == note]), 0, {}, {})
             for note in dict(notes)
         ]
+
+    def _in_chains(self, nodes: Sequence[Node]) -> list[Node]:
+        """The model's nodes as functions of the chains' state, and then what turns the chains' log
+        density into the model's own."""
+        g, latents = self._model._graph, self._model._latents
+        correction = g("subtract", 0.0, g.total(v.auxiliary for v in latents if v.auxiliary))
+        outputs = list(map(self._rolled.rewrite, [*nodes, correction]))
+        for one in self._summed:
+            outputs = _drawn_back(g, one, outputs)
+        *values, correction = map(self._linked.rewrite, outputs)
+        return [*values, g("subtract", correction, self._linked.excess)]
+
+    def audit(self, states: Floats, log_density: Floats) -> list[str]:
+        """The problems that whole states of the chains show, whatever is kept."""
+        g, latents = self._model._graph, self._linked.latents
+
+        def formula(nodes: Sequence[Node]) -> Formula:
+            return Formula(simplified(g, *self._in_chains(nodes)), places_of(latents))
+
+        carries = any(latent.value is not latent.state for latent in latents)
+        return audit(self._model, formula, states, log_density, carries)
 
     def __call__(self, result: Result, steps: Indices | None = None) -> Result:
         """`steps` numbers the draws. No draw's values depend on which others are there."""
@@ -164,19 +191,3 @@ def _names(keep: Any, known: list[str]) -> list[str]:
 
 def _listed(names: list[str]) -> str:
     return ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
-
-
-def _stray_indices(model: Model) -> Node:
-    """Counts the variable indices that are out of range, of those that bounds do not keep in."""
-    g, counts = model._graph, []
-    latents = {latent.state: latent for latent in model._latents}
-    for index, length in dict.fromkeys(g.lookups):
-        if all(
-            -length <= latents[node].low.min() and latents[node].high.max() < length
-            if node in latents
-            else node.op in _COPYING or (node.constant and node.data.dtype.kind == "i")
-            for node in ancestry([index])
-        ):
-            continue
-        counts.append(g.sum(g("or", g("less", index, -length), g("less_equal", length, index))))
-    return g.total(counts)

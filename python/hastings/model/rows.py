@@ -64,7 +64,7 @@ def _distinct(columns: list[Floats], indices: list[Indices]) -> tuple[Indices, F
     for column in every:
         if not has_repeats(column):
             return None
-        values, own = np.unique(column, return_inverse=True)
+        values, own = np.unique(column.view(np.int64), return_inverse=True)  # -0 is not 0.
         _, rows, codes = np.unique(codes * len(values) + own, True, True)
         if 3 * len(rows) > len(codes):
             return None

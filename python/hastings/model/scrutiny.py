@@ -1,6 +1,6 @@
 """The stopping rule's checks, on the values that are computed from the chains' draws."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -12,7 +12,9 @@ from hastings._layout import Layout
 from hastings._native import core
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import Formula
+from hastings.model.expressions import Formula, ModelGraph
+from hastings.model.parts import Latent, places_of
+from hastings.model.simplifying import simplified
 
 _MOST_EXAMINED = 32  # Of the values that are drawn back.
 _BATCHES = 64
@@ -22,16 +24,22 @@ _GLANCE = 500  # Draws, which are enough for a rough variance.
 class Scrutiny:
     """`nodes` give the reported values, in the order of `layout`."""
 
-    def __init__(self, nodes: Sequence[Node], places: Mapping[Node, int], layout: Layout) -> None:
+    def __init__(
+        self, g: ModelGraph, nodes: Sequence[Node], stored: list[Latent], layout: Layout
+    ) -> None:
         self._layout, random = layout, set[Node]()
         for node in ancestry(nodes):
             if node.op.endswith("_variates") or not random.isdisjoint(node.args):
                 random.add(node)
-        derived = [node not in random and not _is_stored(node) for node in nodes]
+        # A link keeps the order of the draws, and so their ranks.
+        ranked = {latent.value for latent in stored if not latent.auxiliary}
+        derived = [node not in random and not _is_among(node, ranked) for node in nodes]
         sizes = [node.size for node in nodes]
         self._derived = np.flatnonzero(np.repeat(derived, sizes))
         self._drawn = np.flatnonzero(np.repeat([node in random for node in nodes], sizes))
-        self._formula = Formula(list(compress(nodes, derived)), places) if any(derived) else None
+        self._formula = None
+        if any(derived):
+            self._formula = Formula(simplified(g, *compress(nodes, derived)), places_of(stored))
 
     def __bool__(self) -> bool:
         return bool(self._derived.size or self._drawn.size)
@@ -65,8 +73,8 @@ class Scrutiny:
         return opinion
 
 
-def _is_stored(node: Node) -> bool:
-    return (node.args[0] if node.op in ("slice", "gather") else node).op in ("leaf", "constant")
+def _is_among(node: Node, values: set[Node]) -> bool:
+    return node.constant or (node.args[0] if node.op in ("slice", "gather") else node) in values
 
 
 def _enough_draws(ess: float) -> float:

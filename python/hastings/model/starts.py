@@ -35,10 +35,11 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
                 f"{argument} must have shape {latent.shape}, or that after an axis of chains; got "
                 f"{values.shape}."
             )
-        states = latent.state_of(values if values.ndim else np.full(latent.shape, values))
-        check.require(
-            argument, states, (states >= latent.low) & (states <= latent.high), "in its support"
-        )
+        values = values if values.ndim else np.full(latent.shape, values)
+        low, high = latent.distribution._support() if latent.auxiliary else (latent.low, latent.high)
+        rows = values.reshape(-1, latent.value.size)
+        check.require(argument, rows, (rows >= low) & (rows <= high), "in its support")
+        states = latent.state_of(rows)
         check.require(argument, states, (states % 1 == 0) | (not latent.integer), "whole")
         given[latent] = states
     return given

@@ -39,6 +39,7 @@ class _Separation:
         self.groups = reduction.args[1] if self.by_group else None
         self.count = reduction.size
         self.centred: Node | None = None
+        self.exponentials: set[Node | None] = set()
 
     def total(self, summand: Node) -> Node:
         g, found = self.g, dict[Node, Expansion]()
@@ -82,13 +83,28 @@ class _Separation:
             return self._product(first, last)
         if op == "divide" and len(last) == 1:
             ((key, factor),) = last.items()
+            if key in self.exponentials:
+                raise _Inseparable
             return self._product(first, {key and g(op, 1.0, key): g(op, 1.0, factor)})
         if op == "exp" and not any(
             key and (f.size > 1 or self.varies(f)) for key, f in first.items()
         ):
             fixed = g.total(g("multiply", key, factor) for key, factor in first.items() if key)
-            return {g(op, fixed): g(op, first.get(None, 0.0))}
+            return self._exponential(first.get(None, g.scalar(0.0)), fixed)
         raise _Inseparable
+
+    def _exponential(self, varying: Node, fixed: Node) -> Expansion:
+        """Each group's largest fixed part moves to the other factor. That is then one of the very
+        terms of the sum, and the rest are at most 1, so neither overflows before the sum does."""
+        g = self.g
+        if self.groups and (self.by_group or varying.size > 1):
+            groups, count = self.groups, self.count
+        else:
+            groups, count = g.constant(np.zeros(fixed.size), np.int64), 1
+        top = g.scatter_maximum(fixed, groups, count)
+        key = g("exp", g("subtract", fixed, top if count == 1 else g.gather(top, groups.data)))
+        self.exponentials.add(key)
+        return {key: g("exp", g("add", varying, top))}
 
     def _by_group(self, source: Node, groups: Node) -> Node:
         if self.groups is None:
@@ -121,5 +137,9 @@ class _Separation:
         for a, x in first.items():
             for b, y in last.items():
                 key = g("multiply", a, b) if a and b else a or b
+                if self.exponentials.intersection([a, b]):
+                    if self.exponentials.issuperset([a, b]) and a is not b:
+                        raise _Inseparable  # Their largest terms may be in different rows.
+                    self.exponentials.add(key)
                 product[key] = g("add", product.get(key, 0.0), g("multiply", x, y))
         return product

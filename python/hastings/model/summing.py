@@ -82,7 +82,7 @@ def _gaps(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[S
         own, marginal = rows_of(g, term, latent.gaps), rows_of(g, term, seen)
         if latent.state not in marginal.leaves and (draw := prediction(g, latent, own)):
             excess = Substitution(g, {latent.state: draw})(g.sum(own.node))
-            kept = constraints(g, latent, own, latents)
+            kept = constraints(g, latent, own)
             yield Summed(latent, [term], marginal, draw, excess, constraints=kept)
 
 

@@ -33,14 +33,15 @@ def _moved(x: Any, offset: Any, low: Any, high: Any) -> tuple[Any, Any]:
     moved = np.where(bounded, edge + (x - edge) * growth / damping, x + offset)
     jacobian = np.where(bounded, offset - 2 * np.log(damping), 0.0)
     # Rounding must not put it on a bound, which it could never leave.
-    return moved, np.where((moved <= low) | (moved >= high), -np.inf, jacobian)
+    landed = x.graph.array(x.graph.rounded(moved.node))
+    return moved, np.where((landed <= low) | (landed >= high), -np.inf, jacobian)
 
 
 class Walks:
     """Builds the core's kernels. Those that need the same totals by group share them."""
 
     def __init__(self, places: Mapping[Node, int]) -> None:
-        self._places, self.totals = places, dict[Node, Any]()
+        self._places, self.totals = places, dict[tuple[Node, ...], Any]()
 
     def __call__(self, block: Block, integer: bool, indices: list[int]) -> Any:
         g, places = block.graph, self._places
@@ -54,13 +55,13 @@ class Walks:
         # Computed apart from the jumps that they meet, they must still be rounded as written.
         free = before_jumps(ancestry([height])).isdisjoint(ancestry(fixed))
         outputs = projected(g, fixed) if free else fixed
-        shared = [node for node in ancestry(outputs) if free and _is_worth_sharing(node)][-1:]
+        shared = _worth_sharing(outputs) if free else []
         prepare = Formula(outputs, places, shared, fuse=free)
         evaluate = Formula([height], places, [*fixed, offset])
         # Where getting ready is most of the work, further steps are nearly free.
         steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
         return core.parallel_walks(
-            self._remembered(*shared) if shared else None,
+            self._remembered(tuple(shared)) if shared else None,
             prepare.native,
             evaluate.native,
             Formula([write.node for write in block.written(moved)], places, [offset]).native,
@@ -68,9 +69,9 @@ class Walks:
             1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
         )
 
-    def _remembered(self, totals: Node) -> Any:
+    def _remembered(self, totals: tuple[Node, ...]) -> Any:
         if totals not in self.totals:
-            self.totals[totals] = core.Remembered(Formula([totals], self._places).native)
+            self.totals[totals] = core.Remembered(Formula(totals, self._places).native)
         return self.totals[totals]
 
 
@@ -84,5 +85,9 @@ def _along(block: Block, offset: Node, integer: bool) -> tuple[Node, Node]:
     return symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
 
 
-def _is_worth_sharing(node: Node) -> bool:
-    return node.op == "scatter" and node.args[0].size > max(200, 2 * node.size)
+def _worth_sharing(outputs: list[Node]) -> list[Node]:
+    """The last long total by group, with the maxima that scale it."""
+    for node in reversed(ancestry(outputs)):
+        if node.op == "scatter" and node.args[0].size > max(200, 2 * node.size):
+            return [*(part for part in ancestry([node]) if part.op == "scatter_maximum"), node]
+    return []

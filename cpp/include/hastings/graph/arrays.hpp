@@ -1,5 +1,7 @@
 // Routines that map, reduce and rearrange arrays.
 #pragma once
+#include <functional>
+
 #include "hastings/graph/functions.hpp"
 #include "hastings/graph/step.hpp"
 
@@ -91,10 +93,11 @@ inline void sum_log(const Step& step, const Frame& frame, Index count) {
 
 /// The product of the 1 + x, less 1, so that small terms are not lost. Pairs are combined first,
 /// which halves the wait for the total.
-inline Real excess_of_product(const Real* x, Index count) {
+template <class Term = std::identity>
+Real excess_of_product(const Real* x, Index count, Term term = {}) {
   const auto join = [](Real a, Real b) { return fma(a, 1.0 + b, b); };
-  Real excess = count % 2 ? x[count - 1] : Real(0.0);
-  for (Index i = 0; i + 1 < count; i += 2) excess = join(excess, join(x[i], x[i + 1]));
+  Real excess = count % 2 ? term(x[count - 1]) : Real(0.0);
+  for (Index i = 0; i + 1 < count; i += 2) excess = join(excess, join(term(x[i]), term(x[i + 1])));
   return excess;
 }
 
@@ -105,6 +108,15 @@ inline void sum_log1p(const Step& step, const Frame& frame, Index count) {
   for (Index i = 0; i < count; ++i) signs = signs | x[i];
   if (const Mask usual = (excess < infinity) & (copysign(Real(1.0), signs) > 0.0); !all(usual)) {
     total = select(usual, total, total_of(count, [&] { return log_one_plus(*x++); }));
+  }
+  frame.accumulate(step.out, total);
+}
+
+inline void sum_log1p_square(const Step& step, const Frame& frame, Index count) {
+  const Real *x = frame.packs(step.in[0]), excess = excess_of_product(x, count, square<Real>);
+  Real total = log_one_plus(excess);
+  if (const Mask usual = excess < infinity; !all(usual)) {
+    total = select(usual, total, total_of(count, [&] { return log_one_plus_square(*x++); }));
   }
   frame.accumulate(step.out, total);
 }
@@ -142,22 +154,35 @@ inline void gather(const Step& step, const Frame& frame, Index count) {
 }
 
 /// The output of a step that adds into `extent[0]` totals, cleared at the first tile.
-inline Real* totals(const Step& step, const Frame& frame) {
+inline Real* totals(const Step& step, const Frame& frame, double empty = 0) {
   Real* out = frame.packs(step.out);
-  if (frame.start == 0) std::fill_n(out, step.extent[0], Real(0.0));
+  if (frame.start == 0) std::fill_n(out, step.extent[0], Real(empty));
   return out;
 }
 
-inline void scatter(const Step& step, const Frame& frame, Index count) {
+/// Combines each element with the output that `in[1]` names for it.
+template <class Combine>
+void reduce_by_group(const Step& step, const Frame& frame, Index count, double empty,
+                     Combine combine) {
   const Real* source = frame.packs(step.in[0]);
   const Index* index = frame.table<Index>(step.in[1]);
-  Real* out = totals(step, frame);
-  for (Index i = 0; i < count;) {  // A run of one index is summed in a register.
+  Real* out = totals(step, frame, empty);
+  for (Index i = 0; i < count;) {  // A run of one index is combined in a register.
     const Index place = index[i];
     Real run = source[i];
-    while (++i < count && index[i] == place) run += source[i];
-    out[place] += run;
+    while (++i < count && index[i] == place) run = combine(run, source[i]);
+    out[place] = combine(out[place], run);
   }
+}
+
+inline void scatter(const Step& step, const Frame& frame, Index count) {
+  reduce_by_group(step, frame, count, 0, std::plus());
+}
+
+/// Never -inf, so that it can be subtracted from its group. A NaN may be passed over.
+inline void scatter_maximum(const Step& step, const Frame& frame, Index count) {
+  constexpr double most = std::numeric_limits<double>::max();
+  reduce_by_group(step, frame, count, -most, [](Real a, Real b) { return max(a, b); });
 }
 
 /// An index that differs between lanes. Lanes that nobody wants may hold anything.

@@ -1,9 +1,9 @@
 // Functions of packs that follow NumPy at infinities and NaN. Each has a short path for ordinary
 // arguments, and no lane's result depends on what the other lanes hold.
 #pragma once
-#include "hastings/graph/special.hpp"
 #include "hastings/random/transforms.hpp"
 #include "hastings/simd/exponential.hpp"
+#include "hastings/special/gamma.hpp"
 
 namespace hastings::graph {
 
@@ -76,17 +76,31 @@ inline Real power(Real a, Real b) {
   return all(usual) ? value : patched(value, ~usual, std::pow, a, b);
 }
 
+/// log(1 + x^2), even where the square overflows.
+inline Real log_one_plus_square(Real x) {
+  const Real value = log_one_plus(x * x);
+  const Mask overflowed = value == infinity;
+  return none(overflowed) ? value : select(overflowed, 2.0 * logarithm(abs(x)), value);
+}
+
 /// Stirling's series, after eight steps of the recurrence if x is small.
 inline Real log_gamma(Real x) {
-  const Mask usual = (x > 1e-300) & (x < 1e300), small = x < 8.0;
-  const Real u = x * (x + 7.0), z = x + only(small, Real(8.0)), r = 1.0 / z;
+  const Mask usual = (x > 1e-300) & (x < 1e300), small = x < special::stirling_start;
+  const Real u = x * (x + 7.0), z = x + only(small, Real(8.0));
   const Real steps = select(small, u * (u + 6.0) * (u + 10.0) * (u + 12.0), Real(1.0));
-  const Real series = polynomial(r * r, 1. / 12, -1. / 360, 1. / 1260, -1. / 1680, 1. / 1188,
-                                 -691. / 360360, 1. / 156);
-  const Real value = only((x != 1.0) & (x != 2.0), (z - 0.5) * log_positive(z) - z + r * series +
-                                                       0.9189385332046728 - log_positive(steps));
-  const Unary exact = [](double v) { return std::isinf(v) ? v : std::lgamma(v); };
+  const Real stirling = (z - 0.5) * log_positive(z) - z + special::log_root_two_pi +
+                        special::stirling_series(1.0 / z);
+  const Real value = only((x != 1.0) & (x != 2.0), stirling - log_positive(steps));
+  const Unary exact = [](double v) { return std::isinf(v) ? v : special::log_gamma(v); };
   return all(usual) ? value : patched(value, ~usual, exact, x);
+}
+
+/// As `special::log_poisson_peak`.
+inline Real log_poisson_peak(Real k) {
+  const Real log_k = logarithm(select(k == 0.0, Real(1.0), k));
+  const Real value = -0.5 * log_k - special::log_root_two_pi - special::stirling_series(1.0 / k);
+  const Mask small = k < special::stirling_start;
+  return none(small) ? value : select(small, k * log_k - k - log_gamma(k + 1.0), value);
 }
 
 }  // namespace hastings::graph

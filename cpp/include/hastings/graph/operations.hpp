@@ -4,6 +4,9 @@
 #include <string>
 
 #include "hastings/graph/algebra.hpp"
+#include "hastings/graph/division.hpp"
+#include "hastings/graph/least_squares.hpp"
+#include "hastings/special/tails.hpp"
 
 namespace hastings::graph {
 
@@ -27,6 +30,18 @@ Chooser unary_by_lane() {
 template <Binary function>
 Chooser binary_by_lane() {
   return mapped([](Real a, Real b) { return patched(a, Mask(true), function, a, b); });
+}
+
+template <double (*function)(double, double, double)>
+void ternary_by_lane(const Step& step, const Frame& frame, Index count) {
+  Real* out = frame.packs(step.out);
+  for (Index i = 0; i < count; ++i) {
+    const Real a = frame.at(step.in[0], i), b = frame.at(step.in[1], i),
+               c = frame.at(step.in[2], i);
+    for (Index lane = 0; lane < lanes; ++lane) {
+      set_lane(out[i], lane, function(lane_of(a, lane), lane_of(b, lane), lane_of(c, lane)));
+    }
+  }
 }
 
 template <Routine routine>
@@ -66,6 +81,9 @@ inline const std::map<std::string, Chooser>& operations() {
       {"exp", mapped([](Real x) { return exponential(x); })},
       {"log", mapped([](Real x) { return logarithm(x); })},
       {"log1p", mapped([](Real x) { return log_one_plus(x); })},
+      {"log1p_square", mapped([](Real x) { return log_one_plus_square(x); })},
+      {"log1p_remainder", mapped([](Real x) { return special::log1p_remainder(x); })},
+      {"log_poisson_peak", mapped([](Real k) { return log_poisson_peak(k); })},
       {"power", mapped([](Real a, Real b) { return power(a, b); })},
       {"gap", mapped<true>([](Real a, Real b) { return only(a != b, a - b); })},
       {"decay", mapped([](Real x) { return exponential(-abs(x)); })},
@@ -93,8 +111,12 @@ inline const std::map<std::string, Chooser>& operations() {
       {"erf", unary_by_lane<std::erf>()},
       {"erfc", unary_by_lane<std::erfc>()},
       {"gamma", unary_by_lane<std::tgamma>()},
-      {"digamma", unary_by_lane<digamma>()},
-      {"log_ndtr", unary_by_lane<log_ndtr>()},
+      {"digamma", unary_by_lane<special::digamma>()},
+      {"log_poisson_peak_slope", unary_by_lane<special::log_poisson_peak_slope>()},
+      {"log_ndtr", unary_by_lane<special::log_ndtr>()},
+      {"log_gamma_below", always<ternary_by_lane<special::log_gamma_below>>},
+      {"log_gamma_above", always<ternary_by_lane<special::log_gamma_above>>},
+      {"log_beta_below", always<ternary_by_lane<special::log_beta_below>>},
       {"arctan2", binary_by_lane<std::atan2>()},
       {"hypot", binary_by_lane<std::hypot>()},
       {"remainder", binary_by_lane<floored_remainder>()},
@@ -103,10 +125,12 @@ inline const std::map<std::string, Chooser>& operations() {
       {"dot", specialised<Dot>},
       {"sum_log", always<sum_log>},
       {"sum_log1p", always<sum_log1p>},
+      {"sum_log1p_square", always<sum_log1p_square>},
       {"sum_logaddexp", specialised<SumLogAddExp>},
       {"copy", always<copy>},
       {"gather", always<gather>},
       {"scatter", always<scatter>},
+      {"scatter_maximum", always<scatter_maximum>},
       {"take", always<take>},
       {"put", always<put>},
       {"search", always<search>},
@@ -115,6 +139,7 @@ inline const std::map<std::string, Chooser>& operations() {
       {"vecmat", always<vecmat>},
       {"matmul", always<matmul>},
       {"cholesky", always<cholesky>},
+      {"absorb_rows", always<absorb_rows>},
       {"substitute", always<substitute>},
       {"lu", always<lu>},
       {"solve", always<solve>},

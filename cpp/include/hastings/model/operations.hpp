@@ -1,7 +1,6 @@
 // The operations that only models use. With random ones, a Gibbs update is just a program.
 #pragma once
 #include "hastings/graph/operations.hpp"
-#include "hastings/model/tails.hpp"
 #include "hastings/random/random.hpp"
 
 namespace hastings::model {
@@ -46,24 +45,13 @@ inline void select_effects(const Step& step, const Frame& frame, Index count) {
     const Real variance = 1.0 / (noise * own + precisions[j]), pull = precisions[j] * means[j];
     const Real linear = noise * (unexplained[j] + own * present[j]) + pull;
     const Real evidence = log_odds[j] + 0.5 * (square(linear) * variance - pull * means[j]);
-    const Real odds =
-        exp_moderate(clip(evidence, Real(-700.0), Real(700.0))) * sqrt(precisions[j] * variance);
-    const Mask in = frame.random->uniform() * (1.0 + odds) < odds;
+    const Real odds = graph::exponential(evidence) * sqrt(precisions[j] * variance);
+    const Real u = frame.random->uniform();
+    const Mask in = u < (1.0 - u) * odds;
     included[j] = graph::truth(in);
     effects[j] = select(in, linear * variance, means[j]) +
                  frame.random->normal() * sqrt(select(in, variance, 1.0 / precisions[j]));
     explain(j, only(in, effects[j]) - present[j]);
-  }
-}
-
-inline void incomplete_beta(const Step& step, const Frame& frame, Index count) {
-  Real* out = frame.packs(step.out);
-  for (Index i = 0; i < count; ++i) {
-    const Real a = frame.at(step.in[0], i), b = frame.at(step.in[1], i),
-               x = frame.at(step.in[2], i);
-    for (Index lane = 0; lane < lanes; ++lane) {
-      set_lane(out[i], lane, beta_below(lane_of(a, lane), lane_of(b, lane), lane_of(x, lane)));
-    }
   }
 }
 
@@ -74,9 +62,6 @@ inline graph::Chooser operation(const std::string& name) {
       {"uniform_variates", graph::always<uniform_variates>},
       {"log_gamma_variates", graph::always<log_gamma_variates>},
       {"select_effects", graph::always<select_effects>},
-      {"gammainc", graph::binary_by_lane<gamma_below>()},
-      {"gammaincc", graph::binary_by_lane<gamma_above>()},
-      {"betainc", graph::always<incomplete_beta>},
   };
   return own.contains(name) ? own.at(name) : graph::operations().at(name);
 }

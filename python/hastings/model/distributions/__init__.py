@@ -28,7 +28,7 @@ from hastings.model.distributions.discrete import (
     NegativeBinomial,
     Poisson,
 )
-from hastings.model.distributions.limits import Censored, Truncated
+from hastings.model.distributions.limits import Censored, IntervalCensored, Truncated
 from hastings.model.distributions.multivariate import (
     Dirichlet,
     Multinomial,
@@ -52,6 +52,7 @@ __all__ = [
     "Geometric",
     "HalfCauchy",
     "HalfNormal",
+    "IntervalCensored",
     "InverseGamma",
     "Laplace",
     "LogNormal",

@@ -3,17 +3,20 @@
 import abc
 import copy
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from hastings import _arguments as check
 from hastings.graph import Graph, Symbol
+from hastings.graph.counting import Magnitude, Special, log_complement
 from hastings.graph.dispatch import is_known, lift, operands_in
-from hastings.graph.distributions import FAMILIES
+from hastings.graph.distributions import FAMILIES, PositiveFamily, UnitFamily
+from hastings.graph.intervals import Interval
 from hastings.graph.symbol import FLOAT
+from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.distributions.tails import LOG_TAILS
+from hastings.model.distributions.variates import VARIATES
 from hastings.model.expressions import ModelGraph
 
 _RANGES: dict[str, Callable[[Any], Any]] = {
@@ -26,6 +29,13 @@ _RANGES: dict[str, Callable[[Any], Any]] = {
     "whole and at least 0": lambda v: (v >= 0) & (v < np.inf) & (v == np.floor(v)),
 }
 
+# If the mass within a distance d of 0 goes as d**power, then from this power up under 1e-20 of it
+# is too small for a double. The same goes for the reciprocal, and too large.
+SAFE_POWER = 0.1
+# An interval with under this share of the smaller tail beyond it is too narrow for a difference.
+_LOG_NARROW = -1e-7
+_NEARLY_FLAT = 1e-4
+
 
 class Form(NamedTuple):
     """A log density as a function of the expression u alone, given a and b.
@@ -33,12 +43,15 @@ class Form(NamedTuple):
     "normal" is -a u²/2, "gamma" is a log u - b u, "beta" is a log u + b log(1 - u), and
     "dirichlet" is a log u. Whatever else the density holds depends only on what a and b do,
     so a form with no use for b puts its other parameters there.
+
+    `offset` is added to each power, apart from a and b: a shape less 1 would lose a tiny shape.
     """
 
     kind: str
     u: Any
     a: Any
     b: Any = 0.0
+    offset: float = 0.0
 
 
 def parameter(name: str, value: Any, must_be: str = "finite") -> Any:
@@ -73,6 +86,7 @@ class Distribution(abc.ABC):
 
     _discrete = False
     _event = 0  # The axes of one value.
+    _link: Link = IDENTITY
     _parameter_events: ClassVar[Mapping[str, int]] = {}
 
     def __init__(self, **parameters: Any) -> None:
@@ -80,17 +94,40 @@ class Distribution(abc.ABC):
 
     def log_density(self, x: Any) -> Any:
         """At numbers, or at an expression of a model's variables, as for `Model.factor`."""
-        symbols = list(operands_in([x, *self._operands()]))
-        g = symbols[0].graph if symbols else Graph()
         with np.errstate(all="ignore"):
-            bound, point = self._on(g), lift(g, parameter("x", x, "a number"))
-            shape = np.broadcast_shapes(point.shape, *bound._shapes())
-            point = lift(g, np.broadcast_to(point, shape))
+            g, bound, (point,) = self._at(x=x)
             value = lift(g, bound._log_density(g, point))
         if isinstance(g, ModelGraph):
             g.densities[value.node] = bound, point
-        known = value.known()
-        return value if known is None else np.array(known)[()]
+        return _unless_known(value)
+
+    def log_cdf(self, x: Any) -> Any:
+        """The logarithm of P(X <= x), however small that is."""
+        return self._log_probability(lambda law, g, x: law._log_beyond(g, x, False), x=x)
+
+    def log_survival(self, x: Any) -> Any:
+        """The logarithm of P(X > x), however small that is."""
+        return self._log_probability(lambda law, g, x: law._log_beyond(g, x, True), x=x)
+
+    def log_mass(self, low: Any, high: Any) -> Any:
+        """The logarithm of P(low <= X <= high), however far out or narrow the interval is."""
+        return self._log_probability(
+            lambda law, g, *ends: law._log_mass(g, *ends), low=low, high=high
+        )
+
+    @np.errstate(all="ignore")
+    def _log_probability(self, formula: Callable[..., Any], **points: Any) -> Any:
+        g, bound, symbols = self._at(**points)
+        return _unless_known(lift(g, formula(bound, g, *symbols)))
+
+    def _at(self, **points: Any) -> tuple[Graph, Self, list[Symbol]]:
+        """Itself and the points on one graph, with the points broadcast against its parameters."""
+        operands = list(operands_in([*points.values(), *self._operands()]))
+        g = operands[0].graph if operands else Graph()
+        bound = self._on(g)
+        symbols = [lift(g, parameter(name, x, "a number")) for name, x in points.items()]
+        shape = np.broadcast_shapes(*(symbol.shape for symbol in symbols), *bound._shapes())
+        return g, bound, [lift(g, np.broadcast_to(symbol, shape)) for symbol in symbols]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -126,8 +163,59 @@ class Distribution(abc.ABC):
     @abc.abstractmethod
     def _log_density(self, g: Graph, x: Any) -> Any: ...
 
+    def _linked_log_density(self, g: Graph, x: Any) -> Any:
+        """That of the value on the scale of `_link`, without adding the Jacobian to its negative."""
+        return self._log_density(g, x)
+
+    def _is_valid(self, g: Graph) -> Any:
+        """Of one number: whether the parameters are in their ranges, so that its mass is 1."""
+        return np.True_
+
+    def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
+        """Whether its parameters allow mass where only the scale of `_link` can tell values apart."""
+        return False
+
     @abc.abstractmethod
-    def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any: ...
+    def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
+        """On the scale of `_link`."""
+
+    def _log_tail(self, g: Graph, x: Any, upper: bool) -> Any:
+        """Of P(X > x) if `upper`, and otherwise of P(X <= x), for a finite x."""
+        raise TypeError(
+            f"{type(self).__name__} has no tail probabilities. They are for proper distributions "
+            "of one ordered number."
+        )
+
+    def _log_beyond(self, g: Graph, x: Any, upper: bool) -> Any:
+        """The same for any x. Infinities stay out of the formula, where they spoil gradients."""
+        infinite = np.isinf(known_or(x, 0.0))
+        whole = np.where((known_or(x, 0.0) < 0) == upper, 0.0, -np.inf)
+        if np.all(infinite):
+            return whole
+        return np.where(infinite, whole, self._log_tail(g, np.where(infinite, 1.0, x), upper))
+
+    def _log_mass(self, g: Graph, low: Any, high: Any) -> Any:
+        """Of the values from `low` to `high`, both included."""
+        low, high = (np.ceil(low), np.floor(high)) if self._discrete else (low, high)
+        before = low - 1 if self._discrete else low
+        from_low, to_high = self._log_beyond(g, before, True), self._log_beyond(g, high, False)
+        if np.all(known_or(high, 0.0) == np.inf):
+            return from_low
+        if np.all(known_or(low, 0.0) == -np.inf):
+            return to_high
+        upper = from_low < to_high  # The smaller tails cancel less.
+        outer = np.where(upper, from_low, to_high)
+        inner = np.where(upper, self._log_beyond(g, high, True), self._log_beyond(g, before, False))
+        # Where even they cancel, the density hardly changes, and the midpoint rule is better.
+        middle = low / 2 + high / 2
+        at_low, at_middle = (
+            self._log_density(g, lift(g, x))
+            for x in (low, np.floor(middle) if self._discrete else middle)
+        )
+        narrow = (inner - outer > _LOG_NARROW) & (abs(at_middle - at_low) < _NEARLY_FLAT)
+        difference = outer + log_complement(np.minimum(inner - outer, 0.0))
+        mass = np.where(narrow, at_middle + np.log(high - before), difference)
+        return np.where((high <= before) | (outer == -np.inf), -np.inf, mass)
 
     def _support(self) -> tuple[Any, Any]:
         """The bounds that hold whatever the variables are."""
@@ -145,6 +233,11 @@ class Distribution(abc.ABC):
         return None
 
 
+def _unless_known(value: Symbol) -> Any:
+    known = value.known()
+    return value if known is None else np.array(known)[()]
+
+
 def known_or(value: Any, otherwise: float) -> Any:
     known = value.known() if isinstance(value, Symbol) else value
     return otherwise if known is None else known
@@ -157,24 +250,41 @@ class Standard(Distribution):
     _range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     def _log_density(self, g: Graph, x: Any) -> Any:
+        return self._by(FAMILIES[self._family].log_density, g, x)
+
+    def _linked_log_density(self, g: Graph, x: Any) -> Any:
+        family = FAMILIES[self._family]
+        linked = isinstance(family, PositiveFamily | UnitFamily)
+        return self._by(family.linked if linked else family.log_density, g, x)  # type: ignore[attr-defined]
+
+    def _by(self, formula: Callable[..., Any], g: Graph, x: Any) -> Any:
         options = self._standard()
         shapes = [options.pop(name) for name in FAMILIES[self._family].shapes]
-        return FAMILIES[self._family].log_density(g, x, *shapes, **options)
+        return formula(g, x, *shapes, **options)
 
     def _standard(self) -> dict[str, Any]:
         return dict(self._parameters)
 
     def _log_tail(self, g: Graph, x: Any, upper: bool) -> Any:
-        """Of P(X > x) if `upper`, and otherwise of P(X <= x)."""
-        options = self._standard()
-        z = (lift(g, x) - options.pop("loc", 0.0)) / options.pop("scale", 1.0)
-        return LOG_TAILS[self._family](g, lift(g, z), upper, **options)
+        tail = LOG_TAILS[self._family](Special(g), x, upper, **self._tail_parameters())
+        return tail + np.where(self._is_valid(g), 0.0, np.nan)
 
-    def _scipy(self) -> Any:
-        return getattr(import_module("scipy.stats"), self._family)(**self._standard())
+    def _tail_parameters(self) -> dict[str, Any]:
+        return self._standard()
+
+    def _is_valid(self, g: Graph | None = None) -> Any:
+        family, options = FAMILIES[self._family], self._standard()
+        scale = options.get("scale", 1.0)
+        valid = family.valid(*(options[name] for name in family.shapes))
+        valid = valid & (isinstance(scale, Magnitude) or scale > 0)
+        for value in self._parameters.values():
+            valid = valid & (value == value)
+        return valid
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        return self._scipy().rvs(shape, random_state=rng)
+        if not np.all(self._is_valid()):
+            raise ValueError("its parameters are not valid at some draws of the variables.")
+        return VARIATES[self._family](rng, shape, **self._standard())
 
     def _support(self) -> tuple[Any, Any]:
         return self._range

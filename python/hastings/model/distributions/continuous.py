@@ -1,13 +1,17 @@
 """Distributions of one real number."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hastings import _arguments as check
 from hastings.graph import Graph
+from hastings.graph.counting import Magnitude
 from hastings.graph.dispatch import is_known
+from hastings.graph.intervals import Interval
 from hastings.model.distributions.base import (
+    SAFE_POWER,
     Distribution,
     Form,
     Standard,
@@ -17,7 +21,12 @@ from hastings.model.distributions.base import (
     spelling,
 )
 
+from hastings.model.distributions.links import LOG, LOGIT
+
 _POSITIVE = (0.0, np.inf)
+_LOG_RUNAWAY = 230  # Of 1e100, where the stopping rule takes draws to have run off.
+_SDS_REACHED = 10
+_MOST_LOPSIDED = 1e6
 
 
 def _sd(owner: object, sd: Any, variance: Any, precision: Any) -> Any:
@@ -134,10 +143,19 @@ class HalfCauchy(Standard):
         super().__init__(scale=positive("scale", scale))
 
 
+class _Powered(Standard):
+    """A positive law whose first parameter is the power with which its mass dies away at an end."""
+
+    _link, _range = LOG, _POSITIVE
+
+    def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
+        return interval(next(iter(self._parameters.values()))).low < SAFE_POWER
+
+
 class LogNormal(Standard):
     """The parameters are those of the logarithm, which is normal."""
 
-    _family, _range = "lognorm", _POSITIVE
+    _family, _link, _range = "lognorm", LOG, _POSITIVE
 
     def __init__(
         self, mean: Any = 0.0, *, sd: Any = None, variance: Any = None, precision: Any = None
@@ -145,19 +163,23 @@ class LogNormal(Standard):
         super().__init__(mean=parameter("mean", mean), s=_sd(self, sd, variance, precision))
 
     def _standard(self) -> dict[str, Any]:
-        return {"s": self._parameters["s"], "scale": np.exp(self._parameters["mean"])}
+        return {"s": self._parameters["s"], "scale": Magnitude.from_log(self._parameters["mean"])}
+
+    def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
+        mean, sd = map(interval, self._parameters.values())
+        return max(-mean.low, mean.high) + _SDS_REACHED * sd.high > _LOG_RUNAWAY
 
     def _typical(self) -> tuple[Any, Any]:
-        return self._standard()["scale"], 1.0
+        return np.exp(np.clip(self._parameters["mean"], -_LOG_RUNAWAY, _LOG_RUNAWAY)), 1.0
 
     def _forms(self, x: Any) -> list[Form]:
         return _normal_forms(np.log(x) - self._parameters["mean"], self._parameters["s"])
 
 
-class Gamma(Standard):
+class Gamma(_Powered):
     """Its mean is shape / rate, or shape * scale."""
 
-    _family, _range = "gamma", _POSITIVE
+    _family = "gamma"
 
     def __init__(self, shape: Any, *, rate: Any = None, scale: Any = None) -> None:
         super().__init__(a=positive("shape", shape), scale=_scale(self, rate, scale))
@@ -167,7 +189,7 @@ class Gamma(Standard):
 
     def _forms(self, x: Any) -> list[Form]:
         shape, rate = self._parameters["a"], 1 / self._parameters["scale"]
-        return [Form("gamma", x, shape - 1, rate), Form("gamma", rate, shape, x)]
+        return [Form("gamma", x, shape, rate, -1), Form("gamma", rate, shape, x)]
 
 
 class Exponential(Standard):
@@ -183,10 +205,10 @@ class Exponential(Standard):
         return [Form("gamma", x, 0.0, rate), Form("gamma", rate, 1.0, x)]
 
 
-class InverseGamma(Standard):
+class InverseGamma(_Powered):
     """Proportional to x**(-shape - 1) exp(-scale / x)."""
 
-    _family, _range = "invgamma", _POSITIVE
+    _family = "invgamma"
 
     def __init__(self, shape: Any, *, scale: Any) -> None:
         super().__init__(a=positive("shape", shape), scale=positive("scale", scale))
@@ -196,19 +218,19 @@ class InverseGamma(Standard):
 
     def _forms(self, x: Any) -> list[Form]:
         shape, scale = self._parameters["a"], self._parameters["scale"]
-        return [Form("gamma", 1 / x, shape + 1, scale), Form("gamma", scale, shape, 1 / x)]
+        return [Form("gamma", 1 / x, shape, scale, 1), Form("gamma", scale, shape, 1 / x)]
 
 
-class Weibull(Standard):
+class Weibull(_Powered):
     """It exceeds x with probability exp(-(x / scale)**shape)."""
 
-    _family, _range = "weibull_min", _POSITIVE
+    _family = "weibull_min"
 
     def __init__(self, shape: Any, *, scale: Any) -> None:
         super().__init__(c=positive("shape", shape), scale=positive("scale", scale))
 
 
-class Pareto(Standard):
+class Pareto(_Powered):
     """It exceeds x with probability (scale / x)**shape, for x above `scale`."""
 
     _family = "pareto"
@@ -223,10 +245,15 @@ class Pareto(Standard):
         return 3 * self._parameters["scale"], 1.0
 
 
+def beta_may_lose_digits(a: Interval, b: Interval) -> bool:
+    """Near 1 a double has only 16 digits to spend, and not 300."""
+    return a.low < SAFE_POWER or b.low < 1 or a.low > _MOST_LOPSIDED * b.low
+
+
 class Beta(Standard):
     """Proportional to x**(a - 1) (1 - x)**(b - 1)."""
 
-    _family, _range = "beta", (0.0, 1.0)
+    _family, _link, _range = "beta", LOGIT, (0.0, 1.0)
 
     def __init__(self, a: Any, b: Any) -> None:
         super().__init__(a=positive("a", a), b=positive("b", b))
@@ -234,8 +261,11 @@ class Beta(Standard):
     def _typical(self) -> tuple[Any, Any]:
         return self._parameters["a"] / (self._parameters["a"] + self._parameters["b"]), 1.0
 
+    def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
+        return beta_may_lose_digits(*map(interval, self._parameters.values()))
+
     def _forms(self, x: Any) -> list[Form]:
-        return [Form("beta", x, self._parameters["a"] - 1, self._parameters["b"] - 1)]
+        return [Form("beta", x, self._parameters["a"], self._parameters["b"], -1)]
 
 
 class Uniform(Standard):
@@ -250,6 +280,9 @@ class Uniform(Standard):
     def _standard(self) -> dict[str, Any]:
         low, high = self._parameters.values()
         return {"loc": low, "scale": high - low}
+
+    def _tail_parameters(self) -> dict[str, Any]:
+        return self._parameters
 
     def _support(self) -> tuple[Any, Any]:
         low, high = self._parameters.values()

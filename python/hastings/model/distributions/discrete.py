@@ -6,9 +6,9 @@ import numpy as np
 
 from hastings import _arguments as check
 from hastings.graph import Graph, Symbol
+from hastings.graph.counting import Chance, Magnitude, Special
 from hastings.graph.dispatch import is_known, lift
-from hastings.graph.distributions import log_choose
-from hastings.graph.elementwise import pointwise, spread
+from hastings.graph.elementwise import spread
 from hastings.graph.reductions import logsumexp
 from hastings.model.distributions.base import (
     Distribution,
@@ -20,6 +20,7 @@ from hastings.model.distributions.base import (
     spelling,
 )
 from hastings.model.distributions.continuous import require_ordered
+from hastings.model.distributions.tails import LOG_TAILS
 
 SUM_TOLERANCE = 1e-6
 _MOST_COMPARED = 32
@@ -57,21 +58,13 @@ class Binomial(Standard):
 
     def _standard(self) -> dict[str, Any]:
         n, chance = self._parameters.values()
-        p = chance if "p" in self._parameters else np.exp(-np.logaddexp(0.0, -chance))
-        return {"n": n if isinstance(n, Symbol) else n.astype(int), "p": p}
-
-    def _log_density(self, g: Graph, x: Any) -> Any:
-        if "p" in self._parameters:
-            return super()._log_density(g, x)
-        n, logit = self._parameters.values()
-        ways = 0.0 if n.node.fill == 1 else log_choose(lambda *a: pointwise(g, *a), n, x)
-        return within(x, 0, n, x * logit - n * np.logaddexp(0.0, logit) + ways)
+        return {"n": n, "p": chance if "p" in self._parameters else Chance.from_logit(chance)}
 
     def _support(self) -> tuple[Any, Any]:
         return 0.0, known_or(self._parameters["n"], np.inf)
 
     def _typical(self) -> tuple[Any, Any]:
-        return self._parameters["n"] * self._standard()["p"], 1.0
+        return self._parameters["n"] * Chance.of(self._standard()["p"]).p.value, 1.0
 
     def _forms(self, x: Any) -> list[Form]:
         n, chance = self._parameters.values()
@@ -103,20 +96,14 @@ class Poisson(Standard):
 
     def _standard(self) -> dict[str, Any]:
         (value,) = self._parameters.values()
-        return {"mu": value if "rate" in self._parameters else np.exp(value)}
-
-    def _log_density(self, g: Graph, x: Any) -> Any:
-        if (log_rate := self._parameters.get("log_rate")) is None:
-            return super()._log_density(g, x)
-        return within(
-            x, 0, np.inf, x * log_rate - pointwise(g, "gammaln", x + 1) - np.exp(log_rate)
-        )
+        return {"mu": value if "rate" in self._parameters else Magnitude.from_log(value)}
 
     def _typical(self) -> tuple[Any, Any]:
-        return self._standard()["mu"], 1.0
+        return Magnitude.of(self._standard()["mu"]).value, 1.0
 
     def _forms(self, x: Any) -> list[Form]:
-        return [Form("gamma", self._standard()["mu"], x, 1.0)]
+        rate = self._parameters.get("rate")
+        return [] if rate is None else [Form("gamma", rate, x, 1.0)]
 
 
 class NegativeBinomial(Standard):
@@ -132,24 +119,17 @@ class NegativeBinomial(Standard):
 
     def _standard(self) -> dict[str, Any]:
         n, size = self._parameters.values()
-        return {"n": n, "p": size if "p" in self._parameters else n / (n + size)}
-
-    def _log_density(self, g: Graph, x: Any) -> Any:
         if "p" in self._parameters:
-            return super()._log_density(g, x)
-        n, mean = self._parameters.values()
-        ways = pointwise(g, "gammaln", n + x) - pointwise(g, "gammaln", x + 1)
-        value = ways + pointwise(g, "xlogy", x, mean) - (n + x) * np.log(n + mean)
-        common = np.where(n > 0, n * np.log(n) - pointwise(g, "gammaln", n), np.nan)
-        return within(x, 0, np.inf, value) + np.where(mean >= 0, common, np.nan)
+            return {"n": n, "p": size}
+        return {"n": n, "p": Chance.from_logit(np.log(size) - np.log(n)).opposite}
 
     def _typical(self) -> tuple[Any, Any]:
-        n, p = self._standard().values()
-        return n * (1 - p) / p, 1.0
+        n, size = self._parameters.values()
+        return n * (1 - size) / size if "p" in self._parameters else size, 1.0
 
     def _forms(self, x: Any) -> list[Form]:
-        n, p = self._standard().values()
-        return [Form("beta", p, n, x)]
+        n, size = self._parameters.values()
+        return [Form("beta", size, n, x)] if "p" in self._parameters else []
 
 
 class Geometric(Standard):
@@ -179,6 +159,13 @@ class DiscreteUniform(Distribution):
     def _log_density(self, g: Graph, x: Any) -> Any:
         low, high = self._parameters.values()
         return within(x, low, high, -np.log(high - low + 1))
+
+    def _is_valid(self, g: Graph) -> Any:
+        return self._parameters["low"] <= self._parameters["high"]
+
+    def _log_tail(self, g: Graph, x: Any, upper: bool) -> Any:
+        low, high = self._parameters.values()
+        return LOG_TAILS["uniform"](Special(g), np.floor(x), upper, low - 1, high)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
         low, high = (edge.astype(int) for edge in self._parameters.values())
@@ -225,6 +212,12 @@ class Categorical(Distribution):
         else:
             value = self._chosen(table - logsumexp(g, table, -1, keepdims=True), x)
         return within(x, 0, self._count - 1, value)
+
+    def _is_valid(self, g: Graph) -> Any:
+        (table,) = self._parameters.values()
+        if "p" in self._parameters:
+            return (table >= 0).all(axis=-1) & (unless_normalised(table) == 0)
+        return abs(table.max(axis=-1)) < np.inf
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
         (table,) = self._parameters.values()

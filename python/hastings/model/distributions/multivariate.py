@@ -2,16 +2,18 @@
 
 import abc
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hastings._arguments import Floats
-from hastings.graph import Graph, algebra
+from hastings.graph import Graph, Symbol, algebra
+from hastings.graph.counting import Chance, Magnitude, Special, log_gamma_of_log, log_multinomial
 from hastings.graph.dispatch import is_known, lift
-from hastings.graph.distributions import multivariate_normal
-from hastings.graph.elementwise import pointwise
-from hastings.graph.reductions import logsumexp
+from hastings.graph.distributions import LOG_ROOT_2PI, multivariate_normal, off_the_edge
+from hastings.graph.intervals import UNIT, Interval
+from hastings.model.distributions import variates
 from hastings.model.distributions.base import (
     Distribution,
     Form,
@@ -26,6 +28,10 @@ from hastings.model.distributions.discrete import (
     unless_normalised,
     within,
 )
+from hastings.model.distributions.links import LOG
+
+# Logarithms of about 1 / alpha are subtracted from each other, which costs them that many digits.
+_SAFE_CONCENTRATION = 1e-3
 
 
 def _definite(name: str, value: Any) -> Any:
@@ -58,7 +64,7 @@ class Constrained(Distribution):
 class Dirichlet(Constrained):
     """Probabilities along the last axis, with means proportional to `alpha`."""
 
-    _event = 1
+    _event, _link = 1, LOG
     _parameter_events = {"alpha": 1}  # noqa: RUF012
 
     def __init__(self, alpha: Any) -> None:
@@ -70,35 +76,53 @@ class Dirichlet(Constrained):
         return tuple(self._parameters["alpha"].shape[-1:])
 
     def _log_density(self, g: Graph, x: Any) -> Any:
+        point, limits = off_the_edge(Special(g), Magnitude.of(x), self._parameters["alpha"])
+        value = self._linked_log_density(g, point) + (limits - point.log).sum(axis=-1)
+        on_simplex = (abs(x.sum(axis=-1) - 1) < SUM_TOLERANCE) & ~(x < 0).any(axis=-1)
+        return np.where(on_simplex, value, -np.inf)
+
+    def _linked_log_density(self, g: Graph, x: Any) -> Any:
         alpha = self._parameters["alpha"]
-        parts = pointwise(g, "xlogy", alpha - 1, x) - pointwise(g, "gammaln", alpha)
-        value = np.where(alpha > 0, np.where(x < 0, -np.inf, parts), np.nan).sum(axis=-1)
-        value = value + pointwise(g, "gammaln", alpha.sum(axis=-1))
-        return np.where(abs(x.sum(axis=-1) - 1) < SUM_TOLERANCE, value, -np.inf)
+        logs = np.where(alpha > 0, np.log(alpha), np.nan).sum(axis=-1) - np.log(alpha.sum(axis=-1))
+        return log_multinomial(Special(g), alpha, Magnitude.of(x)) + logs
+
+    def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
+        return interval(self._parameters["alpha"]).low < _SAFE_CONCENTRATION
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        alpha = self._parameters["alpha"]
-        logs = np.log(rng.gamma(alpha + 1, size=shape)) - rng.exponential(size=shape) / alpha
-        return np.exp(logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))
+        logs = variates.log_gamma(rng, self._parameters["alpha"], shape)
+        logs -= logs.max(axis=-1, keepdims=True)
+        return logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True)
 
     def _support(self) -> tuple[Any, Any]:
         return 0.0, 1.0
 
     def _forms(self, x: Any) -> list[Form]:
-        return [Form("dirichlet", x, self._parameters["alpha"] - 1)]
+        return [Form("dirichlet", x, self._parameters["alpha"], offset=-1)]
 
     def _state_bounds(self, shape: tuple[int, ...]) -> Floats:
         return np.full((*shape[:-1], shape[-1] - 1), -np.inf)
 
     def _from_state(self, state: Any) -> tuple[Any, Any]:
-        logs = np.concatenate([state, np.zeros((*state.shape[:-1], 1))], axis=-1)
-        logs = logs - logsumexp(state.graph, logs, -1, keepdims=True)
-        return np.exp(logs), logs.sum()
+        value, logs, _ = normalised(
+            np.concatenate([state, np.zeros((*state.shape[:-1], 1))], axis=-1)
+        )
+        return value, logs.sum()
 
     def _to_state(self, values: Floats) -> Floats:
         """The logarithms of the ratios to the last category."""
-        logs = np.log(np.maximum(probabilities(values), 1e-300))
+        logs = np.log(probabilities(values))
         return np.asarray(logs[..., :-1] - logs[..., -1:])
+
+
+def normalised(log_weights: Symbol) -> tuple[Any, Any, Any]:
+    """Probabilities along the last axis, their logarithms, and that of the weights' total."""
+    g, top = log_weights.graph, log_weights.max(axis=-1, keepdims=True)
+    top = Symbol.of(g, g.fixed(top.node), top.shape)
+    excess = np.log(np.exp(relative := log_weights - top).sum(axis=-1, keepdims=True))
+    value = np.exp(logs := relative - excess)
+    g.interval.known[value.node] = UNIT
+    return value, logs, top + excess
 
 
 class Multinomial(Distribution):
@@ -115,13 +139,18 @@ class Multinomial(Distribution):
 
     def _log_density(self, g: Graph, x: Any) -> Any:
         n, p = self._parameters.values()
-        parts = within(x, 0, np.inf, pointwise(g, "xlogy", x, p) - pointwise(g, "gammaln", x + 1))
-        value = parts.sum(axis=-1) + pointwise(g, "gammaln", n + 1) + unless_normalised(p)
-        return np.where(x.sum(axis=-1) == n, value, -np.inf)
+        value = log_multinomial(Special(g), x, Magnitude.of(p))
+        value = value + unless_normalised(p) + np.where((p >= 0).all(axis=-1), 0.0, np.nan)
+        return np.where(x.sum(axis=-1) == n, value + within(x, 0, np.inf, 0.0).sum(axis=-1), -np.inf)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        n, p = self._parameters.values()
-        return rng.multinomial(n.astype(int), p / p.sum(axis=-1, keepdims=True), shape[:-1])
+        left, p = self._parameters.values()
+        later, counts = np.cumsum(p[..., :0:-1], axis=-1)[..., ::-1], []
+        for k in range(shape[-1] - 1):
+            logit = np.where(p[..., k] == 0, -np.inf, np.log(p[..., k]) - np.log(later[..., k]))
+            counts.append(variates.binomial(rng, left, Chance.from_logit(logit), shape[:-1]))
+            left = left - counts[-1]
+        return np.stack([*counts, np.broadcast_to(left, shape[:-1])], axis=-1)
 
     def _support(self) -> tuple[Any, Any]:
         return 0.0, np.asarray(known_or(self._parameters["n"], np.inf))[..., None]
@@ -134,36 +163,46 @@ class MultivariateNormal(Distribution):
     """Vectors along the last axis. Takes exactly one of the matrices `cov` and `precision`."""
 
     _event = 1
-    _parameter_events = {"mean": 1, "cov": 2}  # noqa: RUF012
+    _parameter_events = {"mean": 1, "cov": 2, "precision": 2}  # noqa: RUF012
 
     def __init__(self, mean: Any, *, cov: Any = None, precision: Any = None) -> None:
         name, value = spelling(self, cov=cov, precision=precision)
         matrix, mean = _definite(name, value), parameter("mean", mean)
         if mean.shape[-1:] not in ((), matrix.shape[:1]):
             raise ValueError(f"mean has shape {mean.shape}, but {name} has shape {matrix.shape}.")
-        super().__init__(
-            mean=mean + np.zeros(len(matrix)),
-            cov=matrix if name == "cov" else np.linalg.inv(matrix),
-        )
+        super().__init__(mean=mean + np.zeros(len(matrix)), **{name: matrix})
 
     def _event_shape(self) -> tuple[int, ...]:
-        return tuple(self._parameters["cov"].shape[-1:])
+        return tuple(self._parameters["mean"].shape[-1:])
+
+    def _covariance(self) -> Any:
+        _, matrix = self._parameters.values()
+        return matrix if "cov" in self._parameters else np.linalg.inv(matrix)
 
     def _log_density(self, g: Graph, x: Any) -> Any:
-        return multivariate_normal(g, x, *self._parameters.values())
+        mean, matrix = self._parameters.values()
+        if "cov" in self._parameters:
+            return multivariate_normal(g, x, mean, matrix)
+        lower = lift(g, algebra.cholesky(g, matrix))
+        height = np.log(lower.diagonal()).sum() - len(lower) * LOG_ROOT_2PI
+        return height - 0.5 * np.sum(((x - mean) @ lower) ** 2, axis=-1)
+
+    def _whitening(self) -> Any:
+        """The matrix that takes a row of residuals to independent standard normals."""
+        lower = np.linalg.cholesky(list(self._parameters.values())[1])
+        return np.linalg.inv(lower).swapaxes(-1, -2) if "cov" in self._parameters else lower
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
-        mean, cov = self._parameters.values()
-        return mean + (np.linalg.cholesky(cov) @ rng.normal(size=(*shape, 1)))[..., 0]
+        colouring = np.linalg.inv(self._whitening())
+        return self._parameters["mean"] + (rng.normal(size=shape)[..., None, :] @ colouring)[..., 0, :]
 
     def _typical(self) -> tuple[Any, Any]:
-        mean, cov = self._parameters.values()
-        return mean, np.minimum(np.sqrt(np.diagonal(cov, axis1=-2, axis2=-1)), 1.0)
+        variances = np.diagonal(self._covariance(), axis1=-2, axis2=-1)
+        return self._parameters["mean"], np.minimum(np.sqrt(variances), 1.0)
 
     def _forms(self, x: Any) -> list[Form]:
-        mean, cov = self._parameters.values()
-        whitening = np.linalg.inv(np.linalg.cholesky(cov))
-        return [Form("normal", (x - mean) @ whitening.T, 1.0, cov.sum())]
+        mean, matrix = self._parameters.values()
+        return [Form("normal", (x - mean) @ self._whitening(), 1.0, matrix.sum())]
 
 
 class Wishart(Constrained):
@@ -186,12 +225,16 @@ class Wishart(Constrained):
         df, scale = self._parameters.values()
         if x.ndim > 2:
             raise ValueError(f"A Wishart variable is one matrix; got shape {x.shape}. Use a loop.")
-        n = len(scale)
-        own, given = (np.log(lift(g, algebra.cholesky(g, m)).diagonal()).sum() for m in (x, scale))
-        gammas = pointwise(g, "gammaln", (df - np.arange(n)) / 2).sum()
-        constant = n * (df * math.log(2) / 2 + (n - 1) * math.log(math.pi) / 4)
-        value = (df - n - 1) * own - df * given - (np.linalg.inv(scale) * x).sum() / 2
-        return np.where(df > n - 1, value - gammas - constant, np.nan)
+        n, rows = len(scale), np.arange(len(scale))
+        own, given = (lift(g, algebra.cholesky(g, matrix)) for matrix in (x, scale))
+        # By Bartlett's decomposition this has chi variates on its diagonal, and normals below.
+        white = Symbol.of(g, g.substitute(given.node, own.node), (n, n))
+        logs = np.log(own.diagonal()) - np.log(given.diagonal())
+        halves = Magnitude(white.diagonal() ** 2 / 2, 2 * logs - math.log(2))
+        diagonal = log_gamma_of_log(Special(g), halves, (df - rows) / 2) + rows * logs
+        value = diagonal.sum() - (n + 1) * np.log(own.diagonal()).sum()
+        value = value - (np.tril(white, -1) ** 2).sum() / 2 - n * (n - 1) / 2 * LOG_ROOT_2PI
+        return np.where(df > n - 1, value, np.nan)
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
         """Bartlett's decomposition."""
@@ -213,7 +256,10 @@ class Wishart(Constrained):
         positions = np.zeros((n, n), int)
         positions[np.tril_indices(n)] = np.arange(state.size)
         lower = state[positions] * np.tri(n)
-        return lower @ lower.T, (np.arange(n, 0, -1) * np.log(state[positions.diagonal()])).sum()
+        g, value = state.graph, lower @ lower.T
+        # Factorising the product again would lose a nearly singular matrix.
+        g.identities[algebra.cholesky(g, value).node] = lower.node
+        return value, (np.arange(n, 0, -1) * np.log(state[positions.diagonal()])).sum()
 
     def _to_state(self, values: Floats) -> Floats:
         """The Cholesky factor."""

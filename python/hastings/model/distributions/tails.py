@@ -1,4 +1,8 @@
-"""The logarithms of each standard family's tail probabilities, for truncation and censoring."""
+"""The logarithms of each standard family's tail probabilities.
+
+Each takes the point, whether the upper tail P(X > x) is wanted or else P(X <= x), and the family's
+parameters. No probability is formed before its logarithm, so none underflows.
+"""
 
 import math
 from collections.abc import Callable
@@ -6,86 +10,125 @@ from typing import Any
 
 import numpy as np
 
-from hastings.graph import Graph, Symbol
-from hastings.graph.elementwise import broadcast, pointwise
+from hastings.graph.counting import Chance, Magnitude, Special, log_complement
 
 Tail = Callable[..., Any]
 
-
-def _incomplete(g: Graph, name: str, *values: Any) -> Any:
-    shape, nodes = broadcast(g, values)
-    return Symbol.of(g, g(name, *nodes), shape)
+_LOG_2 = math.log(2)
+_LOG_NEGLIGIBLE = -40.0  # Beside 1.
 
 
-def _symmetric(lower: Tail) -> Tail:
-    return lambda g, z, upper, **shapes: lower(g, -z if upper else z, **shapes)
+def _located(tail: Tail) -> Tail:
+    """From the lower tail at -|z| of a law that is symmetric about 0."""
+
+    def at(f: Special, x: Any, upper: bool, loc: Any, scale: Any, **shapes: Any) -> Any:
+        z = (loc - x if upper else x - loc) / scale
+        far = tail(f, np.where(z < 0, -z, z), **shapes)
+        return np.where(z < 0, far, np.log1p(-np.exp(far)))
+
+    return at
 
 
-def _of_survival(survival: Tail) -> Tail:
-    def tail(g: Graph, z: Any, upper: bool, **shapes: Any) -> Any:
-        above = survival(g, np.maximum(z, 0.0), **shapes)
-        return above if upper else np.log(-np.expm1(above))
+def _scaled(tail: Tail) -> Tail:
+    """From that of a positive law of scale 1, at a `Magnitude`."""
 
-    return tail
+    def at(f: Special, x: Any, upper: bool, scale: Any, **shapes: Any) -> Any:
+        z = Magnitude.of(np.where(x > 0, x, 1.0)).over(Magnitude.of(scale))
+        return np.where(x > 0, tail(f, z, upper, **shapes), 0.0 if upper else -np.inf)
 
-
-def _normal(g: Graph, z: Any) -> Any:
-    return pointwise(g, "log_ndtr", z)
+    return at
 
 
-def _cauchy(g: Graph, z: Any) -> Any:
-    return np.log(np.arctan2(1.0, -z) / math.pi)
+def _counted(tail: Tail) -> Tail:
+    def at(f: Special, x: Any, upper: bool, **shapes: Any) -> Any:
+        inside = tail(f, np.maximum(np.floor(x), 0.0), upper, **shapes)
+        return np.where(x < 0, 0.0 if upper else -np.inf, inside)
+
+    return at
 
 
-def _student(g: Graph, z: Any, df: Any) -> Any:
-    far = _incomplete(g, "betainc", df / 2, 0.5, df / (df + z**2)) / 2
-    return np.log(np.where(z < 0, far, 1 - far))
+def _of_hazard(hazard: Magnitude, upper: bool) -> Any:
+    """The upper tail is exp(-hazard)."""
+    if upper:
+        return -hazard.value
+    return np.where(hazard.log < _LOG_NEGLIGIBLE, hazard.log, log_complement(-hazard.value))
 
 
-def _gamma(g: Graph, z: Any, upper: bool, a: Any) -> Any:
-    return np.log(_incomplete(g, "gammaincc" if upper else "gammainc", a, np.maximum(z, 0.0)))
+def _normal(f: Special, z: Any, upper: bool) -> Any:
+    return f("log_ndtr", -z if upper else z)
 
 
-def _beta(g: Graph, z: Any, upper: bool, a: Any, b: Any) -> Any:
-    z = np.clip(z, 0.0, 1.0)
-    return np.log(_incomplete(g, "betainc", *((b, a, 1 - z) if upper else (a, b, z))))
+def _gamma(f: Special, z: Magnitude, upper: bool, a: Any) -> Any:
+    return f("log_gamma_above" if upper else "log_gamma_below", a, z.value, z.log)
 
 
-def _counting(tail: Tail) -> Tail:
-    def counted(g: Graph, z: Any, upper: bool, **shapes: Any) -> Any:
-        inside = tail(g, np.maximum(np.floor(z), 0.0), upper, **shapes)
-        return np.where(z < 0, 0.0 if upper else -np.inf, inside)
-
-    return counted
+def _beta(f: Special, logit: Any, upper: bool, a: Any, b: Any) -> Any:
+    return f("log_beta_below", *((b, a, -logit) if upper else (a, b, logit)))
 
 
-def _binomial(g: Graph, k: Any, upper: bool, n: Any, p: Any) -> Any:
-    inside = _beta(g, p, not upper, k + 1, np.maximum(n - k, 1.0))
+def _student(f: Special, distance: Any, df: Any) -> Any:
+    return _beta(f, np.log(df) - 2 * np.log(distance), False, df / 2, 0.5) - _LOG_2
+
+
+def _half_normal(f: Special, z: Magnitude, upper: bool) -> Any:
+    above = np.where(
+        z.value < 1, np.log1p(-f("erf", z.value / math.sqrt(2))), _LOG_2 + _normal(f, z.value, True)
+    )
+    linear = z.log + 0.5 * math.log(2 / math.pi)
+    return above if upper else np.where(z.log < _LOG_NEGLIGIBLE, linear, log_complement(above))
+
+
+def _half_cauchy(f: Special, z: Magnitude, upper: bool) -> Any:
+    near = Magnitude.from_log(-abs(z.log))  # The law of 1 / z is the same.
+    far = np.where(near.log < _LOG_NEGLIGIBLE, near.log, np.log(np.arctan(near.value)))
+    far = far + math.log(2 / math.pi)
+    return np.where((z.log > 0) == upper, far, np.log1p(-np.exp(far)))
+
+
+def _pareto(f: Special, z: Magnitude, upper: bool, b: Any) -> Any:
+    # Near 1 the difference of two logarithms has lost the digits that the ratio keeps.
+    log_z = np.where(z.value < 2, np.log(np.maximum(z.value, 1.0)), z.log)
+    return _of_hazard(Magnitude.of(b).times(Magnitude.of(log_z)), upper)
+
+
+def _uniform(f: Special, x: Any, upper: bool, low: Any, high: Any) -> Any:
+    below, above = (np.clip(gap / (high - low), 0.0, 1.0) for gap in (x - low, high - x))
+    own, other = (above, below) if upper else (below, above)
+    return np.where(own < other, np.log(own), np.log1p(-other))
+
+
+def _binomial(f: Special, k: Any, upper: bool, n: Any, p: Any) -> Any:
+    inside = _beta(f, Chance.of(p).logit, not upper, k + 1, np.maximum(n - k, 1.0))
     return np.where(k >= n, -np.inf if upper else 0.0, inside)
 
 
+def _geometric(f: Special, k: Any, upper: bool, p: Any) -> Any:
+    above = f("chain", k, np.log1p(-p))
+    return above if upper else log_complement(above)
+
+
 LOG_TAILS: dict[str, Tail] = {
-    "norm": _symmetric(_normal),
-    "cauchy": _symmetric(_cauchy),
-    "t": _symmetric(_student),
-    "logistic": _symmetric(lambda g, z: pointwise(g, "log_expit", z)),
-    "laplace": _symmetric(
-        lambda g, z: np.where(z < 0, z - math.log(2), np.log1p(-np.exp(-abs(z)) / 2))
+    "norm": lambda f, x, upper, loc, scale: _normal(f, (x - loc) / scale, upper),
+    "logistic": lambda f, x, upper, loc, scale: f(
+        "log_expit", (loc - x if upper else x - loc) / scale
     ),
-    "uniform": lambda g, z, upper: np.log(np.clip(1 - z if upper else z, 0.0, 1.0)),
-    "expon": _of_survival(lambda g, z: -z),
-    "halfnorm": _of_survival(lambda g, z: math.log(2) + _normal(g, -z)),
-    "halfcauchy": _of_survival(lambda g, z: math.log(2) + _cauchy(g, -z)),
-    "weibull_min": _of_survival(lambda g, z, c: -(z**c)),
-    "pareto": _of_survival(lambda g, z, b: -b * np.log(np.maximum(z, 1.0))),
-    "geom": _of_survival(lambda g, z, p: pointwise(g, "xlog1py", np.floor(z), -p)),
-    "lognorm": lambda g, z, upper, s: _symmetric(_normal)(
-        g, np.log(np.maximum(z, 1e-300)) / s, upper
+    "cauchy": _located(lambda f, distance: np.log(np.arctan2(1.0, distance) / math.pi)),
+    "laplace": _located(lambda f, distance: -distance - _LOG_2),
+    "t": _located(_student),
+    "uniform": _uniform,
+    "expon": _scaled(lambda f, z, upper: _of_hazard(z, upper)),
+    "weibull_min": _scaled(lambda f, z, upper, c: _of_hazard(Magnitude.from_log(c * z.log), upper)),
+    "pareto": _scaled(_pareto),
+    "halfnorm": _scaled(_half_normal),
+    "halfcauchy": _scaled(_half_cauchy),
+    "lognorm": _scaled(lambda f, z, upper, s: _normal(f, z.log / s, upper)),
+    "gamma": _scaled(_gamma),
+    "invgamma": _scaled(lambda f, z, upper, a: _gamma(f, Magnitude(1 / z.value, -z.log), not upper, a)),
+    "beta": lambda f, x, upper, a, b: _beta(
+        f, Chance.of(np.where(x < 0, 0.0, np.where(x > 1, 1.0, x))).logit, upper, a, b
     ),
-    "gamma": _gamma,
-    "invgamma": lambda g, z, upper, a: _gamma(g, 1 / np.maximum(z, 0.0), not upper, a),
-    "beta": _beta,
-    "poisson": _counting(lambda g, k, upper, mu: _gamma(g, mu, not upper, k + 1)),
-    "nbinom": _counting(lambda g, k, upper, n, p: _beta(g, p, upper, n, k + 1)),
-    "binom": _counting(_binomial),
+    "poisson": _counted(lambda f, k, upper, mu: _gamma(f, Magnitude.of(mu), not upper, k + 1)),
+    "nbinom": _counted(lambda f, k, upper, n, p: _beta(f, Chance.of(p).logit, upper, n, k + 1)),
+    "binom": _counted(_binomial),
+    "geom": _counted(_geometric),
 }
