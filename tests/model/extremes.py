@@ -49,7 +49,9 @@ def log_mass(height, start, sign, mode, width):
             distance *= 4
 
     def piece(a, b):
-        return (b - a) * sum(w * mp.exp(max(height(a + (b - a) * t) - top, -999)) for t, w in _rule())
+        return (b - a) * sum(
+            w * mp.exp(max(height(a + (b - a) * t) - top, -999)) for t, w in _rule()
+        )
 
     def refined(a, b, whole, slack):
         halves = piece(a, (a + b) / 2), piece((a + b) / 2, b)
@@ -115,11 +117,17 @@ def of_hazard(hazard):
 
 def symmetric(far, z):
     """`far` is the logarithm of the tail beyond a distance."""
-    return lambda upper: far(abs(z)) if (z > 0) == upper else mp.log1p(-mp.exp(max(far(abs(z)), -1e4)))
+    return lambda upper: (
+        far(abs(z)) if (z > 0) == upper else mp.log1p(-mp.exp(max(far(abs(z)), -1e4)))
+    )
 
 
 def log_normal_beyond(z):
-    return mp.log(mp.erfc(z / mp.sqrt(2)) / 2) if z < 1e9 else -z * z / 2 - mp.log(z * mp.sqrt(2 * mp.pi))
+    return (
+        mp.log(mp.erfc(z / mp.sqrt(2)) / 2)
+        if z < 1e9
+        else -z * z / 2 - mp.log(z * mp.sqrt(2 * mp.pi))
+    )
 
 
 def located(kind, height, far, rng, farthest=200, **shapes):
@@ -132,7 +140,9 @@ def located(kind, height, far, rng, farthest=200, **shapes):
 
 
 def normal(rng):
-    return located(hs.Normal, lambda z: -(z * z + mp.log(2 * mp.pi)) / 2, log_normal_beyond, rng, 100)
+    return located(
+        hs.Normal, lambda z: -(z * z + mp.log(2 * mp.pi)) / 2, log_normal_beyond, rng, 100
+    )
 
 
 def cauchy(rng):
@@ -174,15 +184,19 @@ def half_normal(rng):
     def tail(upper):
         if z > 1:
             return of_hazard(-log_normal_beyond(z) - mp.log(2))(upper)
-        return (mp.log1p(-mp.erf(z / mp.sqrt(2))) if upper else mp.log(mp.erf(z / mp.sqrt(2))))
+        return mp.log1p(-mp.erf(z / mp.sqrt(2))) if upper else mp.log(mp.erf(z / mp.sqrt(2)))
 
-    return Case(hs.HalfNormal, {"sd": sd}, x, lambda: -(z * z + mp.log(mp.pi / 2)) / 2 - mp.log(sd), tail)
+    return Case(
+        hs.HalfNormal, {"sd": sd}, x, lambda: -(z * z + mp.log(mp.pi / 2)) / 2 - mp.log(sd), tail
+    )
 
 
 def half_cauchy(rng):
     scale, x, z = scaled(rng, 200)
     tail = symmetric(lambda t: mp.log(2 * mp.atan(mp.exp(-t)) / mp.pi), mp.log(z))
-    return Case(hs.HalfCauchy, {"scale": scale}, x, lambda: mp.log(2 / mp.pi / scale / (1 + z * z)), tail)
+    return Case(
+        hs.HalfCauchy, {"scale": scale}, x, lambda: mp.log(2 / mp.pi / scale / (1 + z * z)), tail
+    )
 
 
 def exponential(rng):
@@ -272,18 +286,32 @@ def poisson(rng):
 def binomial(rng):
     k, rest = count(rng), count(rng) + 1
     logit = near_odds(rng, k, rest)
-    options = {"logit": logit * rng.choice([1, 1, 20])} if rng.random() < 0.5 else {"p": probability(logit)}
-    t = mpf(options["logit"]) if "logit" in options else mp.log(options["p"] / (1 - mpf(options["p"])))
+    options = (
+        {"logit": logit * rng.choice([1, 1, 20])}
+        if rng.random() < 0.5
+        else {"p": probability(logit)}
+    )
+    t = (
+        mpf(options["logit"])
+        if "logit" in options
+        else mp.log(options["p"] / (1 - mpf(options["p"])))
+    )
     ways = mp.loggamma(k + rest + 1) - mp.loggamma(k + 1) - mp.loggamma(rest + 1)
     height, tail = ways + k * t - (k + rest) * softplus(t), beta_tail(mpf(k + 1), mpf(rest), t)
-    return Case(hs.Binomial, {"n": k + rest} | options, k, lambda: height, flipped(tail), min(k, rest))
+    return Case(
+        hs.Binomial, {"n": k + rest} | options, k, lambda: height, flipped(tail), min(k, rest)
+    )
 
 
 def negative_binomial(rng):
     n, k = wide(rng, -30, 40), count(rng)
     logit, size = near_odds(rng, n, k), mpf(n)
-    options = {"mean": float(n * np.exp(-logit))} if rng.random() < 0.5 else {"p": probability(logit)}
-    t = mp.log(size / options["mean"] if "mean" in options else options["p"] / (1 - mpf(options["p"])))
+    options = (
+        {"mean": float(n * np.exp(-logit))} if rng.random() < 0.5 else {"p": probability(logit)}
+    )
+    t = mp.log(
+        size / options["mean"] if "mean" in options else options["p"] / (1 - mpf(options["p"]))
+    )
     ways = mp.loggamma(size + k) - mp.loggamma(size) - mp.loggamma(k + 1)
     height, tail = ways + size * t - (size + k) * softplus(t), beta_tail(size, mpf(k + 1), t)
     return Case(hs.NegativeBinomial, {"n": n} | options, k, lambda: height, tail, min(n, k))

@@ -41,7 +41,9 @@ double log_rising(double x, double step) {
   double total = 0;
   for (; x < start; ++x) total -= std::log1p(step / x);
   const double growth = std::log1p(step / x);
-  const auto change = [&](double power) { return std::expm1(-power * growth) / std::pow(x, power); };
+  const auto change = [&](double power) {
+    return std::expm1(-power * growth) / std::pow(x, power);
+  };
   return total + (x - 0.5) * growth + step * (std::log(x + step) - 1) + change(1) / 12 -
          change(3) / 360 + change(5) / 1260;
 }

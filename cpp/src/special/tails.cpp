@@ -93,6 +93,7 @@ double log_integral_downhill(double slope, double curvature, Bend bend) {
 double log_gamma_tail(double a, double x, double log_x, bool upper) {
   if (!(a > 0 && a < infinity && x >= 0)) return not_a_number;
   if (x == infinity || log_x == -infinity) return (x == 0) == upper ? 0 : -infinity;
+  if (a == 1 && x > tolerance) return upper ? -x : log_complement(-x);  // As in zero truncation.
   const bool below = x < (a > large_shape ? a : a + 1);
   // x^a exp(-x) / Gamma(a), the density of log x.
   const double front = std::log(a) + log_poisson_peak(a) + poisson_shortfall(a, x - a, log_x);

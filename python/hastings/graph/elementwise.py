@@ -62,7 +62,11 @@ def _betaln(g: Graph, a: Node, b: Node) -> Node:
     value = g("add", g("log", total), g("log_poisson_peak", total))
     for own, other in (a, b), (b, a):
         entropy = g("multiply", own, g("log1p", g("divide", other, own)))
-        value = g("subtract", value, g("add", entropy, g("add", g("log", own), g("log_poisson_peak", own))))
+        value = g(
+            "subtract",
+            value,
+            g("add", entropy, g("add", g("log", own), g("log_poisson_peak", own))),
+        )
     return value
 
 

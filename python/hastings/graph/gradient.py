@@ -168,7 +168,9 @@ class _Sweep:
         if op in ("log1p", "sum_log1p"):
             return self._over(seed, g("add", x, 1.0))
         if op in ("log1p_square", "sum_log1p_square"):
-            return self._over(self._times(g("multiply", 2.0, seed), x), g("add", _square(g, x), 1.0))
+            return self._over(
+                self._times(g("multiply", 2.0, seed), x), g("add", _square(g, x), 1.0)
+            )
         if op in _TAILS and k > (op == "log_beta_below"):
             return self._times(seed, _tail_slope(g, node)) if k == 2 else None
         if op == "divide":

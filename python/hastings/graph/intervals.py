@@ -137,7 +137,9 @@ def _rising(
             a = a._replace(low=start, open_low=False, nan=True)
         with np.errstate(all="ignore"):
             pairs = [(x, float(function(x)), is_open) for x, is_open in _ends(a)]
-        ends = [(y, is_open and (x in exact if strictly else math.isinf(y))) for x, y, is_open in pairs]
+        ends = [
+            (y, is_open and (x in exact if strictly else math.isinf(y))) for x, y, is_open in pairs
+        ]
         return _spanning(ends, a.nan)
 
     return apply

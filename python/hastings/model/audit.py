@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hastings._arguments import Floats
 from hastings.graph import Node
@@ -48,5 +49,5 @@ def audit(
     return [stray] if stray else []
 
 
-def _differ(claimed: Floats, plain: Floats) -> Floats:
+def _differ(claimed: Floats, plain: Floats) -> NDArray[np.bool_]:
     return np.asarray(~(abs(claimed - plain) <= _TOLERANCE + _RELATIVE_TOLERANCE * abs(claimed)))

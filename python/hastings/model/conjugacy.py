@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,13 +75,22 @@ def _joint_forms(block: Block) -> list[Form] | None:
     return sorted(forms, key=lambda form: -form.u.size)
 
 
-def is_collinear(block: Block) -> bool:
-    """Whether it is Gaussian, with predictors that only orthogonal steps can tell apart."""
-    forms = _joint_forms(block) if block.size > 1 else None
-    if not forms or forms[0].u.size < block.size or not (found := design(block, forms[0].u)).constant:
+def are_collinear(g: ModelGraph, terms: Mapping[Latent, list[Term]]) -> bool:
+    """Whether some of these are Gaussian, with predictors that only orthogonal steps tell apart."""
+    small = [latent for latent in terms if latent.unbounded and latent.size <= MOST_JOINT]
+    gaussian = [latent for latent in small if affine_forms(Block.of(g, [latent], terms[latent]))]
+    if sum(latent.size for latent in gaussian) < 2:
+        return False
+    block = Block.of(g, gaussian, list(dict.fromkeys(t for v in gaussian for t in terms[v])))
+    forms = _joint_forms(block)
+    if (
+        not forms
+        or forms[0].u.size < block.size
+        or not (found := design(block, forms[0].u)).constant
+    ):
         return False
     table = found.data.reshape(block.size, -1).T
-    lengths, left = np.linalg.norm(table, axis=0), abs(np.linalg.qr(table, "r").diagonal())
+    lengths, left = np.linalg.norm(table, axis=0), abs(np.diagonal(np.linalg.qr(table, "r")))
     return bool(((_SINGULAR * lengths < left) & (left < _COLLINEAR * lengths)).any())
 
 
@@ -105,7 +115,7 @@ def joint_normal(block: Block) -> Node | None:
     lower, centre = g.held(g.slice(problem, 0, n * n)), g.slice(problem, n * n, n)
     drawn = g.substitute(lower, g("add", centre, g.variates("normal", n)), transposed=True)
     squares = g.array(lower, n, n) ** 2
-    proper = np.all(squares.diagonal() > _SINGULAR**2 * squares.sum(axis=1))
+    proper: Any = np.all(squares.diagonal() > _SINGULAR**2 * squares.sum(axis=1))
     return g("where", proper.node, drawn, math.nan)
 
 
@@ -157,7 +167,9 @@ def gamma_parameters(block: Block) -> GammaPower | None:
 
 def _offsets(share: Share, u: Node, offset: float) -> Node:
     g = share.graph
-    return share.collect(share.pick(g.expand(g.scalar(offset), u.size))) if offset else g.scalar(0.0)
+    return (
+        share.collect(share.pick(g.expand(g.scalar(offset), u.size))) if offset else g.scalar(0.0)
+    )
 
 
 def _log_gamma(g: ModelGraph, shape: Node) -> Any:
@@ -169,7 +181,9 @@ def gamma(block: Block) -> Node | None:
     if (found := gamma_parameters(block)) is None:
         return None
     g = block.graph
-    drawn: Node = np.exp((_log_gamma(g, found.shape) - np.log(g.array(found.rate))) / found.power).node
+    drawn: Node = np.exp(
+        (_log_gamma(g, found.shape) - np.log(g.array(found.rate))) / found.power
+    ).node
     return drawn
 
 
@@ -232,7 +246,8 @@ def enumeration(block: Block) -> Enumeration | None:
     for below, height in zip(sums[1:-1], heights[1:], strict=True):
         passed = g("less_equal", below, threshold)
         drawn, chosen = g("add", drawn, passed), g("where", passed, height, chosen)
-    return Enumeration(drawn, g("subtract", chosen, g("add", top, g("log", sums[-1]))), heights)
+    log_total = g("add", top, g("log", g.rounded(sums[-1])))  # It is at least 1, and needs no care.
+    return Enumeration(drawn, g("subtract", chosen, log_total), heights)
 
 
 RULES = {"Conjugate normal": normal, "Conjugate gamma": gamma, "Conjugate beta": beta}

@@ -182,7 +182,9 @@ class Dependence:
                 if node.args[k] not in slopes:
                     args[k] = g.constant(np.zeros(args[k].size))
             # What does not depend on the free node has no slope, whatever multiplies it.
-            flat = node.op in _PRODUCTS and any(slopes[a].fill == 0 for a in node.args if a in slopes)
+            flat = node.op in _PRODUCTS and any(
+                slopes[a].fill == 0 for a in node.args if a in slopes
+            )
             slopes[node] = g.constant(np.zeros(node.size)) if flat else g.rebuilt(node, args)
         return slopes[output]
 

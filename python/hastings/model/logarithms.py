@@ -34,7 +34,7 @@ class Logarithms:
     def __call__(self, node: Node) -> Node:
         g, op, args = self.g, node.op, node.args
         if op in ("log1p", "sum_log1p"):
-            rest = self._complement(args[0].args[0]) if args[0].op == "negative" else None
+            rest = self._complement(g("negative", args[0]))
             if rest is None or not self._carrier(rest):
                 return node
             return self._log(rest) if op == "log1p" else g.sum(self._log(rest))

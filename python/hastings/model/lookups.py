@@ -33,7 +33,9 @@ def strays(g: ModelGraph, lookups: list[tuple[Node, int]]) -> Node:
     )
 
 
-def find_stray(g: ModelGraph, latents: list[Latent], terms: list[Term], state: Floats) -> str | None:
+def find_stray(
+    g: ModelGraph, latents: list[Latent], terms: list[Term], state: Floats
+) -> str | None:
     """Describes a state near this one in which an index is out of range, and which the rest of the
     model does not rule out. The array has nothing to say there, so the posterior is not defined.
 
@@ -59,7 +61,9 @@ def find_stray(g: ModelGraph, latents: list[Latent], terms: list[Term], state: F
 
 
 def _looks_up(output: Node, index: Node) -> bool:
-    return any(node.op == "take" and index in ancestry(node.args[1:]) for node in ancestry([output]))
+    return any(
+        node.op == "take" and index in ancestry(node.args[1:]) for node in ancestry([output])
+    )
 
 
 def _moves(latent: Latent, place: int, state: Floats) -> Iterator[Floats]:

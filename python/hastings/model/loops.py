@@ -33,13 +33,17 @@ class Rolled:
             return
         slices, states = dict[Node, Node](), dict[Term, Node]()
         for run in (run for run in runs if run[0] in owners):
-            interval = between(*_bounds([owners[term] for term in run]), owners[run[0]].integer)
+            low, high = _bounds([owners[term] for term in run])
+            interval = between(low, high, owners[run[0]].integer)
             states[run[0]] = state = g.leaf(len(run), interval)
             slices |= {owners[term].state: g.slice(state, k, 1) for k, term in enumerate(run)}
         self.rewrite = _Joining(g, slices)
         run_of = {term: run for run in runs for term in run}
         firsts = [term for term in terms if run_of.get(term, [term])[0] is term]
-        rolled = {t: self._stacked(run_of[t]) if t in run_of else t.rewritten(self.rewrite) for t in firsts}
+        rolled = {
+            t: self._stacked(run_of[t]) if t in run_of else t.rewritten(self.rewrite)
+            for t in firsts
+        }
         self.terms, self.members = list(rolled.values()), {}
         for latent in (latent for latent in latents if latent.prior in rolled):
             assert latent.prior

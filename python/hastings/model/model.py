@@ -152,7 +152,9 @@ class Model:
                 "the observations."
             )
         count, generator = check.count("draws", draws), check.generator(rng)
-        return predictive.from_prior(self._graph, self._latents, self._terms, self._derived, count, generator)
+        return predictive.from_prior(
+            self._graph, self._latents, self._terms, self._derived, count, generator
+        )
 
     def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
         """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""

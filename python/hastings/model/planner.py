@@ -142,7 +142,10 @@ class Planner:
 
     def _cheap_again(self, updates: list[Update]) -> list[Update]:
         """Once totals by group are known, a second round costs little until they change."""
-        read = [self.indices(self._latent[leaf]) for leaf in leaves(*itertools.chain(*self._walks.totals))]
+        read = [
+            self.indices(self._latent[leaf])
+            for leaf in leaves(*itertools.chain(*self._walks.totals))
+        ]
         if not read:
             return []
         return list(
@@ -258,6 +261,7 @@ class Planner:
             len(latents) == len(self._latent)
             and sum(latent.size for latent in latents) <= _MOST_UNSTRUCTURED
             and not any(latent.integer or self._parents(latent) for latent in latents)
+            and not conjugacy.are_collinear(self.graph, self.terms)
         )
 
     def _parents(self, latent: Latent) -> list[Node]:

@@ -120,7 +120,13 @@ class Posterior(WithConditionals):
         return super()._build(kernel, context)
 
     def _prepare(self, layout: Layout) -> Prepared:
-        return _Presented(self._native(), Evaluation.LANES, self._report, layout.native(), width=self._report.width)
+        return _Presented(
+            self._native(),
+            Evaluation.LANES,
+            self._report,
+            layout.native(),
+            width=self._report.width,
+        )
 
     @exclusively
     @np.errstate(all="ignore")
@@ -172,7 +178,7 @@ def _layout_of(members: Mapping[Latent, list[Latent]]) -> Layout:
     """From each variable of the state, and the model's own that it stands for."""
     low, high = np.concatenate([(latent.low, latent.high) for latent in members], axis=1)
     integer = np.repeat([v.integer for v in members], [v.size for v in members])
-    variables = {}
+    variables = dict[str, Variable]()
     for latent, start in zip(members, places_of(list(members)).values(), strict=True):
         if len(own := members[latent]) > 1:
             variables |= {one.name: Variable(start + k, ()) for k, one in enumerate(own)}
@@ -191,7 +197,7 @@ def _unseen(latents: list[Latent], kernels: list[Kernel]) -> set[Latent]:
         if isinstance(kernel := waiting.pop(), Scan):
             waiting += kernel.kernels
             continue
-        names = kernel.on if isinstance(kernel.on, list | tuple) else [kernel.on]
+        names: Any = kernel.on if isinstance(kernel.on, list | tuple) else [kernel.on]
         if not all(isinstance(name, str) for name in names):
             return set()
         for name in () if isinstance(kernel, Gibbs) else names:

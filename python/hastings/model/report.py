@@ -70,7 +70,9 @@ class Report:
             (f"Imputed {v.size:,} missing", v.name) for v in model._latents if v.gaps is not None
         ]
         notes += [
-            (f"Held as its {v.distribution._link.name}", v.name) for v in linked.latents if v.natural
+            (f"Held as its {v.distribution._link.name}", v.name)
+            for v in linked.latents
+            if v.natural
         ]
         self._notes = [
             PlanEntry(note, _listed([name for other, name in notes if other == note]), 0, {}, {})

@@ -15,9 +15,7 @@ _COMPARISONS = ("less", "less_equal", "equal")
 def simplified(g: ModelGraph, *outputs: Node) -> list[Node]:
     settled = Substitution(g, dict(_settled(g, ancestry(outputs))))
     logarithms = Logarithms(g)
-    return rewritten(
-        g, list(map(settled, outputs)), lambda node: _cheaper(g, logarithms(node))
-    )
+    return rewritten(g, list(map(settled, outputs)), lambda node: _cheaper(g, logarithms(node)))
 
 
 def _settled(g: ModelGraph, order: list[Node]) -> list[tuple[Node, Node]]:

@@ -12,6 +12,7 @@ from hastings.model.conjugacy import MOST_VALUES
 from hastings.model.expressions import Formula, ModelGraph, values_at
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.predictive import evaluated
+from hastings.model.simplifying import simplified
 from hastings.model.summing import terms_by_latent
 
 _REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
@@ -36,7 +37,9 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
                 f"{values.shape}."
             )
         values = values if values.ndim else np.full(latent.shape, values)
-        low, high = latent.distribution._support() if latent.auxiliary else (latent.low, latent.high)
+        low, high = (
+            latent.distribution._support() if latent.auxiliary else (latent.low, latent.high)
+        )
         rows = values.reshape(-1, latent.value.size)
         check.require(argument, rows, (rows >= low) & (rows <= high), "in its support")
         states = latent.state_of(rows)
@@ -57,8 +60,10 @@ class Starts:
         self.graph, self.latents, self.terms, self.rng = g, latents, terms, rng
         self.places = places_of(latents)
         self.states = np.zeros((chains, sum(latent.size for latent in latents)))
+        self._heights = dict(zip(terms, simplified(g, *(term.node for term in terms)), strict=True))
         self._faults = {
-            term: g("not", g("less", g("absolute", term.node), np.inf)) for term in terms
+            term: g("not", g("less", g("absolute", node), np.inf))
+            for term, node in self._heights.items()
         }
         self._count = Formula([g.sum(node) for node in self._faults.values()], self.places)
         self._searches: dict[Latent, list[tuple[Indices, Formula]]] = {}
@@ -186,7 +191,7 @@ class Starts:
     def _failure(self, counts: Floats, given: bool) -> ValueError:
         chain = np.where(counts.any(axis=1), counts.sum(axis=1), np.inf).argmin()
         term = self.terms[np.flatnonzero(counts[chain])[-1]]
-        nodes = [term.node, term.node if term.value is None else term.value.node]
+        nodes = [self._heights[term], term.node if term.value is None else term.value.node]
         heights, values = (v[0] for v in values_at(nodes, self.places, self.states[[chain]]))
         offset = int(np.isfinite(heights).argmin())
         shown = check.show(values.reshape(len(heights), -1)[offset].squeeze())

@@ -113,8 +113,11 @@ def _effects(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterato
         return
     if largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
         return
-    block = Block.of(g, [largest], terms_by_latent(latents, terms)[largest])
-    if parameters := conjugacy.normal_parameters(block):
+    touching = terms_by_latent(latents, terms)
+    block = Block.of(g, [largest], touching.pop(largest))
+    if (parameters := conjugacy.normal_parameters(block)) and not conjugacy.are_collinear(
+        g, touching
+    ):
         peak = g.total(map(g.sum, map(block.at(parameters[0]), block.nodes())))
         marginal = Term(largest.name, g("add", peak, _log_volume(g, parameters[1])))
         drawn = _normal_draw(g, *parameters, np.arange(block.size))

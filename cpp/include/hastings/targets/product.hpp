@@ -38,15 +38,15 @@ struct Law {
       case gumbel:
         return -z - exp(-z);
       case log_gamma:
-        return a * z - exp(z);
+        return a < huge_shape ? a * z - exp(z) : a * (z - std::log(a) - expm1(z - std::log(a)));
       case gamma:
-        return inside(z > 0.0, log_power(z, a - 1) - z);
+        return inside(z > 0.0, gamma_kernel(z, a - 1));
       case inverse_gamma:
-        return inside(z > 0.0, log_power(z, -a - 1) - 1.0 / z);
+        return inside(z > 0.0, gamma_kernel(1.0 / z, a + 1));
       case log_normal:
         return inside(z > 0.0, -log(z) - 0.5 * square(log(z) / a));
       case beta:
-        return inside((z > 0.0) & (z < 1.0), log_power(z, a - 1) + log_power(1.0 - z, b - 1));
+        return inside((z > 0.0) & (z < 1.0), beta_kernel(z));
     }
     return not_a_number;
   }
@@ -55,6 +55,21 @@ struct Law {
   Real slope(Real x) const { return standard_slope((x - location) * (1 / scale)) * (1 / scale); }
 
  private:
+  /// From here up the terms of a log density cancel, so they are measured from its peak.
+  static constexpr double huge_shape = 1e6;
+
+  static Real gamma_kernel(Real z, double power) {
+    if (power < huge_shape) return log_power(z, power) - z;
+    const Real ratio = z / power;
+    return power * (log(ratio) - (ratio - 1.0));
+  }
+
+  Real beta_kernel(Real z) const {
+    const double mean = std::min(a, b) < huge_shape ? 0 : a / (a + b);
+    const Real rest = b == 1 ? Real(0.0) : (b - 1) * log1p((mean - z) / (1 - mean));
+    return rest + (mean == 0 ? log_power(z, a - 1) : (a - 1) * log1p((z - mean) / mean));
+  }
+
   Real standard_slope(Real z) const {
     switch (family) {
       case normal:

@@ -164,7 +164,7 @@ class Distribution(abc.ABC):
     def _log_density(self, g: Graph, x: Any) -> Any: ...
 
     def _linked_log_density(self, g: Graph, x: Any) -> Any:
-        """That of the value on the scale of `_link`, without adding the Jacobian to its negative."""
+        """That of the value on the scale of `_link`, in one piece: the Jacobian would cancel."""
         return self._log_density(g, x)
 
     def _is_valid(self, g: Graph) -> Any:
@@ -172,7 +172,7 @@ class Distribution(abc.ABC):
         return np.True_
 
     def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
-        """Whether its parameters allow mass where only the scale of `_link` can tell values apart."""
+        """Whether it may have mass where only the scale of `_link` tells values apart."""
         return False
 
     @abc.abstractmethod

@@ -20,7 +20,6 @@ from hastings.model.distributions.base import (
     positive,
     spelling,
 )
-
 from hastings.model.distributions.links import LOG, LOGIT
 
 _POSITIVE = (0.0, np.inf)

@@ -115,7 +115,7 @@ class Dirichlet(Constrained):
         return np.asarray(logs[..., :-1] - logs[..., -1:])
 
 
-def normalised(log_weights: Symbol) -> tuple[Any, Any, Any]:
+def normalised(log_weights: Any) -> tuple[Any, Any, Any]:
     """Probabilities along the last axis, their logarithms, and that of the weights' total."""
     g, top = log_weights.graph, log_weights.max(axis=-1, keepdims=True)
     top = Symbol.of(g, g.fixed(top.node), top.shape)
@@ -141,7 +141,9 @@ class Multinomial(Distribution):
         n, p = self._parameters.values()
         value = log_multinomial(Special(g), x, Magnitude.of(p))
         value = value + unless_normalised(p) + np.where((p >= 0).all(axis=-1), 0.0, np.nan)
-        return np.where(x.sum(axis=-1) == n, value + within(x, 0, np.inf, 0.0).sum(axis=-1), -np.inf)
+        return np.where(
+            x.sum(axis=-1) == n, value + within(x, 0, np.inf, 0.0).sum(axis=-1), -np.inf
+        )
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
         left, p = self._parameters.values()
@@ -194,7 +196,9 @@ class MultivariateNormal(Distribution):
 
     def _draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
         colouring = np.linalg.inv(self._whitening())
-        return self._parameters["mean"] + (rng.normal(size=shape)[..., None, :] @ colouring)[..., 0, :]
+        return (
+            self._parameters["mean"] + (rng.normal(size=shape)[..., None, :] @ colouring)[..., 0, :]
+        )
 
     def _typical(self) -> tuple[Any, Any]:
         variances = np.diagonal(self._covariance(), axis1=-2, axis2=-1)

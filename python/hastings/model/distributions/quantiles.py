@@ -14,6 +14,8 @@ from hastings.model.simplifying import simplified
 # ways. The rest find the digits.
 _UNIT, _REACH = 1e-150, 700.0
 _ROUGH_HALVINGS, _FINE_HALVINGS = 12, 52
+# The same for counts with no bound, which they give exactly up to 1e10, and to ten digits beyond.
+_COUNT_REACH, _COUNT_HALVINGS = 44.0, (6, 34)
 
 
 def quantile(g: ModelGraph, dist: Distribution, level: Any) -> Any:
@@ -27,8 +29,16 @@ def quantile(g: ModelGraph, dist: Distribution, level: Any) -> Any:
             low, high = np.where(below, middle, low), np.where(below, high, middle)
         return scale(low), scale(high)
 
-    rough = bisected(-_REACH, _REACH, _ROUGH_HALVINGS, lambda place: _UNIT * np.sinh(place))
-    _, high = bisected(*rough, _FINE_HALVINGS, lambda t: t)
+    least, most = dist._support()
+    if not dist._discrete or np.isinf(least).any():
+        ends = bisected(-_REACH, _REACH, _ROUGH_HALVINGS, lambda place: _UNIT * np.sinh(place))
+        halvings = _FINE_HALVINGS
+    elif np.isfinite(most).all():
+        ends, halvings = (least - 0.5, most + 0.5), int(np.max(most - least) + 1).bit_length()
+    else:
+        rough, halvings = _COUNT_HALVINGS
+        ends = bisected(0.0, _COUNT_REACH, rough, lambda place: least - 2 + np.exp(place))
+    _, high = bisected(*ends, halvings, lambda t: t)
     return np.floor(high) if dist._discrete else high
 
 

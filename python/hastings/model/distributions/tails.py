@@ -123,7 +123,9 @@ LOG_TAILS: dict[str, Tail] = {
     "halfcauchy": _scaled(_half_cauchy),
     "lognorm": _scaled(lambda f, z, upper, s: _normal(f, z.log / s, upper)),
     "gamma": _scaled(_gamma),
-    "invgamma": _scaled(lambda f, z, upper, a: _gamma(f, Magnitude(1 / z.value, -z.log), not upper, a)),
+    "invgamma": _scaled(
+        lambda f, z, upper, a: _gamma(f, Magnitude(1 / z.value, -z.log), not upper, a)
+    ),
     "beta": lambda f, x, upper, a, b: _beta(
         f, Chance.of(np.where(x < 0, 0.0, np.where(x > 1, 1.0, x))).logit, upper, a, b
     ),
