@@ -219,3 +219,12 @@ def test_coefficients_that_nothing_identifies_are_not_converged():
     m.observe("y", hs.Normal(np.c_[x, 3 * x] @ m.latent("b", hs.Flat(), 2), sd=1), x)
     with pytest.warns(hs.ConvergenceWarning):
         hs.sample(m, draws=200, rng=1)
+
+
+def test_rounding_takes_no_walk_past_a_bound():
+    m = hs.Model()
+    m.latent("p", hs.Truncated(hs.Beta(2, 2), high=0.9999), 200)
+    m.latent("k", hs.Bernoulli(p=0.5))
+    starts = 0.9999 - 2e-16 * RNG(1).integers(1, 9, (64, 200))
+    result = unchecked(m, {"p": starts}, warmup=0, draws=20, rng=1)
+    assert result["p"].max() < 0.9999

@@ -26,6 +26,15 @@ class Write:
     elements: Indices | slice = field(default_factory=lambda: slice(None))
     link: Link = IDENTITY
 
+    def unless_on_a_bound(self, g: ModelGraph) -> "Write":
+        """NaN, which is not taken, where rounding has put a real on a bound or past it."""
+        latent = self.latent
+        if latent.integer or latent.unbounded or latent.auxiliary:
+            return self
+        landed = g.array(g.rounded(self.node))
+        inside = (landed > latent.low[self.elements]) & (landed < latent.high[self.elements])
+        return replace(self, node=g("where", inside.node, self.node, np.nan))
+
 
 @dataclass
 class Block:

@@ -80,15 +80,6 @@ def _merged(name: str, updates: Sequence[Update]) -> Update:
     return Update(name, _union([update.indices for update in updates]), kernels)
 
 
-def _off_the_bounds(g: ModelGraph, write: Write) -> Write:
-    latent = write.latent
-    if latent.integer or latent.unbounded or latent.auxiliary:
-        return write
-    landed = g.array(g.rounded(write.node))
-    inside = (landed > latent.low[write.elements]) & (landed < latent.high[write.elements])
-    return replace(write, node=g("where", inside.node, write.node, np.nan))
-
-
 def _removing(
     found: Iterator[tuple[Update, list[Latent]]], waiting: dict[Latent, None]
 ) -> list[Update]:
@@ -195,7 +186,7 @@ class Planner:
     def _if_possible(self, writes: list[Write]) -> list[Write]:
         """A draw is refused, as by a Metropolis step, where rounding put it on a bound or it breaks
         a constraint that its rule left out."""
-        g, checked = self.graph, [_off_the_bounds(self.graph, write) for write in writes]
+        g, checked = self.graph, [write.unless_on_a_bound(self.graph) for write in writes]
         reals = [write.latent for write in writes if not write.latent.integer]
         constraints = [g.sum(term.node) for term in self._terms_of(*reals) if term.constraint]
         if not constraints:

@@ -60,11 +60,12 @@ class Walks:
         evaluate = Formula([height], places, [*fixed, offset])
         # Where getting ready is most of the work, further steps are nearly free.
         steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
+        writes = [write.unless_on_a_bound(g).node for write in block.written(moved)]
         return core.parallel_walks(
             self._remembered(tuple(shared)) if shared else None,
             prepare.native,
             evaluate.native,
-            Formula([write.node for write in block.written(moved)], places, [offset]).native,
+            Formula(writes, places, [offset]).native,
             indices,
             1 if integer else steps,  # A sum of rounded steps is not the rounded sum.
         )
