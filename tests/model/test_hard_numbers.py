@@ -49,14 +49,14 @@ def test_rates_that_underflow(inverse):
 
 
 def test_a_sparse_dirichlet_and_its_concentration():
-    counts, m = 40 * np.eye(6), hs.Model()
+    counts, m = 40 * np.eye(12), hs.Model()
     counts[0, 1] = 3
     a = m.latent("a", hs.Exponential(rate=1))
-    p = m.latent("p", hs.Dirichlet(a * np.ones(6)), (6, 6))
+    p = m.latent("p", hs.Dirichlet(a * np.ones(12)), (12, 12))
     m.observe("y", hs.Multinomial(n=counts.sum(axis=1), p=p), counts)
     grid = np.geomspace(1e-7, 10, 2000)
     height = sum(
-        stats.dirichlet_multinomial.logpmf(c, np.outer(grid, np.ones(6)), c.sum()) for c in counts
+        stats.dirichlet_multinomial.logpmf(c, np.outer(grid, np.ones(12)), c.sum()) for c in counts
     )
     assert_mean(hs.sample(m, rng=1)["a"], mean_on(grid, height - grid + np.log(grid)))
 
@@ -223,8 +223,10 @@ def test_coefficients_that_nothing_identifies_are_not_converged():
 
 def test_rounding_takes_no_walk_past_a_bound():
     m = hs.Model()
-    m.latent("p", hs.Truncated(hs.Beta(2, 2), high=0.9999), 200)
-    m.latent("k", hs.Bernoulli(p=0.5))
+    p = m.latent(
+        "p", hs.Truncated(hs.Beta(2, m.latent("b", hs.Gamma(9, rate=9))), high=0.9999), 200
+    )
+    m.observe("y", hs.Binomial(n=9, p=p), np.full(200, 9))
     starts = 0.9999 - 2e-16 * RNG(1).integers(1, 9, (64, 200))
     result = unchecked(m, {"p": starts}, warmup=0, draws=20, rng=1)
     assert result["p"].max() < 0.9999
