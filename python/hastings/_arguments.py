@@ -2,7 +2,6 @@
 
 import numbers
 import os
-import reprlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,29 +9,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hastings import _data
+from hastings._data import show as show
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 
-def show(value: object) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist() if value.size <= 1000 else f"an array of shape {value.shape}"
-    return reprlib.repr(value)
-
-
 def real_array(name: str, value: object, ndim: Collection[int] | None = None) -> Floats:
-    """A float64 copy, which may hold infinities and NaN."""
-    try:
-        raw = np.asarray(value)
-        if value is None or raw.dtype.kind not in "biufO":
-            raise TypeError
-        array = np.array(raw, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError):
-        raise TypeError(
-            f"{name} must hold real numbers, in rows of equal length; got {show(value)}."
-        ) from None
-    if isinstance(value, np.ndarray) and hasattr(value, "mask"):  # Without importing numpy.ma.
-        array[value.mask] = np.nan
+    """A float64 copy, which may hold infinities and NaN, but nothing masked or missing."""
+    return shaped(name, _data.complete(name, value).floats(), ndim)
+
+
+def array_with_gaps(name: str, value: object) -> Floats:
+    """Like `real_array`, with NaN for what is masked or missing."""
+    return shaped(name, _data.read(name, value).floats())
+
+
+def probabilities(name: str, value: object, ndim: Collection[int] | None = None) -> Floats:
+    """Like `finite_array`, for rows that are to sum to 1, which float32 does only roughly."""
+    return finite_array(name, _data.summing_to_one(_data.complete(name, value)), ndim)
+
+
+def shaped(name: str, array: Floats, ndim: Collection[int] | None = None) -> Floats:
     if ndim is not None and array.ndim not in ndim:
         kinds = " or ".join(("a number", "a vector", "a matrix", "a 3-d array")[n] for n in ndim)
         raise ValueError(f"{name} must be {kinds}; got shape {array.shape}.")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hastings import _data
 from hastings._arguments import Floats
 
 
@@ -78,9 +79,13 @@ def _detached(value: Any) -> Any:
         return list(map(_detached, value))
     if isinstance(value, tuple):
         return getattr(value, "_make", tuple)(map(_detached, value))
+    # The numbers of pandas, JAX and the like end up in an array anyway, which a file can hold.
+    if type(value) is not np.ndarray and not isinstance(value, np.generic):
+        with suppress(Exception):
+            if hasattr(value, "__array__") or hasattr(value, "__array_ufunc__"):
+                return _data.read("extras", value).values.copy()
     if isinstance(value, np.ndarray | np.generic):
         return value.copy()
-    # The numbers of pandas, JAX and the like end up in an array anyway, which a file can hold.
     with suppress(Exception):
         if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufc":
             return array.copy()

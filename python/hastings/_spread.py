@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from hastings import _arguments as check
+from hastings import _labels
 from hastings._arguments import Floats
 from hastings._native import core
 
@@ -24,6 +25,7 @@ class Spread:
             return cls(name, np.sqrt(check.positive_array(name, cov)))
         if cov.shape[0] != cov.shape[1]:
             raise ValueError(f"{name} must be a square matrix; got shape {cov.shape}.")
+        _labels.of_sides(name, value)
         scales = np.sqrt(check.positive_array(f"the diagonal of {name}", np.diag(cov)))
         if np.count_nonzero(cov) == len(cov):
             return cls(name, scales)

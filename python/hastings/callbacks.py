@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings import _compiled, _user_gradient
+from hastings import _compiled, _data, _labels, _user_gradient
 from hastings._arguments import Floats
 from hastings._base import Evaluation, NotTraced, Prepared, Sampleable
 from hastings._extras import Extras
@@ -68,16 +68,12 @@ class Target(Sampleable):
             raise TypeError(f"kwargs must be a dict; got {check.show(kwargs)}.")
         self.log_density = log_density
         self.args, self.kwargs = tuple(args), dict(kwargs or {})
+        if _compiled.is_jitted(log_density):
+            self.args = tuple(_for_numba(f"args[{k}]", value) for k, value in enumerate(args))
+            self.kwargs = {k: _for_numba(f"kwargs[{k!r}]", v) for k, v in self.kwargs.items()}
         self.names = None if names is None else _names(names)
-        try:
-            self.integer = np.asarray(integer)
-        except ValueError:  # Ragged.
-            self.integer = np.asarray(None)
-        if self.integer.dtype != bool or self.integer.ndim > 1:
-            raise TypeError(
-                "integer must be True, False, or one of them for each coordinate; got "
-                f"{check.show(integer)}."
-            )
+        self.integer = _flags(_labels.in_order("integer", integer, self.names))
+        bounds = _labels.in_order("bounds", bounds, self.names)
         self.bounds = None if bounds is None else _bounds(bounds, self.integer.any())
         self.vectorized = check.flag("vectorized", vectorized)
         self.gradient = None if gradient is None else check.function("gradient", gradient)
@@ -258,9 +254,7 @@ def _number(store: Extras, returned: Any, x: Floats) -> float:
 
 
 def _numbers(returned: object, count: int, x: Floats) -> Floats:
-    values = np.asarray(returned)
-    if values.dtype.kind == "O" and hasattr(returned, "__float__"):
-        values = values.astype(float)
+    values = _data.returned("log_density", returned)
     if values.dtype.kind not in "iuf":
         raise TypeError(
             f"log_density must return a real number, but returned {check.show(returned)} at "
@@ -275,6 +269,12 @@ def _numbers(returned: object, count: int, x: Floats) -> Floats:
     return values.reshape(count).astype(np.float64, copy=False)
 
 
+def _for_numba(name: str, value: Any) -> Any:
+    """Numba takes astropy's arrays for plain ones, without their masks and units."""
+    special = isinstance(value, np.ndarray) and (hasattr(value, "mask") or _data.has_unit(value))
+    return _data.complete(name, value).values if special and not value.dtype.names else value
+
+
 def _names(names: Iterable[str]) -> list[str]:
     listed = [] if isinstance(names, str) or not np.iterable(names) else list(names)
     if not listed or not all(isinstance(name, str) for name in listed):
@@ -287,10 +287,23 @@ def _names(names: Iterable[str]) -> list[str]:
     return [str(name) for name in listed]
 
 
+def _flags(integer: Any) -> Any:
+    try:
+        flags = _data.complete("integer", integer).values.copy()
+    except _data.NotNumbers:
+        flags = np.array(None)
+    if flags.dtype != bool or flags.ndim > 1:
+        raise TypeError(
+            "integer must be True, False, or one of them for each coordinate; got "
+            f"{check.show(integer)}."
+        )
+    return flags
+
+
 def _bounds(bounds: Any, may_be_equal: Any) -> Floats:
     if hasattr(bounds, "lb"):  # scipy.optimize.Bounds
         bounds = np.column_stack([bounds.lb, bounds.ub])
-    rows = np.asarray(bounds) if hasattr(bounds, "__array__") else bounds
+    rows = _data.rows("bounds", bounds)
     try:
         pairs = [(None, None) if row is None else row for row in rows]
         filled = [
