@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hastings import _arguments as check
+from hastings import _data
 from hastings._arguments import Indices
 from hastings._context import Context
 from hastings._native import core
@@ -39,11 +40,12 @@ class AcceptanceRule:
         )
 
     def _probability(self, *arguments: Any) -> float:
-        value = np.asarray(self._rule(*arguments))
+        given = self._rule(*arguments)
+        value = _data.returned("acceptance", given)
         if value.size != 1 or value.dtype.kind not in "biuf" or not 0 <= value.item() <= 1:
             raise ValueError(
                 f"acceptance must return a probability, from 0 to at most 1, but gave "
-                f"{check.show(value)} for {', '.join(map(check.show, arguments))}."
+                f"{check.show(given)} for {', '.join(map(check.show, arguments))}."
             )
         return float(value.item())
 

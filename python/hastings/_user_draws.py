@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hastings import _arguments as check
+from hastings import _data
 from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._layout import Layout
@@ -17,11 +18,12 @@ def draw_rows(
     """Calls a user's `draw` for each chain, and checks what it gives for the block."""
     drawn = np.empty((len(x), len(indices)))
     for row, chain in enumerate(chains):
-        value = np.asarray(draw(x[row].copy(), context.stream(chain)))
+        given = draw(x[row].copy(), context.stream(chain))
+        value = _data.returned("draw", given)
         if value.size != len(indices) or value.dtype.kind not in "biuf":
             raise ValueError(
                 f"draw must return {len(indices)} real values, one for each coordinate that it "
-                f"moves; got {check.show(value)}, of shape {value.shape}."
+                f"moves; got {check.show(given)}, of shape {value.shape}."
             )
         drawn[row] = value.reshape(-1)
     check_drawn("draw", drawn, indices, context.layout)

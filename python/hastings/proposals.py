@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
+from hastings import _data
 from hastings._arguments import Floats, Indices
 from hastings._context import Context
 from hastings._layout import Layout
@@ -103,7 +104,7 @@ class MatrixProposal(BaseProposal):
     """See `Proposal.from_matrix`."""
 
     def __init__(self, matrix: ArrayLike) -> None:
-        self.matrix = check.finite_array("matrix", matrix, [2])
+        self.matrix = check.probabilities("matrix", matrix, [2])
         if self.matrix.shape[0] != self.matrix.shape[1]:
             raise ValueError(f"matrix must be square; got shape {self.matrix.shape}.")
         check.require("matrix", self.matrix, self.matrix >= 0, "zero or more")
@@ -203,8 +204,9 @@ class Proposal(BaseProposal):
     def _log_factor(self, x: Any, y: Any) -> float:
         assert self.log_density is not None
         values = [self.log_density(y.copy(), x.copy()), self.log_density(x.copy(), y.copy())]
+        numbers = [_data.returned("the proposal's log_density", value) for value in values]
         try:
-            forward, backward = (float(np.asarray(value).item()) for value in values)
+            forward, backward = (float(number.item()) for number in numbers)
         except (TypeError, ValueError):
             raise ValueError(
                 f"The proposal's log_density must return one number; got {check.show(values[0])}. "

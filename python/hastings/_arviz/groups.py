@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hastings import _arguments as check
+from hastings import _data
 from hastings._arguments import Floats
 from hastings._arviz.datasets import Arrays
 from hastings.model.distributions import Bernoulli, Flat, Normal
@@ -28,7 +29,7 @@ def gather(
     data = {y.name: np.nan_to_num(y.data).astype(np.int64) if y.integer else y.data for y in own}
     seen = {y.name: y.seen for y in own if not y.seen.all()}
     if observed_data is not None:
-        given = {name: np.array(y) for name, y in _named("observed_data", observed_data, "y")}
+        given = {name: _plain(y) for name, y in _named("observed_data", observed_data, "y")}
         data |= given
         seen = {name: mask for name, mask in seen.items() if name not in given}
 
@@ -110,7 +111,7 @@ def _table(result: Result, source: Any, extras: Arrays) -> Floats:
         source = extras[source]
     elif callable(source):
         source = _at_each_draw(result, source)
-    table = check.real_array("log_likelihood", source)
+    table = check.array_with_gaps("log_likelihood", source)
     if table.shape[:2] != leading:
         raise ValueError(
             f"log_likelihood has shape {table.shape}, but it must start with {leading}, the chains "
@@ -124,6 +125,13 @@ def _table(result: Result, source: Any, extras: Arrays) -> Floats:
     return table
 
 
+def _plain(observed: Any) -> Any:
+    try:
+        return _data.read("observed_data", observed).values.copy()
+    except TypeError:  # ArviZ also takes text, dates and the like.
+        return np.array(observed)
+
+
 def _at_each_draw(result: Result, function: Any) -> Floats:
     if len(result._columns) < result._layout.dim:
         raise ValueError(
@@ -133,7 +141,7 @@ def _at_each_draw(result: Result, function: Any) -> Floats:
     points = np.array(result._layout.as_user_sees(result._draws))
     # Copied at once, since a function may reuse its output buffer.
     rows = [
-        [check.real_array("the value of log_likelihood", function(x)) for x in chain]
+        [check.array_with_gaps("the value of log_likelihood", function(x)) for x in chain]
         for chain in points
     ]
     return check.real_array("the values of log_likelihood", rows)

@@ -282,7 +282,7 @@ def _read_matrix(P: Any) -> Any:
         check.require("the entries of P", entries, entries >= 0, "0 or more")
         chain.eliminate_zeros()
     else:
-        chain = check.finite_array("P", P)
+        chain = check.probabilities("P", P)
         check.require("P", chain, chain >= 0, "0 or more")
     totals = chain.sum(axis=1)
     if abs(totals[worst := abs(totals - 1).argmax()] - 1) > 1e-6:
