@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from hastings import _arguments as check
-from hastings import _compiled, _recipes
+from hastings import _compiled, _labels, _recipes
 from hastings._arguments import Floats, Indices
 from hastings._base import Sampleable
 from hastings._layout import Layout
@@ -129,12 +129,14 @@ def read_init(init: Any, target: Sampleable) -> Floats:
         else getattr(init, "keys", list)()
     )
     if names and labels is not None and set(labels) == set(names):  # A dict, or pandas.
-        init = np.transpose([init[name] for name in names])
+        init = check.finite_array("init", [init[name] for name in names]).T
     elif isinstance(init, Mapping):
         raise ValueError(
             f"init has the keys {check.show(list(init))}, but the target's names are "
             f"{check.show(names)}. Give those, or an array."
         )
+    elif getattr(init, "ndim", None) == 1:
+        init = _labels.in_order("init", init, names)
     return np.atleast_1d(check.finite_array("init", init, [0, 1, 2]))
 
 

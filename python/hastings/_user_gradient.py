@@ -1,12 +1,12 @@
 """The `gradient` of a `Target`: calling it, and checking it against the log density."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from hastings import _arguments as check
+from hastings import _data
 from hastings._arguments import Floats, Indices
 from hastings._base import Evaluation, Prepared
 from hastings._layout import Layout
@@ -56,9 +56,8 @@ def attach(
 
 def _real(returned: object, x: Floats) -> Floats:
     """A copy, since the function may reuse its array."""
-    with suppress(ValueError):
-        if (slopes := np.asarray(returned)).dtype.kind in "iuf":
-            return slopes.astype(float)
+    if (slopes := _data.returned("gradient", returned)).dtype.kind in "iuf":
+        return slopes.astype(float)
     raise TypeError(
         "gradient must return real numbers, one for each coordinate and nothing else, but "
         "returned "

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
+from hastings import _data, _labels
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
 from hastings._native import core
@@ -40,6 +41,7 @@ class EllipticalMixture(Builtin):
 
 def _single(mean: ArrayLike, name: str, cov: ArrayLike) -> tuple[Floats, list[Spread], Floats]:
     centre, spread = check.finite_array("mean", mean, [0, 1]), Spread.of_covariance(name, cov)
+    _labels.common(f"mean and {name}", _labels.of(mean), _labels.of_sides(name, cov))
     dim = centre.size if centre.ndim else len(np.atleast_1d(spread.root))
     return np.broadcast_to(centre, (1, dim)), [spread], np.ones(1)
 
@@ -81,6 +83,8 @@ class TruncatedGaussian(BoundedGaussian):
                     f"{name} has {edge.size} entries, but must be for {self.dim} coordinates."
                 )
             edges.append(np.broadcast_to(edge, self.dim))
+        sides = _labels.of_sides("cov", cov)
+        _labels.common("mean, cov, low and high", sides, *map(_labels.of, (mean, low, high)))
         check.require("low", edges[0], edges[0] < edges[1], "less than high")
         self._own_layout = Layout.of(self.dim, edges[0], edges[1])
 
@@ -108,7 +112,7 @@ class GaussianMixture(EllipticalMixture):
     def __init__(self, means: ArrayLike, covs: Any = 1.0, weights: ArrayLike | None = None) -> None:
         centres = check.finite_array("means", means, [1, 2])
         count = len(centres)
-        listed = np.asarray(covs) if hasattr(covs, "__array__") else covs
+        listed = _data.rows("covs", covs)
         listed = list(listed) if np.iterable(listed) else [listed] * count
         shares = (
             np.ones(count) if weights is None else check.positive_array("weights", weights, [1])
@@ -119,5 +123,10 @@ class GaussianMixture(EllipticalMixture):
                     f"{name} has {len(given)} entries, but means has {count}. Give one for each "
                     "component."
                 )
+        _labels.common(
+            "means, covs and weights", *(_labels.of(a)[:1] for a in (means, covs, weights))
+        )
+        coordinates = [_labels.of_sides("covs", cov) for cov in listed]
+        _labels.common("means and covs", _labels.of(means)[1:], *coordinates)
         spreads = [Spread.of_covariance(f"covs[{k}]", cov) for k, cov in enumerate(listed)]
         super().__init__(centres.reshape(count, -1), spreads, shares, np.inf)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
+from hastings import _labels
 from hastings._arguments import Floats
 from hastings._layout import Layout
 from hastings._native import core
@@ -58,6 +59,7 @@ class LogisticRegression(Builtin):
                 f"y has {len(self._y)} values, but design has {len(self._design)} rows. Give one "
                 "for each."
             )
+        _labels.common("design and y", _labels.of(design)[:1], _labels.of(y))
         self._prior_sd = check.positive("prior_sd", prior_sd)
         super().__init__(Layout.of(self._design.shape[1]))
 
