@@ -62,6 +62,7 @@ class Graph:
     """
 
     largest_factorised = 128  # Beyond this, LAPACK on one matrix beats elimination in lanes.
+    mimics_numpy = False  # Whether it stands for a real function, whose every habit it must share.
 
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._nodes: dict[Any, Node] = {}
