@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -42,6 +43,11 @@ class Node:
         return f"<Node {self.number}: {self.op}, size {self.size}>"
 
 
+def counter() -> Iterator[int]:
+    """From Python 3.14 on, `itertools.count` cannot be pickled, and a model must be."""
+    return iter(range(sys.maxsize))
+
+
 def ancestry(outputs: Iterable[Node]) -> list[Node]:
     """The nodes that the outputs depend on, themselves included, each after its arguments."""
     waiting = list(outputs)
@@ -68,7 +74,7 @@ class Graph:
         self._nodes: dict[Any, Node] = {}
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
-        self._numbers = numbers or itertools.count()
+        self._numbers = numbers or counter()
 
     def refuse(self, reason: str) -> NoReturn:
         raise Unsupported(reason)

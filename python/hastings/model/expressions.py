@@ -14,7 +14,7 @@ from hastings._native import core
 from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.dispatch import lift
 from hastings.graph.fusion import before_jumps
-from hastings.graph.nodes import ancestry
+from hastings.graph.nodes import ancestry, counter
 from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 Seeds = NDArray[np.uint64]
@@ -33,7 +33,7 @@ class ModelGraph(Graph):
         self.lookups: list[tuple[Node, int]] = []
         self.densities: dict[Node, tuple[Any, Symbol]] = {}
         self.leaves: set[Node] = set()
-        self._serial = itertools.count()
+        self._serial = counter()
 
     def refuse(self, reason: str) -> NoReturn:
         raise TypeError(
