@@ -69,6 +69,7 @@ INF = np.inf
         (lambda x: np.all((x > LOW) & (x < HIGH)), LOW, HIGH),
         (lambda x: not (np.any(x < LOW) or any(x[::-1] >= HIGH)), LOW, HIGH[::-1]),
         (lambda x: 0 < (x[0] - 0.5) / 4 < 1 and x[1] / -2 < 1, [0.5, -INF], [4.5, INF]),
+        (lambda x: not np.any(x[:1] < 0), [0, -INF], [INF, INF]),
         (lambda x: abs(x[1]) <= 4, [-INF, -4], [INF, 4]),
         (lambda x: x[0] > 0 or x[1] > 0, [-INF, -INF], [INF, INF]),
         (lambda x: np.any(x > 0), [-INF, -INF], [INF, INF]),

@@ -8,6 +8,7 @@ import numpy as np
 
 from hastings.graph.dispatch import lift, rule
 from hastings.graph.nodes import Graph
+from hastings.graph.reductions import as_real
 from hastings.graph.symbol import FLOAT, INTEGER, Symbol
 
 _LARGEST_CONTRACTION = 1 << 22
@@ -19,16 +20,20 @@ def _matmul(g: Graph, a: Any, b: Any) -> Any:
     a, b = lift(g, a), lift(g, b)
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ValueError(f"matmul: shapes {a.shape} and {b.shape} are not aligned")
-    if b.ndim > 2 or not a.size or not b.size:
-        return np.sum(a[..., None] * (b[..., None, :, :] if a.ndim > 1 else b), axis=-2)
     dtype = np.result_type(a.dtype, b.dtype)
     if dtype not in (FLOAT, INTEGER):
         g.refuse(f"it multiplies matrices of {dtype}")
+    if b.ndim == 1 and not a.size:
+        return np.sum(a * b, axis=-1)
+    if b.ndim > 2 or not a.size or not b.size:
+        return np.sum(a[..., None] * (b[..., None, :, :] if a.ndim > 1 else b), axis=-2)
     known = a.known() if a.ndim == 2 and b.ndim == 1 else None
     if known is not None and known.flags.f_contiguous:  # As in X.T @ r, which needs no copy.
         node = g.matvec(g.constant(known.T), b.node, transposed=True)
     else:
         node = g.matmul(a.node, b.node, a.size // len(b), len(b), b.size // len(b))
+    if dtype == INTEGER:
+        g.doubt(g("less", 2.0**52, g("absolute", node)))
     return Symbol.of(g, node, a.shape[:-1] + b.shape[1:], dtype)
 
 
@@ -37,10 +42,14 @@ def _dot(g: Graph, a: Any, b: Any) -> Any:
     a, b = lift(g, a), lift(g, b)
     if b.ndim > 2:
         g.refuse("it calls dot on an array of three dimensions")
-    return _matmul(g, a, b) if a.ndim and b.ndim else np.multiply(a, b)
+    if a.ndim and b.ndim:
+        return _matmul(g, a, b)
+    product = np.multiply(a, b)
+    g.doubt(lift(g, np.isnan(product)).node)  # BLAS may take 0 times anything for 0.
+    return product
 
 
-rule(np.inner)(lambda g, a, b: _dot(g, a, lift(g, b).T))
+rule(np.inner)(lambda g, a, b: _dot(g, a, lift(g, b).T if lift(g, a).ndim else b))
 rule(np.vdot)(lambda g, a, b: _dot(g, lift(g, a).ravel(), lift(g, b).ravel()))
 rule(np.outer)(lambda g, a, b: lift(g, a).reshape(-1, 1) * lift(g, b).ravel())
 rule(np.trace)(lambda g, a: lift(g, a).diagonal().sum(axis=-1))
@@ -57,23 +66,29 @@ def _einsum(g: Graph, subscripts: Any, *operands: Any, optimize: Any = False) ->
         _without_repeats(labels, lift(g, operand))
         for labels, operand in zip(inputs.split(","), operands, strict=True)
     ]
+    if (dtype := np.result_type(*(term.dtype for _, term in terms))) not in (FLOAT, INTEGER):
+        g.refuse(f"it computes in {dtype}")
     labels, total = terms[0]
-    if len(terms) == 1:  # The result may be a view.
-        lift(g, operands[0]).freeze()
     for k, term in enumerate(terms[1:], 2):
         later = output + "".join(names for names, _ in terms[k:])
         labels, total = _contract(g, (labels, total), term, later)
     total = np.sum(total, axis=tuple(k for k, c in enumerate(labels) if c not in output))
     left = [c for c in labels if c in output]
-    return total.transpose([left.index(c) for c in output]) if output else total
+    total = total.transpose([left.index(c) for c in output]) if output else total
+    if len(terms) == 1:  # NumPy may give a view.
+        lift(g, operands[0]).freeze()
+        lift(g, total).freeze()
+    return total
 
 
 def _without_repeats(labels: str, a: Symbol) -> tuple[str, Any]:
-    if len(labels) != a.ndim or a.dtype.kind == "b":
-        a.graph.refuse("it calls einsum on booleans, or with the wrong number of subscripts")
+    if len(labels) != a.ndim or a.dtype.kind == "b" or not (labels.isalpha() or not labels):
+        a.graph.refuse("it calls einsum on booleans, or with the wrong subscripts")
     for c in labels:
         while labels.count(c) > 1:
             first, second = labels.index(c), labels.index(c, labels.index(c) + 1)
+            if a.shape[first] != a.shape[second]:
+                raise ValueError(f"einsum: the axes labelled {c} differ in length")
             a = a.diagonal(0, first, second)
             labels = labels.replace(c, "", 2) + c
     return labels, a
@@ -108,7 +123,9 @@ def _contract(
 
 @rule(np.linalg.norm)
 def norm(g: Graph, x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    x = lift(g, x).astype(FLOAT)
+    x = as_real(g, x)
+    if isinstance(axis, tuple) and len(axis) not in (1, 2):
+        raise ValueError("Improper number of dimensions to norm.")
     of_vectors = isinstance(axis, int) or x.ndim == 1
     if ord is None or (of_vectors and ord == 2):
         return np.sqrt(np.sum(x * x, axis=axis, keepdims=keepdims))

@@ -7,14 +7,17 @@ import numpy as np
 
 from hastings.graph.dispatch import POINTWISE, concrete, lift, rule
 from hastings.graph.nodes import Graph
-from hastings.graph.symbol import FLOAT, Symbol
+from hastings.graph.reductions import as_real
+from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, Symbol
 
 _LONGEST_SORTED = 64
+_MODES = ("full", "same", "valid")
 
 
 @rule(np.polyval)
 def polyval(g: Graph, p: Any, x: Any) -> Any:
-    x, value = lift(g, x), np.int64(0)
+    x = lift(g, x)
+    value = np.zeros(x.shape, x.dtype)[()]
     for coefficient in lift(g, p):
         value = value * x + coefficient
     return value
@@ -24,33 +27,40 @@ def polyval(g: Graph, p: Any, x: Any) -> Any:
 def _average(g: Graph, a: Any, *, weights: Any = None) -> Any:
     if weights is None:
         return lift(g, a).mean()
-    total = lift(g, lift(g, weights).sum())
+    a, weights = lift(g, a), lift(g, weights)
+    if a.shape != weights.shape or np.result_type(a.dtype, weights.dtype) not in EXACT_TYPES:
+        g.refuse("it averages with weights of another shape, or in a narrow type")
+    total = lift(g, np.sum(weights.astype(FLOAT)))
     g.doubt(lift(g, total == 0).node)
-    return np.sum(lift(g, a) * weights) / total
+    return np.sum(a.astype(FLOAT) * weights) / total
 
 
 @rule(np.isclose, among=POINTWISE)
 def _isclose(g: Graph, a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
     a, b = lift(g, a).astype(FLOAT), lift(g, b).astype(FLOAT)
-    return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
+    return ((abs(a - b) <= lift(g, atol) + lift(g, rtol) * abs(b)) & np.isfinite(b)) | (a == b)
 
 
 @rule(np.sinc)
 def _sinc(g: Graph, x: Any) -> Any:
-    angle = np.pi * np.where(lift(g, x) == 0, 1e-20, x)
+    x = as_real(g, x)
+    angle = np.pi * np.where(x == 0, 1e-20, x)
     return np.sin(angle) / angle
 
 
 @rule(np.bincount)
-def _bincount(g: Graph, x: Any, weights: Any, minlength: int = 0) -> Any:
+def _bincount(g: Graph, x: Any, weights: Any = None, minlength: int = 0) -> Any:
     bins, weights = np.asarray(concrete(g, x)), lift(g, weights)
     size = len(np.bincount(bins, np.zeros(weights.shape), minlength))
-    return Symbol.of(g, g.scatter(weights.node, bins, size), (size,))
+    return Symbol.of(g, g.scatter(weights.node, bins.astype(np.intp), size), (size,))
 
 
 @rule(np.convolve)
 def _convolve(g: Graph, a: Any, v: Any, mode: str = "full") -> Any:
-    short, long = sorted([lift(g, a), lift(g, v)], key=len)
+    a, v = np.atleast_1d(lift(g, a)), np.atleast_1d(lift(g, v))
+    if a.ndim != 1 or v.ndim != 1 or not (a.size and v.size) or mode not in _MODES:
+        g.refuse("it convolves something other than two vectors, or in an unknown mode")
+    short, long = sorted([a, v], key=len)
     n, m = len(long), len(short)
     first, count = {"full": (0, n + m - 1), "same": ((m - 1) // 2, n), "valid": (m - 1, n - m + 1)}[
         mode
@@ -58,7 +68,10 @@ def _convolve(g: Graph, a: Any, v: Any, mode: str = "full") -> Any:
     sums = np.add.outer(np.arange(n), np.arange(m))
     products = np.outer(long, short)
     node = g.scatter(lift(g, products).node, sums, n + m - 1)
-    return Symbol.of(g, g.slice(node, first, count), (count,), products.dtype)
+    node = g.slice(node, first, count)
+    if products.dtype == BOOL:  # Booleans add up by "or".
+        node = g("less", 0.0, node)
+    return Symbol.of(g, node, (count,), products.dtype)
 
 
 @rule(np.sort)
@@ -73,4 +86,9 @@ def _sort(g: Graph, a: Any) -> Any:
     return a
 
 
-rule(np.linalg.multi_dot)(lambda g, arrays: functools.reduce(np.dot, arrays))
+@rule(np.linalg.multi_dot)
+def _multi_dot(g: Graph, arrays: Any) -> Any:
+    first, *inner, last = parts = [lift(g, array) for array in arrays]
+    if inner and not ({first.ndim, last.ndim} <= {1, 2} and all(a.ndim == 2 for a in inner)):
+        g.refuse("it calls multi_dot on something other than matrices between two vectors")
+    return functools.reduce(np.dot, parts)

@@ -8,12 +8,15 @@ import numpy as np
 from hastings.graph.dispatch import concrete, lift, rule
 from hastings.graph.elementwise import convert
 from hastings.graph.nodes import Graph, Node
-from hastings.graph.symbol import BOOL, FLOAT, INTEGER, Symbol
+from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
 
 
 def _axes(a: Symbol, axis: Any) -> list[int]:
     listed = range(a.ndim) if axis is None else axis if isinstance(axis, tuple) else [axis]
-    return [range(a.ndim)[k] for k in listed]
+    axes = [range(a.ndim)[k] for k in listed]
+    if len(set(axes)) < len(axes):
+        raise ValueError("duplicate value in 'axis'")
+    return axes
 
 
 def _moved(a: Any, axis: int, to: int) -> Any:
@@ -55,9 +58,20 @@ def _fold(g: Graph, op: str, node: Node, size: int) -> Node:
 
 
 def _widened(a: Symbol, dtype: Any = None) -> np.dtype[Any]:
-    if dtype is not None and (dtype := np.dtype(concrete(a.graph, dtype))) == BOOL:
-        a.graph.refuse("it sums in bool")
-    return (INTEGER if a.dtype == BOOL else a.dtype) if dtype is None else np.dtype(dtype)
+    """The type in which NumPy adds or multiplies."""
+    own = INTEGER if a.dtype.kind in "bi" else a.dtype
+    wide: np.dtype[Any] = own if dtype is None else np.dtype(concrete(a.graph, dtype))
+    if wide not in (FLOAT, INTEGER):
+        a.graph.refuse(f"it computes in {wide}")
+    return wide
+
+
+def as_real(g: Graph, value: Any) -> Any:
+    """For functions that turn integers into float64, but keep other floats as they are."""
+    symbol = lift(g, value)
+    if symbol.dtype not in EXACT_TYPES and (symbol.dtype.kind == "f" or symbol.known() is None):
+        g.refuse(f"it computes in {symbol.dtype}")
+    return symbol if symbol.dtype == FLOAT else lift(g, symbol.astype(FLOAT))
 
 
 @rule(np.sum)
@@ -100,7 +114,9 @@ def _all(g: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 @rule(np.nansum)
 def _nansum(g: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = lift(g, a)
-    return _sum(g, np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
+    return _sum(
+        g, np.where(np.isnan(a), 0, a) if a.dtype.kind == "f" else a, axis, keepdims=keepdims
+    )
 
 
 def _length(a: Symbol, axis: Any) -> int:
@@ -109,7 +125,7 @@ def _length(a: Symbol, axis: Any) -> int:
 
 @rule(np.mean)
 def _mean(g: Graph, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return _sum(g, a := lift(g, a), axis, FLOAT, keepdims=keepdims) / _length(a, axis)
+    return _sum(g, a := as_real(g, a), axis, keepdims=keepdims) / _length(a, axis)
 
 
 @rule(np.var)
@@ -125,10 +141,13 @@ def _std(g: Graph, a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = 
 
 
 def logsumexp(g: Graph, a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) -> Any:
-    a = lift(g, a).astype(FLOAT)
+    a = as_real(g, a)
     if b is not None:
-        g.doubt(lift(g, lift(g, b) <= 0).node)
-        a = a + np.log(lift(g, b))
+        b = as_real(g, b)
+        g.doubt(lift(g, ~((b > 0) & (b < np.inf))).node)
+        a = lift(g, a + np.log(b))
+    if not a.ndim and (keepdims or axis is not None):
+        a = a.reshape(1)
     top = _max(g, a, axis, keepdims=True)
     shift = np.where(np.isfinite(top), top, 0.0)
     shift = Symbol.of(g, g.fixed(lift(g, shift).node), shift.shape)
@@ -142,6 +161,9 @@ def _ufunc_reduce(g: Graph, ufunc: np.ufunc, array: Any, axis: Any = 0) -> Any:
     rules |= {np.logical_and: _all, np.logical_or: _any, np.logaddexp: logsumexp}
     if ufunc not in rules:
         g.refuse(f"it passes a variable to {ufunc.__name__}.reduce")
+    array = lift(g, array)
+    if ufunc is np.logaddexp and (array.dtype not in (FLOAT, INTEGER) or not array.ndim):
+        g.refuse("it calls logaddexp.reduce on one number, or in a narrow type")
     return rules[ufunc](g, array, axis)
 
 
@@ -163,9 +185,13 @@ def _cumprod(g: Graph, a: Any, axis: int | None = None) -> Any:
 
 @rule(np.diff)
 def _diff(g: Graph, a: Any, n: int = 1, axis: int = -1) -> Any:
+    if n == 0:
+        return a
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
     a = _moved(lift(g, a), axis, 0)
     for _ in range(n):
-        a = a[1:] - a[:-1]
+        a = a[1:] != a[:-1] if a.dtype == BOOL else a[1:] - a[:-1]
     return np.moveaxis(a, 0, axis)
 
 
@@ -174,5 +200,10 @@ def trapezoid(g: Graph, y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) ->
     y = _moved(lift(g, y), axis, -1)
     if x is not None:
         x = lift(g, x)
-        dx = np.diff(x if x.ndim == 1 else np.moveaxis(x, axis, -1))
+        x = x if x.ndim == 1 else np.moveaxis(x, axis, -1)
+        if x.shape not in (y.shape, y.shape[-1:]):
+            g.refuse("it integrates over points that have another shape")
+        dx = np.diff(x)
+    elif lift(g, dx).shape:
+        g.refuse("it integrates with an array for dx")
     return np.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, axis=-1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings.graph.dispatch import POINTWISE, Tagged, call, lift, name_of
+from hastings.graph.dispatch import POINTWISE, RULES, Tagged, call, lift, name_of
 from hastings.graph.nodes import Node
 from hastings.graph.symbol import BOOL, Symbol
 
@@ -32,7 +32,7 @@ class Selection(Tagged):
         self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
     ) -> Any:
         g = self.graph
-        if is_pointwise(function, implementation):
+        if is_pointwise(function, implementation) and not {"out", "where"} & set(kwargs):
             options = {name: self._aligned(value) for name, value in kwargs.items()}
             result = call(g, function, list(map(self._aligned, args)), options, implementation)
             return Selection(result, self.mask)
@@ -55,7 +55,7 @@ class Selection(Tagged):
         return Symbol.of(self.graph, self.mask, self.values.shape, BOOL)
 
     def replace(self, value: Any) -> "Selection":
-        self.values[...] = self._aligned(value)
+        RULES["assign"](self.graph, self.values, self._aligned(value))
         return self
 
     @property

@@ -1,17 +1,20 @@
 """Rules that make, index, assign to and rearrange arrays."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hastings.graph import admission, labelled
 from hastings.graph.dispatch import (
     ALIASING,
     Tagged,
     adopt,
     concrete,
+    forwarding,
     is_known,
     lift,
     operands_in,
@@ -19,6 +22,7 @@ from hastings.graph.dispatch import (
 )
 from hastings.graph.elementwise import convert, spread
 from hastings.graph.nodes import Graph
+from hastings.graph.reductions import as_real
 from hastings.graph.selection import Selection
 from hastings.graph.storage import Storage
 from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
@@ -27,7 +31,7 @@ from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
 @rule("hold")
 def hold(g: Graph, values: NDArray[Any]) -> Symbol:
     if type(values) not in (np.ndarray, np.memmap) or values.dtype.hasobject:
-        g.refuse(f"it uses a {type(values).__name__} of {values.dtype}")
+        admission.refuse_type(g, values)
     return Symbol.holding(g, np.asarray(values), frozen=not values.flags.writeable)
 
 
@@ -43,39 +47,54 @@ def _lift(g: Graph, value: Any) -> Symbol:
         return value.plain()
     if not is_known(value):
         return _join(g, np.stack, list(value))
-    return hold(g, np.array(concrete(g, value)))
+    return hold(g, admission.plain_copy(g, value))
 
 
-def _join(g: Graph, function: Any, arrays: Any, *args: Any, **kwargs: Any) -> Symbol:
+@rule("with a sequence")
+def _with_a_sequence(operand: Any, ufunc: np.ufunc) -> None:
+    """An array takes a list for another array, but a number does so only in part."""
+    if type(operand) is not Symbol or operand.storage is not None:
+        return
+    repeats = ufunc is np.multiply and operand.dtype.kind != "f"
+    if repeats or (operand.graph.mimics_numpy and (operand.python or ufunc is np.multiply)):
+        operand.graph.refuse("it combines a number with a list, not with an array")
+
+
+def _join(g: Graph, function: Any, arrays: Any, *axis: Any) -> Symbol:
     """Applies a function that only moves the elements of several arrays to their positions."""
-    if "dtype" in kwargs:
-        g.refuse(f"it calls {function.__name__} with a dtype")
     parts = [lift(g, part) for part in arrays]
     dtype = np.result_type(*{part.dtype for part in parts})
     if dtype not in EXACT_TYPES:
         g.refuse(f"it computes in {dtype}")
     node = g.concatenate([part.node for part in parts])
-    if function is np.stack and not (args or kwargs or any(part.shape for part in parts)):
+    if function is np.stack and not (any(axis) or any(part.shape for part in parts)):
         return Symbol(g, Storage(g, node), (len(parts),), dtype)
     ends = np.cumsum([part.size for part in parts])
     positions = [
         np.arange(end - part.size, end).reshape(part.shape)
         for part, end in zip(parts, ends, strict=True)
     ]
-    chosen = function(positions, *args, **kwargs)
+    chosen = function(positions, *concrete(g, axis))
     return Symbol(g, Storage(g, g.gather(node, chosen)), chosen.shape, dtype)
 
 
 def _joining(function: Any) -> Callable[..., Any]:
-    return lambda g, arrays, *args, **kwargs: _join(g, function, arrays, *args, **kwargs)
+    return lambda g, arrays: _join(g, function, arrays)
 
 
-def _moving(function: Any) -> Callable[..., Any]:
-    def apply(g: Graph, a: Any, *args: Any, **kwargs: Any) -> Any:
-        if kwargs.get("order", "C") not in "CF" or (function.__name__[:7] == "atleast" and args):
-            g.refuse(f"it calls {function.__name__} with options that are not supported")
-        options = {name: concrete(g, value) for name, value in kwargs.items()}
-        return lift(g, a).rearranged(lambda x: function(x, *concrete(g, args), **options))
+def _joining_along(function: Any) -> Callable[..., Any]:
+    return lambda g, arrays, axis=0: _join(g, function, arrays, axis)
+
+
+def _moving(function: Any, names: str) -> Callable[..., Any]:
+    """The function itself does the work, on the positions of the elements."""
+
+    @forwarding(*names.split())
+    def apply(g: Graph, a: Any, **options: Any) -> Any:
+        options = {name: concrete(g, value) for name, value in options.items()}
+        if options.get("order", "C") not in ("C", "F"):
+            g.refuse(f"it calls {function.__name__} with an order that depends on the memory")
+        return lift(g, a).rearranged(lambda x: function(x, **options))
 
     return apply
 
@@ -94,63 +113,90 @@ def _padding(function: Any) -> Callable[..., Any]:
     return apply
 
 
-def _like(function: Any) -> Callable[..., Any]:
-    return lambda g, a, *args, **kwargs: adopt(
-        g, function(lift(g, a).example(), *concrete(g, args), **kwargs)
-    )
+def _like(function: Any, names: str = "") -> Callable[..., Any]:
+    """For functions that see only the shape and the type."""
 
+    @forwarding(*names.split())
+    def apply(g: Graph, a: Any, **options: Any) -> Any:
+        options = {name: concrete(g, value) for name, value in options.items()}
+        return adopt(g, function(lift(g, a).example(), **options))
+
+    return apply
+
+
+# Functions that only move elements, with their options. The first may give views.
+VIEWING: dict[Any, str] = {
+    np.reshape: "shape newshape order",
+    np.ravel: "order",
+    np.transpose: "axes",
+    np.swapaxes: "axis1 axis2",
+    np.moveaxis: "source destination",
+    np.diagonal: "offset axis1 axis2",
+    np.broadcast_to: "shape",
+    **dict.fromkeys([np.squeeze, np.expand_dims, np.flip], "axis"),
+    **dict.fromkeys([np.atleast_1d, np.atleast_2d, np.flipud, np.fliplr], ""),
+    **dict.fromkeys([np.split, np.array_split, np.hsplit, np.vsplit], "indices_or_sections axis"),
+}
+COPYING: dict[Any, str] = {
+    np.tile: "reps",
+    np.repeat: "repeats axis",
+    np.roll: "shift axis",
+    np.delete: "obj axis",
+}
 
 _function: Any
-for _function in np.stack, np.concatenate, np.hstack, np.vstack, np.column_stack, np.dstack:
+for _function in np.stack, np.concatenate:
+    rule(_function)(_joining_along(_function))
+for _function in np.hstack, np.vstack, np.column_stack, np.dstack:
     rule(_function)(_joining(_function))
-for _name in [
-    "reshape",
-    "ravel",
-    "squeeze",
-    "transpose",
-    "swapaxes",
-    "moveaxis",
-    "expand_dims",
-    "atleast_1d",
-    "atleast_2d",
-    "flip",
-    "flipud",
-    "fliplr",
-    "split",
-    "array_split",
-    "hsplit",
-    "vsplit",
-    "diagonal",
-    "broadcast_to",
-]:
-    rule(getattr(np, _name), among=ALIASING)(_moving(getattr(np, _name)))
-for _function in np.tile, np.repeat, np.roll, np.delete:
-    rule(_function)(_moving(_function))
+for _function, _names in VIEWING.items():
+    rule(_function, among=ALIASING)(_moving(_function, _names))
+for _function, _names in COPYING.items():
+    rule(_function)(_moving(_function, _names))
 for _function in np.diag, np.tril, np.triu:
     rule(_function)(_padding(_function))
-for _function in np.zeros_like, np.ones_like, np.empty_like:
+for _function in np.zeros_like, np.ones_like:
+    rule(_function)(_like(_function, "dtype order shape"))
+for _function in np.shape, np.ndim, np.isscalar, np.iterable, np.iscomplexobj, np.diag_indices_from:
     rule(_function)(_like(_function))
-for _function in np.shape, np.ndim, np.size, np.isscalar, np.iterable, np.iscomplexobj:
-    rule(_function)(_like(_function))
-for _function in np.diag_indices_from, np.tril_indices_from, np.triu_indices_from:
-    rule(_function)(_like(_function))
-rule(np.real, among=ALIASING)(lambda g, a: lift(g, a))
+for _function in np.tril_indices_from, np.triu_indices_from:
+    rule(_function)(_like(_function, "k"))
+rule(np.size)(_like(np.size, "axis"))
+rule(np.real, among=ALIASING)(lambda g, a: lift(g, a).real)
 
 
-@rule(np.array, np.copy)
+def _converted(g: Graph, a: Any, dtype: Any, copy: bool) -> Symbol:
+    symbol = lift(g, a)
+    dtype = symbol.dtype if dtype is None else np.dtype(concrete(g, dtype))
+    if copy or dtype != symbol.dtype or symbol.storage is None:
+        return Symbol(g, Storage(g, convert(symbol, dtype)), symbol.shape, dtype)
+    return symbol
+
+
+def as_array(g: Graph, a: Any) -> Symbol:
+    """For a number, an array with no axes, which an operator in place changes for all its names."""
+    return _converted(g, a, None, copy=False)
+
+
+@rule(np.array)
 def _array(g: Graph, a: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Any:
-    a = lift(g, a)
-    dtype = a.dtype if dtype is None else np.dtype(concrete(g, dtype))
-    if copy or dtype != a.dtype or a.storage is None:
-        a = Symbol(g, Storage(g, convert(a, dtype)), a.shape, dtype)
-    return a.reshape((1,) * (ndmin - a.ndim) + a.shape) if ndmin > a.ndim else a
+    if copy is not None and not isinstance(copy, bool):
+        g.refuse("it calls array with a copy= that is not supported")
+    array = _converted(g, a, dtype, bool(copy))
+    if copy is False and array is not a and g.mimics_numpy:  # NumPy 2 raises, and NumPy 1 copies.
+        g.refuse("it calls array with copy=False where a copy is needed")
+    extra = operator.index(ndmin) - array.ndim
+    return array.reshape((1,) * extra + array.shape) if extra > 0 else array
+
+
+rule(np.copy)(lambda g, a: _converted(g, a, None, copy=True))
 
 
 @rule(np.asarray, np.asanyarray, among=ALIASING)
 def _asarray(g: Graph, a: Any, dtype: Any = None) -> Any:
     if isinstance(a, Symbol) and a.storage and a.storage.frozen and a.known() is not None:
         return adopt(g, np.asarray(a.known(), concrete(g, dtype)))
-    return _array(g, a, dtype, copy=False)
+    return _converted(g, a, dtype, copy=False)
 
 
 @rule(np.append)
@@ -171,21 +217,28 @@ def _full_like(g: Graph, a: Any, fill_value: Any, dtype: Any = None) -> Any:
 
 @rule(np.linspace)
 def _linspace(g: Graph, start: Any, stop: Any, num: int = 50) -> Any:
-    if lift(g, start).shape or lift(g, stop).shape or num < 2:
-        g.refuse("it calls linspace with options that are not supported")
+    start, stop, num = lift(g, start), lift(g, stop), operator.index(num)
+    if start.shape or stop.shape or num < 2:
+        g.refuse("it calls linspace on arrays, or for fewer than two points")
+    start, stop = as_real(g, start), as_real(g, stop)
     return np.append(np.arange(num - 1) * ((stop - start) / (num - 1)) + start, stop)
 
 
 @rule(np.fill_diagonal, among=ALIASING)
-def _fill_diagonal(g: Graph, a: Symbol, val: Any) -> None:
+def _fill_diagonal(g: Graph, a: Any, val: Any) -> None:
+    if type(a) is not Symbol or a.ndim != 2:
+        g.refuse("it fills the diagonal of something other than a matrix")
     diagonal = np.arange(min(a.shape))
-    a[(diagonal,) * a.ndim] = val
+    a[diagonal, diagonal] = val
 
 
 @rule(np.take)
 def _take(g: Graph, a: Any, indices: Any, axis: int | None = None) -> Any:
-    a = lift(g, a).copy()
-    return a.ravel()[indices] if axis is None else a[(slice(None),) * (axis % a.ndim) + (indices,)]
+    a, indices = lift(g, a), lift(g, indices)
+    if indices.dtype == BOOL:  # These count as 0 and 1 here, and not as a mask.
+        indices = indices.astype(INTEGER)
+    before = 0 if axis is None else range(a.ndim)[axis]
+    return (np.ravel(a) if axis is None else a).copy()[(slice(None),) * before + (indices,)]
 
 
 def _decided(key: Any) -> Any:
@@ -203,8 +256,12 @@ def _decided(key: Any) -> Any:
 
 @rule("getitem")
 def _getitem(array: Symbol, key: Any) -> Any:
-    g, key = array.graph, _decided(key)
-    if is_known(key):
+    g = array.graph
+    if not g.mimics_numpy:
+        key = admission.index(g, key)
+        if any(type(part) is labelled.Labelled for part in operands_in(key)):
+            return labelled.pick(array, key)
+    if is_known(key := _decided(key)):
         return array.rearranged(lambda a: a[concrete(g, key)])
     if type(key) is Symbol and key.dtype == BOOL and key.shape == array.shape:
         return Selection(array.copy(), key.node)
@@ -214,6 +271,9 @@ def _getitem(array: Symbol, key: Any) -> Any:
 def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
     """Indexing by integers that are variable."""
     g = array.graph
+    if sum(part is not None and part is not ... for part in key) > array.ndim:
+        raise IndexError(f"too many indices for an array of {array.ndim} dimensions")
+    always_an_array = any(part is ... for part in key)
     while key[-1] is ... or (isinstance(key[-1], slice) and key[-1] == slice(None)):
         key = key[:-1]
     if isinstance(key[0], slice) and key[0] == slice(None):
@@ -233,7 +293,8 @@ def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
         flat = np.add.outer(flat * math.prod(rest), np.arange(math.prod(rest)).reshape(rest))
     node = g.take(array.node, lift(g, flat).node)
     result = Symbol.of(g, node, flat.shape, array.dtype)
-    if rest:  # NumPy may give a view.
+    if rest or always_an_array:  # NumPy may give a view.
+        result = as_array(g, result)
         array.freeze()
         result.freeze()
     return result
@@ -241,7 +302,8 @@ def _look_up(array: Symbol, key: tuple[Any, ...]) -> Any:
 
 @rule("setitem")
 def _setitem(array: Symbol, key: Any, value: Any) -> None:
-    g, key = array.graph, _decided(key)
+    g = array.graph
+    key = _decided(key if g.mimics_numpy else admission.index(g, key))
     assert array.storage is not None
     if not is_known(key):
         if not (type(key) is Symbol and key.dtype == BOOL and key.shape == array.shape):
@@ -276,4 +338,7 @@ def _update(operand: Any, value: Any) -> Any:
         return operand.replace(value)
     if operand.storage is None:
         return value
-    return _assign(operand.graph, operand, value)
+    if lift(operand.graph, value).shape != operand.shape:
+        raise ValueError(f"an array of shape {operand.shape} cannot take the result in place")
+    _assign(operand.graph, operand, value)
+    return value.written_to(operand) if isinstance(value, Tagged) else operand

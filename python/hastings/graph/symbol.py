@@ -31,7 +31,6 @@ _METHODS = frozenset(
         "cumsum",
         "cumprod",
         "dot",
-        "clip",
         "round",
         "ravel",
         "squeeze",
@@ -45,7 +44,6 @@ _METHODS = frozenset(
         "argmin",
         "argsort",
         "nonzero",
-        "copy",
     ]
 )
 
@@ -120,7 +118,9 @@ class Symbol(dispatch.Operand):
     def rearranged(self, function: Callable[[Any], Any]) -> Any:
         """The result of a function that only moves elements: a view wherever NumPy gives one."""
         if self.storage is None:
-            return self._in_array().rearranged(function)
+            moved = self._in_array().rearranged(function)
+            stays_scalar = isinstance(function(self.dtype.type(0)), np.generic) and not self.python
+            return Symbol.of(self.graph, self.node, (), self.dtype) if stays_scalar else moved
         if self.storage.frozen and (known := self.known()) is not None:
             return dispatch.adopt(self.graph, function(known))
         positions = self.positions()
@@ -164,28 +164,44 @@ class Symbol(dispatch.Operand):
 
     @property
     def real(self) -> Any:
-        return self
+        return self * 1 if self.python else self  # That of a bool is an int.
 
     def transpose(self, *axes: Any) -> Any:
         return self.rearranged(lambda a: a.transpose(*dispatch.concrete(self.graph, axes)))
 
     def reshape(self, *shape: Any, order: Any = "C") -> Any:
+        if not shape:
+            raise TypeError("reshape() takes a shape")
         return self._call(np.reshape, shape[0] if len(shape) == 1 else shape, order=order)
 
-    def flatten(self) -> Any:
-        return self.ravel().copy()
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        return self._call(np.clip, min, max, out=out)
 
-    def astype(self, dtype: Any, copy: bool = True) -> Any:
-        converted = self._call(np.array if copy else np.asarray, dtype=dtype)
+    def copy(self, order: Any = "C") -> Any:
+        if order not in ("C", "K") and self.ndim > 1 and self.graph.mimics_numpy:
+            self.graph.refuse("it copies an array into another layout")
+        immutable = self.storage is None and not self.node.constant
+        return self if immutable else self._call(np.copy)
+
+    def flatten(self, order: Any = "C") -> Any:
+        return self._call(np.ravel, order=order).copy()
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+        if self.storage is None and np.dtype(dtype) == self.dtype:
+            return Symbol.of(self.graph, self.node, (), self.dtype)
+        converted = self._call(np.array if copy else np.asarray, dtype=np.dtype(dtype))
         return converted[()] if self.storage is None else converted
 
     def fill(self, value: Any) -> None:
+        if dispatch.lift(self.graph, value).shape:
+            self.graph.refuse("it fills an array with another")
         self[...] = value
 
     def item(self) -> Any:
         if self.size != 1:
             raise ValueError("can only convert an array of size 1 to a Python scalar")
-        return Symbol.of(self.graph, self.node, (), self.dtype, python=True)
+        dtype = {"f": FLOAT, "b": BOOL}.get(self.dtype.kind, INTEGER)
+        return Symbol.of(self.graph, self.node, (), dtype, python=True)
 
     def tolist(self) -> Any:
         if (known := self.known()) is not None:
@@ -211,6 +227,8 @@ class Symbol(dispatch.Operand):
         return (self[i] for i in range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
+        if self.storage is None:
+            raise TypeError("a scalar contains nothing")
         return bool(np.any(self == value))
 
     def __getitem__(self, key: Any) -> Any:

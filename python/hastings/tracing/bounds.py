@@ -1,6 +1,6 @@
 """Reads bounds on single coordinates off the guards of a traced function."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from hastings._layout import Layout
 from hastings.graph import Node
 
 _TRUTHS = ("less", "less_equal", "equal", "and", "or", "not")
+# How far from a bound it is tested: as a share of its distance from the start, and of its size.
+_NEAR, _NEAREST = 1e-7, 1e-12
+_MOST_TESTED_OUTSIDE = 1024  # Each costs a call, whose own cost grows with the dimension.
+_MOST_TESTED_INSIDE = 8  # On each side. Coordinates share a point where there are more.
 
 
 def narrowed(layout: Layout, requires: Iterable[tuple[Node, bool]]) -> Layout:
@@ -27,7 +31,7 @@ def narrowed(layout: Layout, requires: Iterable[tuple[Node, bool]]) -> Layout:
         elif op == ("and" if truth else "or"):
             waiting += [(argument, truth) for argument in args]
         elif op == "less" and not truth and args[0].fill == 0 and _counts(args[1]):
-            waiting.append((args[1].args[0], False))
+            waiting.append((args[1].args[0] if args[1].op == "sum" else args[1], False))
         elif op in ("less", "less_equal"):
             smaller, larger = args if truth else args[::-1]
             if smaller.constant:
@@ -42,8 +46,34 @@ def narrowed(layout: Layout, requires: Iterable[tuple[Node, bool]]) -> Layout:
     return Layout.of(layout.dim, low, high, layout.integer, layout.variables)
 
 
+def probes(declared: Layout, layout: Layout, start: Floats) -> Iterator[tuple[Floats, bool]]:
+    """Points just on both sides of the bounds that were not declared, and whether each is outside.
+    All are within those that were."""
+    for edges, before, outward in (layout.low, declared.low, -1), (layout.high, declared.high, 1):
+        if not (moved := np.flatnonzero(edges != before)).size:
+            continue
+        edge, whole = edges[moved], layout.integer[moved]
+        distance = abs(start[moved] - edge)
+        step = np.maximum(_NEAR * np.where(distance > 0, distance, 1.0), _NEAREST * abs(edge))
+        room = abs(before[moved] - edge)
+        outside = edge + outward * np.where(whole, 1.0, np.minimum(step, room / 2))
+        inside = edge - outward * np.where(whole, 0.0, np.minimum(step, distance))
+        beyond = np.flatnonzero((outside != edge) & (whole | (outside != before[moved])))
+        chosen = np.linspace(0, len(beyond) - 1, min(len(beyond), _MOST_TESTED_OUTSIDE))
+        for k in beyond[chosen.round().astype(int)]:
+            yield _with(start, moved[k], outside[k]), True
+        for k in range(groups := min(len(moved), _MOST_TESTED_INSIDE)):
+            yield _with(start, moved[k::groups], inside[k::groups]), False
+
+
+def _with(start: Floats, coordinates: Indices, values: Floats) -> Floats:
+    point = start.copy()
+    point[coordinates] = values
+    return point
+
+
 def _counts(node: Node) -> bool:
-    return node.op == "sum" and node.args[0].op in _TRUTHS
+    return (node.args[0] if node.op == "sum" else node).op in _TRUTHS
 
 
 def _limit(tighter: np.ufunc, edges: Floats, node: Node, limits: Floats) -> None:

@@ -12,7 +12,13 @@ from hastings.graph.dispatch import lift
 if TYPE_CHECKING:
     from hastings.tracing.sandbox import Sandbox
 
-_OF_A_NAMED_TUPLE = ("__new__", "__repr__", "__getnewargs__", "__replace__", "_replace", "_asdict")
+# What Python itself writes. From 3.14 on, annotations are a function too.
+_OF_A_NAMED_TUPLE = frozenset(
+    [
+        *("__new__", "__repr__", "__getnewargs__", "__replace__", "_replace", "_asdict", "_make"),
+        *("__annotate__", "__annotate_func__"),
+    ]
+)
 
 
 class _ReadOnly:
@@ -31,9 +37,10 @@ class _List(_ReadOnly, list[Any]):
         if type(key) is not Symbol or key.shape:
             return super().__getitem__(key)
         tracer = self.sandbox.tracer
-        if not all(isinstance(item, int | float | np.number) for item in self):
+        if not all(isinstance(item, int | float | np.int64) for item in self):
             tracer.refuse("it indexes a list of objects by a variable")
-        return lift(tracer, list(self))[key].item()
+        item = lift(tracer, lift(tracer, list(self))[key])
+        return item if all(isinstance(number, np.generic) for number in self) else item.item()
 
 
 class _Dict(_ReadOnly, dict[Any, Any]):
@@ -52,7 +59,7 @@ def is_record(kind: type) -> bool:
         and hasattr(kind, "_fields")
         and not any(
             isinstance(member, FunctionType | property | classmethod | staticmethod)
-            and name not in (*_OF_A_NAMED_TUPLE, "_make")
+            and name not in _OF_A_NAMED_TUPLE
             for name, member in vars(kind).items()
         )
     )

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hastings.graph import dispatch
+from hastings.graph import Symbol, admission, dispatch
+from hastings.graph.structure import as_array
+from hastings.graph.symbol import EXACT_TYPES
 from hastings.tracing import objects, python_rules, scipy_rules
 
 if TYPE_CHECKING:
@@ -77,6 +79,14 @@ def _is_pure(function: Any) -> bool:
     )
 
 
+def _overwrites(function: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+    """LAPACK does so even to an array that is read-only."""
+    of_lapack = len(args) > 1 and _module_of(function).startswith("scipy.linalg")
+    if of_lapack and (real := dispatch.parameters_of(function)):
+        kwargs = dict(zip(real.positional, args, strict=False)) | kwargs
+    return any(name.startswith("overwrite") and value for name, value in kwargs.items())
+
+
 class Library(dispatch.Disguised):
     __slots__ = ("_sandbox", "original")
     _sandbox: "Sandbox"
@@ -100,13 +110,18 @@ class Library(dispatch.Disguised):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         sandbox, function = self._sandbox, self.original
         if (substitute := python_rules.SUBSTITUTES.get(id(function))) is not None:
-            return substitute(sandbox, *args, **kwargs)
+            return dispatch.apply(sandbox.tracer, function, substitute, (sandbox, *args), kwargs)
         if not _is_pure(function):
             sandbox.tracer.refuse(f"it calls {self._name()}")
-        if any(name.startswith("overwrite") and value for name, value in kwargs.items()):
+        if _overwrites(function, args, kwargs):
             sandbox.tracer.refuse(f"it lets {self._name()} overwrite an array")
         rule = python_rules.RULES.get(id(function)) or scipy_rules.rule_for(function)
-        return self._guarded(dispatch.call(sandbox.tracer, function, args, kwargs, rule))
+        result = dispatch.call(sandbox.tracer, function, args, kwargs, rule)
+        if function is np.where and isinstance(
+            result, Symbol | np.generic
+        ):  # Even for numbers it makes an array.
+            return as_array(sandbox.tracer, result)
+        return self._guarded(result)
 
     def _guarded(self, result: Any) -> Any:
         if type(result) in (list, tuple):
@@ -116,7 +131,10 @@ class Library(dispatch.Disguised):
     def __getitem__(self, key: Any) -> Any:
         tracer, parts = self._sandbox.tracer, key if isinstance(key, tuple) else (key,)
         if self.original is np.r_ and not dispatch.is_known(key):
-            return np.concatenate([np.atleast_1d(dispatch.lift(tracer, part)) for part in parts])
+            symbols = [dispatch.lift(tracer, part) for part in parts]
+            if any(symbol.dtype not in EXACT_TYPES for symbol in symbols):
+                tracer.refuse("it joins arrays of a narrow type with np.r_")
+            return np.concatenate([np.atleast_1d(symbol) for symbol in symbols])
         if not any(self.original is grid for grid in (np.r_, np.c_, np.s_, np.mgrid)):
             self._refuse()
         return dispatch.call(tracer, self.original.__getitem__, (key,), {})
@@ -147,6 +165,28 @@ class Library(dispatch.Disguised):
         return str(getattr(self.original, "__qualname__", dispatch.name_of(self.original)))
 
     def _refuse(self, *_: Any) -> Any:
-        self._sandbox.tracer.refuse(f"it uses a {type(self.original).__name__}")
+        self._sandbox.tracer.refuse(f"it uses {admission.describe(self.original)}")
 
     __setitem__ = __iter__ = __next__ = __len__ = __contains__ = __delattr__ = _refuse
+    __float__ = __int__ = __index__ = _refuse
+
+
+for _name in set(objects.OPERATORS) - {"or", "ror"}:
+    setattr(Library, f"__{_name}__", Library._refuse)
+
+
+class Foreign(Library):
+    """An array or a table of another library, such as astropy, whose arithmetic is its own. The
+    plain arrays inside can be read."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__array") or callable(getattr(self.original, name)):
+            self._refuse()
+        return super().__getattr__(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._sandbox(self.original[key]) if type(key) is str else self._refuse()
+
+    __call__ = __or__ = __ror__ = Library._refuse

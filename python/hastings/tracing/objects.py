@@ -4,24 +4,31 @@ import inspect
 import types
 from typing import TYPE_CHECKING, Any
 
+from hastings.graph.admission import describe
+
 if TYPE_CHECKING:
     from hastings.tracing.sandbox import Sandbox
 
 _MISSING = object()
-_FORWARDED = [
-    "getitem",
-    "setitem",
-    "len",
-    "iter",
-    "next",
-    "contains",
-    "enter",
-    "exit",
-    "float",
-    "index",
+_ARITHMETIC = [
     "add",
-    "mul",
     "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+]
+OPERATORS = [
+    *(f"{form}{name}" for name in _ARITHMETIC for form in ("", "r", "i")),
+    *("lt", "le", "gt", "ge", "neg", "pos", "abs", "invert"),
+]
+_FORWARDED = [
+    *("getitem", "setitem", "len", "iter", "next", "contains", "enter", "exit", "float", "index"),
 ]
 
 
@@ -88,6 +95,11 @@ class Instance:
             return self is other
         return _special(self, "__eq__")(other)
 
+    def __ne__(self, other: object) -> Any:
+        if _overrides(type(state_of(self)[1]), "__ne__"):
+            return _special(self, "__ne__")(other)
+        return object.__ne__(self, other)
+
     def __hash__(self) -> int:
         if _overrides(type(state_of(self)[1]), "__hash__"):
             return int(_special(self, "__hash__")())
@@ -142,7 +154,7 @@ def _special(instance: Instance, name: str) -> Any:
     sandbox, real, _ = state_of(instance)
     member = inspect.getattr_static(type(real), name, None)
     if not isinstance(member, types.FunctionType):
-        sandbox.tracer.refuse(f"it uses {name} of a {type(real).__name__}")
+        sandbox.tracer.refuse(f"it uses {name} of {describe(real)}")
     return bind(instance, member)
 
 
@@ -150,5 +162,16 @@ def _forward(name: str) -> None:
     setattr(Instance, name, lambda self, *args: _special(self, name)(*args))
 
 
+def _forward_operator(name: str) -> None:
+    def operate(self: Instance, *other: Any) -> Any:
+        if other and not hasattr(type(state_of(self)[1]), name):
+            return NotImplemented
+        return _special(self, name)(*other)
+
+    setattr(Instance, name, operate)
+
+
 for _name in _FORWARDED:
     _forward(f"__{_name}__")
+for _name in OPERATORS:
+    _forward_operator(f"__{_name}__")

@@ -13,7 +13,7 @@ import numpy as np
 from hastings.graph import Graph, Symbol
 from hastings.graph.dispatch import Disguised, Operand, is_known, lift
 from hastings.graph.elementwise import pointwise
-from hastings.graph.symbol import FLOAT, INTEGER
+from hastings.graph.symbol import EXACT_TYPES, FLOAT, INTEGER
 from hastings.tracing import containers
 from hastings.tracing.functions import Function
 from hastings.tracing.objects import Instance, bind, state_of
@@ -33,7 +33,6 @@ _MATH_NAMES = {
             "sqrt",
             "cbrt",
             "fabs",
-            "hypot",
             "erf",
             "erfc",
         ]
@@ -53,8 +52,8 @@ _MATH_NAMES = {
             "exp2",
         ]
     },
-    **{f"a{name}": f"arc{name}" for name in ["sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh"]},
-    **{"lgamma": "gammaln", "pow": "power"},
+    **{f"a{name}": f"arc{name}" for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+    **{"lgamma": "gammaln"},
 }
 
 
@@ -72,27 +71,44 @@ def _math(name: str, g: Graph, *values: Any) -> Any:
     return result.item()
 
 
-def _log(g: Graph, x: Any, base: Any = None) -> Any:
-    return _math("log", g, x) if base is None else _math("log", g, x) / _math("log", g, base)
+def _unary(name: str) -> Callable[..., Any]:
+    return lambda g, x, /: _math(name, g, x)
+
+
+def _binary(name: str) -> Callable[..., Any]:
+    return lambda g, x, y, /: _math(name, g, x, y)
+
+
+def _hypot(g: Graph, x: Any, /, *others: Any) -> Any:
+    return functools.reduce(functools.partial(_math, "hypot", g), others, _math("fabs", g, x))
+
+
+def _log(g: Graph, x: Any, /, *base: Any) -> Any:
+    if len(base) > 1:
+        g.refuse("it calls log with arguments that are not supported")
+    return _math("log", g, x) / _math("log", g, *base) if base else _math("log", g, x)
 
 
 def _testing(ufunc: np.ufunc) -> Callable[..., Any]:
-    return lambda g, x: ufunc(_number(g, x)).item()
+    return lambda g, x, /: ufunc(_number(g, x)).item()
 
 
 def _rounding(ufunc: np.ufunc) -> Callable[..., Any]:
-    return lambda g, x: _number(g, ufunc(_number(g, x)), INTEGER)
+    return lambda g, x, /: _number(g, ufunc(_number(g, x)), INTEGER)
 
 
 def _casting(dtype: np.dtype[Any]) -> Callable[..., Any]:
-    return lambda g, x: lift(g, x).astype(dtype)[()]
+    return lambda g, x, /: lift(g, x).astype(dtype, copy=False)[()]
 
 
 # By id, since not all that can be called can be hashed. These apply if an argument is variable.
 RULES: dict[int, Callable[..., Any]] = {
-    **{id(getattr(math, key)): functools.partial(_math, op) for key, op in _MATH_NAMES.items()},
+    **{id(getattr(math, key)): _unary(op) for key, op in _MATH_NAMES.items()},
     **{id(getattr(math, n)): _testing(getattr(np, n)) for n in ("isfinite", "isnan", "isinf")},
     **{id(getattr(math, n)): _rounding(getattr(np, n)) for n in ("floor", "ceil", "trunc")},
+    id(math.atan2): _binary("arctan2"),
+    id(math.pow): _binary("power"),
+    id(math.hypot): _hypot,
     id(math.log): _log,
     id(np.float64): _casting(FLOAT),
     id(np.int64): _casting(INTEGER),
@@ -101,7 +117,11 @@ RULES: dict[int, Callable[..., Any]] = {
 
 def _converting(kind: type, dtype: np.dtype[Any]) -> Callable[..., Any]:
     def convert(sandbox: "Sandbox", *args: Any) -> Any:
-        return kind(*args) if is_known(args) else _number(sandbox.tracer, args[0], dtype)
+        if is_known(args):
+            return kind(*args)
+        if len(args) > 1:
+            sandbox.tracer.refuse(f"it calls {kind.__name__} with arguments that are not supported")
+        return _number(sandbox.tracer, args[0], dtype)
 
     return convert
 
@@ -110,9 +130,11 @@ def _extreme(builtin: Callable[..., Any], beats: np.ufunc) -> Callable[..., Any]
     """`max` and `min` choose without branching, and treat NaN as Python does."""
 
     def choose(sandbox: "Sandbox", *args: Any, **options: Any) -> Any:
+        if options or not args:
+            return builtin(*args, **options)
         items = list(args[0] if len(args) == 1 else args)
-        if options or is_known(items) or not all(map(_is_scalar, items)):
-            return builtin(items, **options)
+        if is_known(items) or not _choose_alike(sandbox.tracer, items):
+            return builtin(items)
         best = items[0]
         for item in items[1:]:
             best = np.where(beats(item, best), item, best)[()]
@@ -124,6 +146,14 @@ def _extreme(builtin: Callable[..., Any], beats: np.ufunc) -> Callable[..., Any]
     return choose
 
 
+def _choose_alike(g: Graph, items: list[Any]) -> bool:
+    """Whether one type can stand for whichever is chosen. A boolean does not add as a number."""
+    if not all(map(_is_scalar, items)):
+        return False
+    kinds = {lift(g, item).dtype for item in items}
+    return kinds <= {FLOAT, INTEGER}
+
+
 def _is_scalar(value: Any) -> bool:
     return not value.shape if type(value) is Symbol else isinstance(value, int | float | np.number)
 
@@ -132,19 +162,23 @@ def _is_vector(value: Any) -> bool:
     return type(value) is Symbol and value.ndim == 1 and value.size > 0
 
 
-def _sum(_: "Sandbox", items: Any, start: Any = 0) -> Any:
-    return start + np.sum(items) if _is_vector(items) else sum(items, start)
+def _sum(_: "Sandbox", items: Any, /, start: Any = 0) -> Any:
+    # np.sum would widen a narrow type, which one addition at a time does not.
+    at_once = _is_vector(items) and items.dtype in EXACT_TYPES and type(start) in (int, float)
+    return start + np.sum(items) if at_once else sum(items, start)
 
 
-def _fsum(sandbox: "Sandbox", items: Any) -> Any:
+def _fsum(sandbox: "Sandbox", items: Any, /) -> Any:
     items = items if _is_vector(items) else list(items)
     if is_known(items):
         return math.fsum(items)
-    return _math("positive", sandbox.tracer, lift(sandbox.tracer, items).sum())
+    if (terms := lift(sandbox.tracer, items)).ndim != 1:
+        sandbox.tracer.refuse("it converts an array to a number")
+    return _math("positive", sandbox.tracer, terms.astype(FLOAT).sum())
 
 
 def _quantifier(builtin: Callable[..., Any]) -> Callable[..., Any]:
-    def quantify(_: "Sandbox", items: Any) -> Any:
+    def quantify(_: "Sandbox", items: Any, /) -> Any:
         return getattr(np, builtin.__name__)(items).item() if _is_vector(items) else builtin(items)
 
     return quantify
@@ -218,7 +252,7 @@ SUBSTITUTES: dict[int, Callable[..., Any]] = {
     id(callable): lambda _, value: callable(_real(value)),
     id(type): lambda sandbox, value: sandbox(containers.real_type(_real(value))),
     id(math.fsum): _fsum,
-    id(math.prod): lambda _, items, start=1: math.prod(items, start=start),
+    id(math.prod): lambda _, items, /, *, start=1: math.prod(items, start=start),
     id(np.errstate): _errstate,
     id(copy.copy): _copy,
     id(copy.deepcopy): _copy,

@@ -18,7 +18,7 @@ from hastings.graph import Symbol
 from hastings.graph.dispatch import Operand
 from hastings.tracing import containers, python_rules
 from hastings.tracing.functions import Function
-from hastings.tracing.library import Library, package_of
+from hastings.tracing.library import Foreign, Library, package_of
 from hastings.tracing.objects import Instance
 from hastings.tracing.tables import Table
 from hastings.tracing.tracer import Namespace, Tracer
@@ -61,6 +61,9 @@ _HARMLESS = {id(getattr(builtins, name)) for name in _HARMLESS_BUILTINS} | {
 }
 _HARMLESS_MODULES = ("_operator", "operator", "itertools")
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "pandas", "numba", "hastings"}
+_OF_ARRAYS = frozenset(
+    ["astropy", "pint", "unyt", "xarray", "polars", "pyarrow", "jaxlib", "torch"]
+)
 
 
 class Sandbox:
@@ -111,6 +114,8 @@ class Sandbox:
             return Function(self, value)
         if package == "pandas" and not callable(value):
             return Table(self, value)
+        if package in _OF_ARRAYS and hasattr(kind, "__array__"):
+            return Foreign(self, value)
         record = kind is types.SimpleNamespace or package == "argparse"
         if kind is types.ModuleType or (package in _LIBRARIES and not record):
             return Library(self, value)

@@ -14,6 +14,7 @@ from hastings.graph.dispatch import (
     call,
     concrete,
     is_known,
+    lift,
     name_of,
     operands_in,
 )
@@ -59,6 +60,7 @@ _READ_ONLY = frozenset(
 # These see a column as the plain array of its values.
 _MAKING = (np.array, np.asarray, np.zeros_like, np.ones_like, np.empty_like, np.full_like)
 _CONVERTING = (*_MAKING, np.where, np.dot, np.matmul, np.interp, np.column_stack)
+_COMPARING = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 
 
 class _Labelled(Tagged):
@@ -76,10 +78,15 @@ class _Labelled(Tagged):
         plain = [_plain(arg) for arg in args]
         options = {name: _plain(value) for name, value in kwargs.items()}
         labelled = isinstance(function, np.ufunc) and function is not np.matmul
+        if kwargs and isinstance(function, np.ufunc):
+            g.refuse(f"it passes {self} to {name_of(function)} with options")
         if labelled or function is np.matmul:
+            meeting = self.labels if labelled else self.last_labels
             for part in parts[1:]:
-                if not (part.labels.equals(self.labels) and part.plain().ndim == 1):
+                if not (part.labels.equals(meeting) and part.plain().ndim == 1):
                     g.refuse("it combines pandas objects whose labels differ")
+        if function in _COMPARING and len({lift(g, value).shape for value in plain} - {()}) > 1:
+            g.refuse(f"it compares {self} with an array of another shape")
         if labelled or (function is np.matmul and args[0] is self and self.plain().ndim == 2):
             result = call(g, function, plain, options)
             if result.shape == (len(self.labels),) and (not labelled or self.plain().ndim == 1):
@@ -89,6 +96,16 @@ class _Labelled(Tagged):
         ):
             return call(g, function, plain, options, implementation)
         g.refuse(f"it passes {self} to {name_of(function)}")
+
+    @property
+    def last_labels(self) -> Any:
+        """Those that a product sums over."""
+        return self.labels
+
+    def written_to(self, array: Symbol) -> Any:
+        """pandas answers with a Series, which may or may not share the array's memory."""
+        array.freeze()
+        return Column(self._column().astype(array.dtype), self.labels)
 
     def _column(self) -> Symbol:
         if self.plain().ndim != 1:
@@ -166,12 +183,18 @@ class Table(_Labelled):
             self.graph.refuse(f"it computes with a {type(self._real).__name__} of pandas")
         if not all(isinstance(kind, np.dtype) for kind in np.atleast_1d(self._real.dtypes)):
             self.graph.refuse("it computes with a column of one of pandas' own types")
-        symbol: Symbol = self._sandbox(self._real.to_numpy())
+        if (values := self._real.to_numpy()).dtype.hasobject:
+            self.graph.refuse("it computes with a pandas object that holds objects, or mixed types")
+        symbol: Symbol = self._sandbox(values)
         return symbol
 
     @property
     def labels(self) -> Any:
         return self._real.index
+
+    @property
+    def last_labels(self) -> Any:
+        return self._real.axes[-1]
 
     def intercept(
         self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any], implementation: Any
@@ -204,6 +227,9 @@ class Table(_Labelled):
 
     def __len__(self) -> int:
         return len(self._real)
+
+    def __contains__(self, label: Any) -> bool:
+        return bool(self._run(operator.contains, self, label))
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._sandbox, self._real)

@@ -1,7 +1,7 @@
 """A traced function as a target, held to the real one throughout the run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from hastings._layout import Layout
 from hastings._native import core
 from hastings.graph import Program, Symbol, Unsupported, gradient
 from hastings.graph.symbol import FLOAT, INTEGER
-from hastings.tracing.bounds import narrowed
+from hastings.tracing.bounds import narrowed, probes
 from hastings.tracing.sandbox import Sandbox
 from hastings.tracing.tracer import Tracer, describe
 
@@ -34,15 +34,21 @@ class Original:
             raise
 
     def audit(self, x: Floats, value: float, best: float) -> None:
+        if not _agree(value, real := self.audited_value(x), best):
+            raise self.disagreement(x, value, real)
+
+    def audited_value(self, x: Floats) -> float:
+        """At a point where the trace says that it raises nothing."""
         try:
             with np.errstate(all="ignore"):
-                real = self.value_at(x.copy())
+                return self.value_at(x.copy())
         except Exception as error:
             raise NotTraced(f"it raised {error!r} at {check.show(x)} ({self.entry})") from None
-        if not _agree(value, real, best):
-            raise NotTraced(
-                f"it gave {real} at {check.show(x)}, where its trace gave {value} ({self.entry})"
-            )
+
+    def disagreement(self, x: Floats, value: float, real: float) -> NotTraced:
+        return NotTraced(
+            f"it gave {real} at {check.show(x)}, where its trace gave {value} ({self.entry})"
+        )
 
 
 def _agree(value: float, real: float, best: float) -> bool:
@@ -101,10 +107,29 @@ def trace(
             f"only the function itself can give its value at the start ({tracer.entry})"
         )
     original.audit(start, height, height)
+    within = narrowed(layout, outcome.requires)
+    _audit_bounds(original, value, probes(layout, within, start), height)
     try:
         slopes = None if whole else gradient(tracer, outcome.value, point)
         both = None if slopes is None else Program([*outputs, slopes], dim, fuse=not discrete)
     except (Unsupported, MemoryError):
         both = None
     native = core.graph_target(value.native, both and both.native, original)
-    return Traced(native, Evaluation.LANES, value, both, layout=narrowed(layout, outcome.requires))
+    return Traced(native, Evaluation.LANES, value, both, layout=within)
+
+
+def _audit_bounds(
+    original: Original, value: Program, points: Iterable[tuple[Floats, bool]], best: float
+) -> None:
+    """No chain goes beyond a bound, so no audit during the run would look there."""
+    for x, outside in points:
+        try:
+            real = original.audited_value(x)
+            traced = -math.inf if outside else value(x).item()
+            # Digits are often lost at an edge, so only the support is compared.
+            same = (traced > -math.inf) == (real > -math.inf)
+            if not same and (outside or not _agree(traced, real, best)):
+                raise original.disagreement(x, traced, real)
+        except NotTraced:
+            if not value(x, 1).item():  # Otherwise the trace leaves this point to the function.
+                raise

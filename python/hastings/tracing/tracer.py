@@ -83,6 +83,8 @@ def _is_deliberate(entry: TracebackType) -> bool:
 class Tracer(Graph):
     """A refusal is recorded as well as raised, so no `except` can hide it."""
 
+    mimics_numpy = True
+
     def __init__(self, dim: int, discrete: bool) -> None:
         super().__init__()
         self.refusal: str | None = None
