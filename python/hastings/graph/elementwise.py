@@ -15,6 +15,9 @@ from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
 _PYTHON_TYPES: dict[Any, Any] = {FLOAT: float, INTEGER: int, BOOL: BOOL}
 _NUMBERS: dict[type, Any] = {float: float, int: int, bool: BOOL, np.float64: FLOAT}
 _COMPARISONS = frozenset(["less", "less_equal", "greater", "greater_equal", "equal", "not_equal"])
+_SEEING_SIGNED_ZEROS = frozenset(
+    ["divide", "floor_divide", "power", "float_power", "arctan2", "gamma", "psi"]
+)
 _LOGICAL = {"add": "or", "multiply": "and", "bitwise_and": "and", "bitwise_or": "or"}
 
 
@@ -55,15 +58,20 @@ def _weighted(g: Graph, x: Node, y: Node, logarithm: str) -> Node:
     return g("where", g("and", g("equal", x, 0.0), g("equal", y, y)), 0.0, product)
 
 
+def _is_pole(g: Graph, x: Node) -> Node:
+    return g("and", g("less_equal", x, 0.0), g("equal", x, g("floor", x)))
+
+
 def _betaln(g: Graph, a: Node, b: Node) -> Node:
     # The difference cancels for large arguments, and SciPy has its own way at the poles.
     g.doubt(g("less", 1e7, g("maximum", a, b)))
+    g.doubt(g("or", _is_pole(g, a), _is_pole(g, b)))
     parts = g("add", g("gammaln", a), g("gammaln", b))
     return g("subtract", parts, g("gammaln", g("add", a, b)))
 
 
 def _gamma(g: Graph, x: Node) -> Node:
-    g.doubt(g("and", g("less_equal", x, 0.0), g("equal", x, g("floor", x))))
+    g.doubt(_is_pole(g, x))
     return g("gamma", x)
 
 
@@ -130,6 +138,20 @@ _OF_BOOLEANS = {
 }
 
 
+def _nearest_multiple(g: Graph, a: Node, b: Node) -> Node:
+    return g("multiply", g("rint", g("divide", a, b)), b)
+
+
+# The value of the first operand, nearest to its own, at which each of these jumps.
+_JUMPS: dict[str, Callable[..., Node]] = {
+    "rint": lambda g, x: g("add", g("floor", x), 0.5),
+    "sign": lambda g, x: g.scalar(0.0),
+    "heaviside": lambda g, x, at_0: g.scalar(0.0),
+    "floor_divide": _nearest_multiple,
+    "remainder": _nearest_multiple,
+}
+
+
 def spread(symbol: Symbol, shape: tuple[int, ...]) -> Node:
     """Its node, broadcast to `shape` unless it has one element."""
     node = symbol.node
@@ -187,15 +209,26 @@ def _ufunc(g: Graph, ufunc: np.ufunc, *values: Any, python: bool = False) -> Any
     shape, nodes = broadcast(g, values)
     if name.startswith("logical"):
         nodes = [n if kind is BOOL else truth(g, n) for n, kind in zip(nodes, kinds, strict=True)]
+    if name in _SEEING_SIGNED_ZEROS and g.mimics_numpy:
+        for k in range(name in ("divide", "floor_divide"), len(nodes)):
+            if np.dtype(kinds[k]).kind == "i":
+                nodes[k] = _without_negative_zero(g, nodes[k])
     build = _OF_BOOLEANS.get(name) if dtype == BOOL else None
     if (build := build or UFUNCS.get(name)) is None or (name, dtype) == ("reciprocal", INTEGER):
         g.refuse(f"it applies {name} to integers")
     result = build(g, *nodes)
     if name in _COMPARISONS and inputs[0] == FLOAT:
         g.threshold(*nodes)
+    if name in _JUMPS and dtype == FLOAT and g.mimics_numpy:
+        g.threshold(nodes[0], _JUMPS[name](g, *nodes))
     if python or dtype == INTEGER:
         _note_hazards(g, name, nodes, result, dtype)
     return Symbol.of(g, result, shape, dtype, python)
+
+
+def _without_negative_zero(g: Graph, whole: Node) -> Node:
+    """An integer has none, but the double that holds it may, as after 0 * -1."""
+    return g("where", g("equal", whole, 0.0), 0.0, whole)
 
 
 def _note_hazards(g: Graph, name: str, nodes: list[Node], result: Node, dtype: Any) -> None:
@@ -236,7 +269,8 @@ def convert(symbol: Symbol, dtype: np.dtype[Any]) -> Node:
         return truth(g, node)
     if dtype == INTEGER and symbol.dtype.kind == "f":
         g.doubt(g("not", g("less", g("absolute", node), 2.0**53)))
-        return UFUNCS["trunc"](g, node)
+        whole = UFUNCS["trunc"](g, node)
+        return _without_negative_zero(g, whole) if g.mimics_numpy else whole
     return node
 
 
@@ -252,21 +286,23 @@ def where(g: Graph, condition: Any, yes: Any, no: Any) -> Any:
 
 @rule(np.clip, among=POINTWISE)
 def _clip(
-    g: Graph, a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None
+    g: Graph, a: Any, a_min: Any = ..., a_max: Any = ..., *, min: Any = ..., max: Any = ...
 ) -> Any:
-    a = lift(g, a).copy()
-    for limit, ufunc in (
-        (a_min, np.maximum),
-        (min, np.maximum),
-        (a_max, np.minimum),
-        (max, np.minimum),
-    ):
-        a = a if limit is None else ufunc(a, limit)
+    given = [limit is not ... for limit in (a_min, a_max, min, max)]
+    if given[0] != given[1] or (given[0] and any(given[2:])):
+        g.refuse("it calls clip with neither both of a_min and a_max, nor min and max alone")
+    a = lift(g, a).copy()[()]
+    for limit, ufunc in zip((a_min, a_max, min, max), (np.maximum, np.minimum) * 2, strict=True):
+        a = a if limit is None or limit is ... else ufunc(a, limit)
     return a
 
 
 @rule(np.nan_to_num, among=POINTWISE)
 def _nan_to_num(g: Graph, x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    if (x := lift(g, x)).dtype.kind != "f":
+        return x.copy()
+    if any(v is not None and lift(g, v).shape not in ((), x.shape) for v in (nan, posinf, neginf)):
+        g.refuse("it calls nan_to_num with an array of another shape")
     most = np.finfo(float).max
     high, low = most if posinf is None else posinf, -most if neginf is None else neginf
     return where(g, np.isnan(x), nan, where(g, x == np.inf, high, where(g, x == -np.inf, low, x)))
@@ -282,6 +318,9 @@ def _round(g: Graph, a: Any, decimals: int = 0) -> Any:
 @rule(np.select)
 def _select(g: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        narrow = g.mimics_numpy and lift(g, choice).dtype not in EXACT_TYPES
+        if narrow or lift(g, condition).dtype != BOOL:
+            g.refuse("it calls select in a narrow type, or with a condition that is not boolean")
         default = where(g, condition, choice, default)
     return default
 
