@@ -1,0 +1,97 @@
+"""Data in a model's expressions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hastings import _arguments as check
+from hastings import _data, _labels
+from hastings.graph import Node, Symbol
+from hastings.graph.admission import require_no_missing_code
+from hastings.graph.dispatch import lift, operands_in
+from hastings.graph.labelled import with_labels
+from hastings.graph.symbol import INTEGER
+from hastings.model.expressions import unseen
+
+# Where an operand of one of these is NaN, so is the result.
+_SPREADING = frozenset(
+    [
+        *("add", "subtract", "multiply", "divide", "negative", "absolute", "copy", "sqrt"),
+        *("exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "maximum", "minimum"),
+        *("logistic", "logaddexp", "gammaln"),
+    ]
+)
+_TOTALS = frozenset(["sum", "dot", "sum_log", "sum_log1p", "sum_logaddexp"])
+
+
+class _Constant(np.ndarray[Any, Any]):
+    axis_labels: _labels.Labels = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        if (variable := next(operands_in(key), None)) is not None:
+            return with_labels(lift(variable.graph, np.asarray(self)), self.axis_labels)[key]
+        for part in key if isinstance(key, tuple) else (key,):
+            if not isinstance(part, int | slice | None):
+                require_no_missing_code(part)
+        return super().__getitem__(key)
+
+
+def constant(data: ArrayLike) -> Any:
+    """An array that a model's integer variables can index."""
+    held = _data.complete("data", data)
+    values: NDArray[Any] = check.shaped("data", _data.summing_to_one(held))
+    if held.values.dtype.kind in "biu":
+        values = values.astype(INTEGER)
+    elif np.array_equal(values, held.values):  # Limits need the precision that they had.
+        values = held.values.copy()
+    array = values.view(_Constant)
+    labels = _labels.of(data)
+    array.axis_labels = labels if len(labels) == 1 else _labels.borrowed(labels)
+    return array
+
+
+class Gaps:
+    """Finds the elements of expressions that missing data make NaN, whatever the variables are."""
+
+    def __init__(self) -> None:
+        self._found: dict[Node, NDArray[np.bool_] | None] = {}
+
+    def refused(self, symbol: Symbol) -> Symbol:
+        """`symbol`, if it has none."""
+        for node in unseen(symbol.node, self._found):
+            gaps = self._of(node)
+            self._found[node] = gaps if gaps is not None and gaps.any() else None
+        if (gaps := self._found[symbol.node]) is not None:
+            index = ", ".join(map(str, np.unravel_index(gaps.argmax(), symbol.shape)))
+            raise ValueError(
+                f"an expression is NaN{f' at [{index}]' if index else ''}, since data in it are "
+                "missing or not valid there. Leave those elements out, or fill them in. observe "
+                "returns its data with variables in the gaps."
+            )
+        return symbol
+
+    def _of(self, node: Node) -> Any:
+        if node.constant:
+            return np.isnan(node.data)
+        found = [self._found[argument] for argument in node.args]
+        if all(gaps is None for gaps in found):
+            return None
+        parts = [
+            np.zeros(argument.size, bool) if gaps is None else gaps
+            for argument, gaps in zip(node.args, found, strict=True)
+        ]
+        if node.op in _SPREADING:
+            return np.any([np.broadcast_to(part, node.size) for part in parts], axis=0)
+        if node.op in _TOTALS:
+            return np.ones(1, bool)
+        if node.op == "slice":
+            return parts[0][node.extent[0] :][: node.size]
+        if node.op == "gather":
+            return parts[0][node.args[1].data]
+        if node.op == "concatenate":
+            return np.concatenate(parts)
+        if node.op in ("matvec", "vecmat"):
+            rows = parts[0].reshape(-1, node.extent[0])
+            return rows.any(axis=int(node.op == "matvec")) | parts[1].any()
+        return None
