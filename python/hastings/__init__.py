@@ -12,6 +12,7 @@ from hastings.diagnostics import ConvergenceWarning, Estimate
 from hastings.gibbs import Gibbs, Slice
 from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.kernels import Hastings, Kernel
+from hastings.model.constants import constant
 from hastings.model.distributions import (
     Bernoulli,
     Beta,
@@ -44,7 +45,7 @@ from hastings.model.distributions import (
     Weibull,
     Wishart,
 )
-from hastings.model.model import Model, constant
+from hastings.model.model import Model
 from hastings.plan import Plan
 from hastings.proposals import Directional, Independence, Proposal, RandomWalk
 from hastings.result import Result

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Symbol
-from hastings.graph.dispatch import lift, operands_in
+from hastings.graph.admission import admit, variable_in
+from hastings.graph.dispatch import lift
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
-from hastings.model.distributions import Censored, Distribution, Multinomial
+from hastings.model.constants import Gaps
+from hastings.model.distributions import Censored, Distribution, Multinomial, given
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
@@ -35,6 +37,7 @@ class Model:
         self._derived: dict[str, Symbol] = {}
         self._factors: list[str] = []
         self._names: set[str] = set()
+        self._gaps = Gaps()
 
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
         """An unknown with the prior `dist`. By default it has the shape of the parameters."""
@@ -66,7 +69,7 @@ class Model:
                     auxiliary,
                 )
             )
-            return value.copy()[()] if shape else value
+            return given.labelled_variable(value.copy()[()] if shape else value, dist)
 
     def observe(self, name: str, dist: Distribution, data: ArrayLike) -> Any:
         """Data from `dist`. Elements that are NaN or masked become the latent `name_missing`.
@@ -74,7 +77,7 @@ class Model:
         Returns the data, with those variables in the gaps.
         """
         with self._adding(name, dist) as (g, dist):
-            values = check.real_array("data", data)
+            values = given.observed(dist, data)
             _shape_for(dist, values.shape)
             low, high = _bounds(dist, values.shape)
             _require_possible(name, values, low, high, dist._discrete)
@@ -97,7 +100,7 @@ class Model:
                     Latent(imputed, gaps.shape, state, state, low, high, dist, term, gaps=gaps)
                 )
                 self._names.add(imputed)
-            return value.copy()[()]
+            return given.labelled_variable(value.copy()[()], dist, data)
 
     def derive(self, name: str, expression: Any) -> Any:
         """Reports a function of the variables with the draws, and returns it."""
@@ -108,7 +111,7 @@ class Model:
     def factor(self, name: str, log_density: Any) -> None:
         """Adds every element of an expression to the log density."""
         with self._adding(name):
-            value = self._own(log_density)
+            value = self._gaps.refused(self._own(log_density))
             if value.dtype == bool:
                 raise TypeError("it is a condition. Write np.where(condition, 0, -np.inf).")
             g = self._graph
@@ -173,7 +176,8 @@ class Model:
                             "dist must be a distribution, such as Normal(0, sd=1); got "
                             f"{check.show(dist)}."
                         )
-                yield self._graph, *(d._mapped(lambda value, _: self._own(value)) for d in dists)
+                own = [d._mapped(lambda v, _: self._gaps.refused(self._own(v))) for d in dists]
+                yield self._graph, *own
         except (TypeError, ValueError) as error:
             raise type(error)(f"In {name!r}: {error}") from None
         self._names.add(name)
@@ -185,8 +189,10 @@ class Model:
             raise ValueError(f"The model already has {name!r}. Choose another name.")
 
     def _own(self, value: Any) -> Symbol:
-        operands = list(operands_in(value))
-        symbol = lift(self._graph, value if operands else check.real_array("it", value))
+        known = variable_in(value) is None
+        symbol = lift(
+            self._graph, check.real_array("it", value) if known else admit(self._graph, value)
+        )
         if symbol.graph is not self._graph or not self._graph.leaves.issuperset(
             leaves(symbol.node)
         ):
@@ -196,21 +202,6 @@ class Model:
     def _term(self, name: str, dist: Distribution, value: Symbol) -> Term:
         self._terms.append(Term.of(name, dist, lift(self._graph, value.astype(FLOAT))))
         return self._terms[-1]
-
-
-class _Constant(np.ndarray[Any, Any]):
-    def __getitem__(self, key: Any) -> Any:
-        variable = next(operands_in(key), None)
-        if variable is None:
-            return super().__getitem__(key)
-        return lift(variable.graph, np.asarray(self))[key]
-
-
-def constant(data: ArrayLike) -> Any:
-    """An array that a model's integer variables can index."""
-    values = check.real_array("data", data)
-    whole = np.asarray(data).dtype.kind in "biu"
-    return (values.astype(INTEGER) if whole else values).view(_Constant)
 
 
 def _read_shape(shape: Any) -> tuple[int, ...]:

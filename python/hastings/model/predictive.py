@@ -11,6 +11,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Node, Symbol
 from hastings.model.distributions import Distribution
+from hastings.model.distributions.given import of_latent
 from hastings.model.expressions import leaves, values_at
 from hastings.model.parts import Latent, Term, places_of
 
@@ -39,7 +40,7 @@ def states_of(latents: list[Latent], values: Any) -> tuple[tuple[int, ...], Floa
     for latent in latents:
         if latent.name not in values:
             raise ValueError(f"There are no values of {latent.name!r}. Keep it, or give them.")
-        array = check.real_array(latent.name, values[latent.name])
+        array = of_latent(latent, latent.name, values[latent.name])
         split = array.ndim - len(latent.shape)
         if split < 0 or array.shape[split:] != latent.shape:
             raise ValueError(f"{latent.name} has shape {latent.shape}; got {array.shape}.")

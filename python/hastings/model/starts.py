@@ -9,6 +9,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
 from hastings.model.blocks import Block
 from hastings.model.conjugacy import MOST_VALUES
+from hastings.model.distributions.given import of_latent
 from hastings.model.expressions import Formula, ModelGraph, values_at
 from hastings.model.parts import Latent, Term, places_of
 from hastings.model.predictive import evaluated
@@ -29,7 +30,8 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
     for name, value in init.items():
         if (latent := named.get(name)) is None:
             raise ValueError(f"init names {name!r}, but the latents are {check.show(list(named))}.")
-        values = check.finite_array(argument := f"init[{name!r}]", value)
+        argument = f"init[{name!r}]"
+        values = check.finite_array(argument, of_latent(latent, argument, value))
         if latent.shape not in (values.shape, values.shape[1:]) and values.ndim:
             raise ValueError(
                 f"{argument} must have shape {latent.shape}, or that after an axis of chains; got "

@@ -10,9 +10,10 @@ import numpy as np
 
 from hastings import _arguments as check
 from hastings.graph import Graph, Symbol
-from hastings.graph.dispatch import is_known, lift, operands_in
+from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.distributions import FAMILIES
 from hastings.graph.symbol import FLOAT
+from hastings.model.distributions import given
 from hastings.model.distributions.tails import LOG_TAILS
 from hastings.model.expressions import ModelGraph
 
@@ -43,8 +44,8 @@ class Form(NamedTuple):
 
 def parameter(name: str, value: Any, must_be: str = "finite") -> Any:
     """A checked array, or a copy of an expression."""
-    if not is_known(value):
-        return lift(next(operands_in(value)).graph, value).astype(FLOAT)
+    if (expression := given.expression(value)) is not None:
+        return expression.astype(FLOAT)
     array = check.real_array(name, value)
     check.require(name, array, _RANGES[must_be](array), must_be)
     return array
@@ -56,13 +57,13 @@ def positive(name: str, value: Any) -> Any:
 
 def spelling(owner: object, **options: Any) -> tuple[str, Any]:
     """The one option that was given."""
-    given = [(name, value) for name, value in options.items() if value is not None]
-    if len(given) != 1:
+    chosen = [(name, value) for name, value in options.items() if value is not None]
+    if len(chosen) != 1:
         raise TypeError(
             f"{type(owner).__name__} takes exactly one of "
-            f"{', '.join(f'{name}=' for name in options)}; got {len(given)}."
+            f"{', '.join(f'{name}=' for name in options)}; got {len(chosen)}."
         )
-    return given[0]
+    return chosen[0]
 
 
 class Distribution(abc.ABC):
@@ -74,23 +75,33 @@ class Distribution(abc.ABC):
     _discrete = False
     _event = 0  # The axes of one value.
     _parameter_events: ClassVar[Mapping[str, int]] = {}
+    _limits: ClassVar[tuple[str, ...]] = ("low", "high")  # The arguments that a value may equal.
+    _sums_to_one = False
+    _given = given.Given()
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            cls.__init__ = given.noting_arguments(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, **parameters: Any) -> None:
         self._parameters = parameters
 
     def log_density(self, x: Any) -> Any:
         """At numbers, or at an expression of a model's variables, as for `Model.factor`."""
-        symbols = list(operands_in([x, *self._operands()]))
+        given.labels_of(self, "x", x)
+        expression = given.expression(x)
+        at = given.values_of(self, "x", x) if expression is None else expression
+        symbols = list(operands_in([at, *self._operands()]))
         g = symbols[0].graph if symbols else Graph()
         with np.errstate(all="ignore"):
-            bound, point = self._on(g), lift(g, parameter("x", x, "a number"))
+            bound, point = self._on(g), lift(g, parameter("x", at, "a number"))
             shape = np.broadcast_shapes(point.shape, *bound._shapes())
             point = lift(g, np.broadcast_to(point, shape))
             value = lift(g, bound._log_density(g, point))
         if isinstance(g, ModelGraph):
             g.densities[value.node] = bound, point
         known = value.known()
-        return value if known is None else np.array(known)[()]
+        return given.labelled_density(value, self, x) if known is None else np.array(known)[()]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

@@ -211,7 +211,7 @@ class Weibull(Standard):
 class Pareto(Standard):
     """It exceeds x with probability (scale / x)**shape, for x above `scale`."""
 
-    _family = "pareto"
+    _family, _limits = "pareto", ("scale",)
 
     def __init__(self, shape: Any, *, scale: Any) -> None:
         super().__init__(b=positive("shape", shape), scale=positive("scale", scale))

@@ -20,6 +20,7 @@ from hastings.model.distributions.base import (
     spelling,
 )
 from hastings.model.distributions.continuous import require_ordered
+from hastings.model.distributions.given import summing_to_one
 
 SUM_TOLERANCE = 1e-6
 _MOST_COMPARED = 32
@@ -31,7 +32,7 @@ def within(x: Any, low: Any, high: Any, value: Any) -> Any:
 
 
 def probabilities(value: Any) -> Any:
-    p = parameter("p", value, "from 0 to 1")
+    p = parameter("p", summing_to_one("p", value), "from 0 to 1")
     if not p.ndim:
         raise ValueError("p must hold a probability for each category; got one number.")
     if is_known(p):

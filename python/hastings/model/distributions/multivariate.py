@@ -58,7 +58,7 @@ class Constrained(Distribution):
 class Dirichlet(Constrained):
     """Probabilities along the last axis, with means proportional to `alpha`."""
 
-    _event = 1
+    _event, _sums_to_one = 1, True
     _parameter_events = {"alpha": 1}  # noqa: RUF012
 
     def __init__(self, alpha: Any) -> None:
@@ -134,7 +134,7 @@ class MultivariateNormal(Distribution):
     """Vectors along the last axis. Takes exactly one of the matrices `cov` and `precision`."""
 
     _event = 1
-    _parameter_events = {"mean": 1, "cov": 2}  # noqa: RUF012
+    _parameter_events = {"mean": 1, "cov": 2, "precision": 2}  # noqa: RUF012
 
     def __init__(self, mean: Any, *, cov: Any = None, precision: Any = None) -> None:
         name, value = spelling(self, cov=cov, precision=precision)
@@ -170,7 +170,7 @@ class Wishart(Constrained):
     """One positive definite matrix, with mean `df` times `scale`. `rate` is the inverse of that."""
 
     _event = 2
-    _parameter_events = {"scale": 2}  # noqa: RUF012
+    _parameter_events = {"scale": 2, "rate": 2}  # noqa: RUF012
 
     def __init__(self, df: Any, *, scale: Any = None, rate: Any = None) -> None:
         name, value = spelling(self, scale=scale, rate=rate)
