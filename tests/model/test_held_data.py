@@ -229,10 +229,18 @@ def test_the_code_of_a_missing_category_picks_no_group(codes):
 
 
 @pytest.mark.parametrize(
-    "index", [-1, [0, -1], np.arange(3) - 1, np.array([-1, -2, -1]), CODES % 3, np.int64(-1)]
+    "index", [-1, [0, -1], np.arange(3) - 1, np.array([-1, -2, -1]), CODES % 3, [-1]]
 )
 def test_counting_from_the_end_still_works(index):
     assert stated(lambda m, b: m.factor("f", b[index])) == pytest.approx(np.sum(B[index]))
+
+
+def test_one_code_at_a_time_is_checked_too():
+    b = hs.Model().latent("b", hs.Flat(), shape=3)
+    for code in CODES.iloc[2], pd.factorize(NAMES)[0][2]:
+        with pytest.raises(ValueError, match="missing category"):
+            b[code]
+    assert np.quantile(hs.constant(B), [0.5, 1, 1]).tolist() == [0.3, 1.2, 1.2]
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,7 @@ def require_no_missing_code(key: Any) -> None:
         return
     if indices.itemsize == np.dtype(np.intp).itemsize:  # pandas keeps its codes narrower.
         steps = np.diff(indices.ravel())
-        if (steps == 1).all() or (steps == -1).all():  # As in np.arange(n) - 1.
+        if steps.size and ((steps == 1).all() or (steps == -1).all()):  # As in np.arange(n) - 1.
             return
         written_out = isinstance(key, list | tuple) and all(type(k) is int for k in key)
         if written_out and len(set(key)) == len(key):  # As in [0, -1].

@@ -31,8 +31,9 @@ class _Constant(np.ndarray[Any, Any]):
     def __getitem__(self, key: Any) -> Any:
         if (variable := next(operands_in(key), None)) is not None:
             return with_labels(lift(variable.graph, np.asarray(self)), self.axis_labels)[key]
+        made_by_numpy = "axis_labels" not in vars(self)  # Its functions do count from the end.
         for part in key if isinstance(key, tuple) else (key,):
-            if not isinstance(part, int | slice | None):
+            if not (made_by_numpy or isinstance(part, int | slice | None)):
                 require_no_missing_code(part)
         return super().__getitem__(key)
 
