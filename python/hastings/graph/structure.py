@@ -221,6 +221,7 @@ def _linspace(g: Graph, start: Any, stop: Any, num: int = 50) -> Any:
     if start.shape or stop.shape or num < 2:
         g.refuse("it calls linspace on arrays, or for fewer than two points")
     start, stop = as_real(g, start), as_real(g, stop)
+    g.doubt(lift(g, ~np.isfinite(stop - start)).node)  # NumPy's versions differ there.
     return np.append(np.arange(num - 1) * ((stop - start) / (num - 1)) + start, stop)
 
 
