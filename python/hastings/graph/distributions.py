@@ -138,6 +138,7 @@ def _is_probability(p: Any, or_zero: bool = True) -> Any:
 def _student(f: Special, z: Any, df: Any) -> Any:
     if isinstance(df, float) and df == np.inf:
         return -0.5 * z**2 - LOG_ROOT_2PI
+    f.graph.doubt(lift(f.graph, df == np.inf).node)
     height = log_rising(f, df / 2, 0.5) - 0.5 * (np.log(df) + math.log(math.pi))
     return height - (df + 1) / 2 * f("log1p_square", z / np.sqrt(df))
 
@@ -181,7 +182,7 @@ FAMILIES = {
     "t": Family(("df",), _student),
     "skewnorm": Family(
         ("a",),
-        lambda f, z, a: _LOG_2 - LOG_ROOT_2PI - 0.5 * z**2 + f("log_ndtr", a * z),
+        lambda f, z, a: _LOG_2 - LOG_ROOT_2PI - 0.5 * z**2 + f("log_ndtr", f("chain", a, z)),
         valid=np.isfinite,
     ),
     "uniform": Family((), lambda f, z: 0.0 * z, _beyond_unit),

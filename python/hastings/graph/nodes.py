@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -43,6 +44,11 @@ class Node:
         return f"<Node {self.number}: {self.op}, size {self.size}>"
 
 
+def counter() -> Iterator[int]:
+    """From Python 3.14 on, `itertools.count` cannot be pickled, and a model must be."""
+    return iter(range(sys.maxsize))
+
+
 def ancestry(outputs: Iterable[Node]) -> list[Node]:
     """The nodes that the outputs depend on, themselves included, each after its arguments."""
     waiting = list(outputs)
@@ -63,12 +69,13 @@ class Graph:
     """
 
     largest_factorised = 128  # Beyond this, LAPACK on one matrix beats elimination in lanes.
+    mimics_numpy = False  # Whether it stands for a real function, whose every habit it must share.
 
     def __init__(self, numbers: Iterator[int] | None = None) -> None:
         self._nodes: dict[Any, Node] = {}
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
-        self._numbers = numbers or itertools.count()
+        self._numbers = numbers or counter()
         self.interval = Intervals()
 
     def refuse(self, reason: str) -> NoReturn:

@@ -15,7 +15,7 @@ from hastings.graph import Graph, Node, Program, Symbol
 from hastings.graph.dispatch import lift
 from hastings.graph.fusion import before_jumps
 from hastings.graph.intervals import REALS, Interval
-from hastings.graph.nodes import ancestry
+from hastings.graph.nodes import ancestry, counter
 from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 
 Seeds = NDArray[np.uint64]
@@ -36,7 +36,7 @@ class ModelGraph(Graph):
         self.densities: dict[Node, tuple[Any, Symbol]] = {}
         self.identities: dict[Node, Node] = {}
         self.leaves: set[Node] = set()
-        self._serial = itertools.count()
+        self._serial = counter()
 
     def refuse(self, reason: str) -> NoReturn:
         raise TypeError(

@@ -11,6 +11,7 @@ from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Node, Symbol
 from hastings.model.distributions import Distribution
+from hastings.model.distributions.given import of_latent
 from hastings.model.expressions import ModelGraph, Substitution, leaves, starts_of, values_at
 from hastings.model.parts import Latent, Term
 from hastings.model.simplifying import simplified
@@ -47,7 +48,7 @@ def side_by_side(
     for latent in latents:
         if latent.name not in values:
             raise ValueError(f"There are no values of {latent.name!r}. Keep it, or give them.")
-        array = check.real_array(latent.name, values[latent.name])
+        array = of_latent(latent, latent.name, values[latent.name])
         split = array.ndim - len(latent.shape)
         if split < 0 or array.shape[split:] != latent.shape:
             raise ValueError(f"{latent.name} has shape {latent.shape}; got {array.shape}.")

@@ -10,10 +10,11 @@ import numpy as np
 from hastings import _arguments as check
 from hastings.graph import Graph, Symbol
 from hastings.graph.counting import Magnitude, Special, log_complement
-from hastings.graph.dispatch import is_known, lift, operands_in
+from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.distributions import FAMILIES, PositiveFamily, UnitFamily
 from hastings.graph.intervals import Interval
 from hastings.graph.symbol import FLOAT
+from hastings.model.distributions import given
 from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.distributions.tails import LOG_TAILS
 from hastings.model.distributions.variates import VARIATES
@@ -56,8 +57,8 @@ class Form(NamedTuple):
 
 def parameter(name: str, value: Any, must_be: str = "finite") -> Any:
     """A checked array, or a copy of an expression."""
-    if not is_known(value):
-        return lift(next(operands_in(value)).graph, value).astype(FLOAT)
+    if (expression := given.expression(value)) is not None:
+        return expression.astype(FLOAT)
     array = check.real_array(name, value)
     check.require(name, array, _RANGES[must_be](array), must_be)
     return array
@@ -69,13 +70,13 @@ def positive(name: str, value: Any) -> Any:
 
 def spelling(owner: object, **options: Any) -> tuple[str, Any]:
     """The one option that was given."""
-    given = [(name, value) for name, value in options.items() if value is not None]
-    if len(given) != 1:
+    chosen = [(name, value) for name, value in options.items() if value is not None]
+    if len(chosen) != 1:
         raise TypeError(
             f"{type(owner).__name__} takes exactly one of "
-            f"{', '.join(f'{name}=' for name in options)}; got {len(given)}."
+            f"{', '.join(f'{name}=' for name in options)}; got {len(chosen)}."
         )
-    return given[0]
+    return chosen[0]
 
 
 class Distribution(abc.ABC):
@@ -88,6 +89,13 @@ class Distribution(abc.ABC):
     _event = 0  # The axes of one value.
     _link: Link = IDENTITY
     _parameter_events: ClassVar[Mapping[str, int]] = {}
+    _limits: ClassVar[tuple[str, ...]] = ("low", "high")  # The arguments that a value may equal.
+    _sums_to_one = False
+    _given = given.Given()
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            cls.__init__ = given.noting_arguments(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, **parameters: Any) -> None:
         self._parameters = parameters
@@ -99,7 +107,7 @@ class Distribution(abc.ABC):
             value = lift(g, bound._log_density(g, point))
         if isinstance(g, ModelGraph):
             g.densities[value.node] = bound, point
-        return _unless_known(value)
+        return self._as_given(value, x)
 
     def log_cdf(self, x: Any) -> Any:
         """The logarithm of P(X <= x), however small that is."""
@@ -118,16 +126,24 @@ class Distribution(abc.ABC):
     @np.errstate(all="ignore")
     def _log_probability(self, formula: Callable[..., Any], **points: Any) -> Any:
         g, bound, symbols = self._at(**points)
-        return _unless_known(lift(g, formula(bound, g, *symbols)))
+        return self._as_given(lift(g, formula(bound, g, *symbols)), next(iter(points.values())))
 
     def _at(self, **points: Any) -> tuple[Graph, Self, list[Symbol]]:
         """Itself and the points on one graph, with the points broadcast against its parameters."""
+        for name, x in points.items():
+            given.labels_of(self, name, x)
+            expression = given.expression(x)
+            points[name] = given.values_of(self, name, x) if expression is None else expression
         operands = list(operands_in([*points.values(), *self._operands()]))
         g = operands[0].graph if operands else Graph()
         bound = self._on(g)
         symbols = [lift(g, parameter(name, x, "a number")) for name, x in points.items()]
         shape = np.broadcast_shapes(*(symbol.shape for symbol in symbols), *bound._shapes())
         return g, bound, [lift(g, np.broadcast_to(symbol, shape)) for symbol in symbols]
+
+    def _as_given(self, value: Symbol, x: Any) -> Any:
+        known = value.known()
+        return given.labelled_density(value, self, x) if known is None else np.array(known)[()]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -231,11 +247,6 @@ class Distribution(abc.ABC):
     def _location_and_scale(self) -> tuple[Any, Any] | None:
         """If standardising by these gives a law with no variable in it."""
         return None
-
-
-def _unless_known(value: Symbol) -> Any:
-    known = value.known()
-    return value if known is None else np.array(known)[()]
 
 
 def known_or(value: Any, otherwise: float) -> Any:

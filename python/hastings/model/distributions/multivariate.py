@@ -64,7 +64,7 @@ class Constrained(Distribution):
 class Dirichlet(Constrained):
     """Probabilities along the last axis, with means proportional to `alpha`."""
 
-    _event, _link = 1, LOG
+    _event, _link, _sums_to_one = 1, LOG, True
     _parameter_events = {"alpha": 1}  # noqa: RUF012
 
     def __init__(self, alpha: Any) -> None:
@@ -213,7 +213,7 @@ class Wishart(Constrained):
     """One positive definite matrix, with mean `df` times `scale`. `rate` is the inverse of that."""
 
     _event = 2
-    _parameter_events = {"scale": 2}  # noqa: RUF012
+    _parameter_events = {"scale": 2, "rate": 2}  # noqa: RUF012
 
     def __init__(self, df: Any, *, scale: Any = None, rate: Any = None) -> None:
         name, value = spelling(self, scale=scale, rate=rate)
