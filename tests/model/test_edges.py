@@ -15,10 +15,11 @@ JUMPS = [
     lambda k: (k / 10) ** 2 <= 0.3**2,
 ]
 DATA = np.array([np.nan, -np.inf, 0, 1] * 10)
+WITHOUT_GAPS = np.array([2, -np.inf, 0, 1] * 10)
 EXPONENTIALS = [
     lambda k: np.isnan(np.exp(k + DATA)),
-    lambda k: np.exp(k + DATA) > 0,
-    lambda k: np.exp(k + DATA) >= 0,
+    lambda k: np.exp(np.sqrt(k - 1) + WITHOUT_GAPS) > 0,
+    lambda k: np.exp(np.sqrt(k - 1) + WITHOUT_GAPS) >= 0,
     lambda k: np.exp(np.log(k)) <= 0,
     lambda k: np.exp(np.log(k[0])) > 0,
     lambda k: np.isnan(2 * np.exp(np.sqrt(k - 2))),

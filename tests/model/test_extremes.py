@@ -116,6 +116,8 @@ def test_the_ends_of_the_support(dist, x, expected):
             lambda: mp.log(mpf(1000) ** 2 / 2 + mpf(1000) ** 3 / 6) - 1000,
         ),
         (hs.Geometric(p=1e-20), 1e15, 1e15 + 3, lambda: mp.log(4e-20) - 1e-5),
+        (hs.Beta(1e-17, 1e-17), 0.1, 0.9, lambda: mp.log(1e-17 * mp.log(9))),
+        (hs.Weibull(1e-17, scale=1), 1, 100, lambda: mp.log(1e-17 * mp.log(100)) - 1),
         (hs.DiscreteUniform(low=-2, high=7), 0, np.inf, lambda: mp.log(0.8)),
         (hs.Truncated(hs.Exponential(rate=1), low=900), 0, 901, lambda: mp.log(-mp.expm1(-1))),
         (hs.Poisson(rate=3), 1.2, 1.8, lambda: -mp.inf),
@@ -246,7 +248,7 @@ def test_counts_past_the_integers_are_refused():
     "term",
     [
         lambda u: hs.NegativeBinomial(n=np.exp(40 * u), mean=8 * u).log_density(10),
-        lambda u: hs.NegativeBinomial(n=np.exp(u), mean=3e6 * u).log_density(2e6),
+        lambda u: hs.NegativeBinomial(n=np.exp(u), mean=3e8 * u).log_density(2e8),
         lambda u: hs.Gamma(3 * u, rate=u).log_density([0.1, 3, 50]),
         lambda u: hs.Beta(3 * u, u).log_density([0.01, 0.7]),
         lambda u: hs.StudentT(3 * u, u).log_density([-5, 1]),

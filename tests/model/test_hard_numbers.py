@@ -2,6 +2,7 @@
 standard errors."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
@@ -230,3 +231,45 @@ def test_rounding_takes_no_walk_past_a_bound():
     starts = 0.9999 - 2e-16 * RNG(1).integers(1, 9, (64, 200))
     result = unchecked(m, {"p": starts}, warmup=0, draws=20, rng=1)
     assert result["p"].max() < 0.9999
+
+
+def test_variables_that_round_to_a_bound_are_still_told_apart():
+    m = hs.Model()
+    p, rate = m.latent("p", hs.Beta(2, 1e-3), 2), m.latent("rate", hs.Gamma(1e-3, rate=1), 2)
+    m.observe("k", hs.Binomial(n=5, logit=np.log(p / (1 - p))), [5, 5])
+    m.derive("halves", np.stack([p[0] < p[1], rate[0] <= rate[1], rate[0] / rate.sum()]))
+    m.derive("digits", np.log10(rate.max()))
+    result = hs.sample(m, rng=1)
+    assert_mean(result["halves"], 0.5)
+    assert_mean(result["digits"], -(500 + np.euler_gamma) / np.log(10))
+    assert np.isfinite(m.log_likelihood(result)["k"]).all()
+
+
+def test_groups_that_are_far_apart_beside_their_spread():
+    groups, m = np.arange(200) % 4, hs.Model()
+    noise = 1e-3 * RNG(1).normal(size=200)
+    means, precision = (
+        m.latent("means", hs.Flat(), 4),
+        m.latent("precision", hs.Gamma(1, rate=1e-9)),
+    )
+    m.observe("y", hs.Normal(means[groups], precision=precision), 86400 * groups + noise)
+    squares = sum(50 * noise[groups == k].var() for k in range(4))
+    assert_mean(hs.sample(m, rng=1)["precision"], 99 / (1e-9 + squares / 2))
+
+
+def test_slopes_on_the_year_by_group():
+    groups, year, m = np.arange(200) % 20, 2010.0 + np.arange(200) // 20, hs.Model()
+    a, b, y = m.latent("a", hs.Flat(), 20), m.latent("b", hs.Flat(), 20), RNG(1).normal(size=200)
+    m.observe("y", hs.Normal(a[groups] + b[groups] * year, sd=1), y)
+    assert_mean(hs.sample(m, rng=1)["b"], np.polyfit(year[::20], y.reshape(10, 20), 1)[0])
+
+
+def test_intervals_in_a_table_keep_the_labels_of_its_rows():
+    frame, m = (
+        pd.DataFrame({"x": [1, 2], "low": [0, 1], "high": [1, 3]}, index=["a", "b"]),
+        hs.Model(),
+    )
+    dist = hs.IntervalCensored(hs.Normal(m.latent("b", hs.Flat()) * frame.x, sd=1))
+    with pytest.raises(ValueError, match="labels"):
+        m.observe("y", dist, frame[["low", "high"]][::-1])
+    m.observe("y", dist, frame[["low", "high"]])

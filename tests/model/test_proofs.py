@@ -225,3 +225,96 @@ def test_data_that_draw_an_index_to_the_end_are_reported():
     m.observe("y", hs.Normal(hs.constant(np.arange(40.0))[k], sd=1), 60)
     with pytest.warns(hs.ConvergenceWarning, match="can be 40"):
         hs.sample(m, rng=1)
+
+
+def test_an_index_is_not_refused_for_what_has_no_probability():
+    m = hs.Model()
+    x, k = m.latent("x", hs.Uniform(low=0, high=3)), m.latent("k", hs.Poisson(rate=2))
+    m.observe("y", hs.Normal(hs.constant(MEANS)[np.floor(x).astype(int)], sd=1), 20)
+    m.factor("guarded", np.where(k < 3, -hs.constant(MEANS)[k], -np.inf))
+    assert_mean(hs.sample(m, rng=1)["x"], 1.5)
+
+
+def with_an_outlier(state):
+    """The prior holds t near 60, far beyond where each spelling's plain arithmetic fails."""
+    m = hs.Model()
+    state(m, m.latent("t", hs.Normal(60, sd=0.01)))
+    return m
+
+
+def fails(chance):
+    return lambda m, t: m.observe("y", hs.Bernoulli(p=chance(t)), 0)
+
+
+def middle_category(m, t):
+    low, high = special.ndtr(t / 4), special.ndtr(t / 4 + 1)
+    m.observe("y", hs.Categorical(p=np.stack([low, high - low, 1 - high])), 1)
+
+
+def softmax(m, t):
+    weights = np.exp(np.stack([0 * t, 20 * t]))
+    m.observe("y", hs.Categorical(p=weights / weights.sum()), 0)
+
+
+def mixture(m, t):
+    densities = np.exp(hs.Normal([0, 0], sd=1).log_density(t * np.ones((3, 1))))
+    m.factor("y", np.log(([0.3, 0.7] * densities).sum(axis=1)) / 3)
+
+
+@pytest.mark.parametrize(
+    ("state", "exact"),
+    [
+        (fails(lambda t: 0.5 * (1 + special.erf(t / 2**0.5))), lambda t: special.log_ndtr(-t)),
+        (fails(lambda t: special.erfc(-t / 2**0.5) / 2), lambda t: special.log_ndtr(-t)),
+        (fails(lambda t: 0.5 + 0.5 * np.tanh(t)), lambda t: -2 * t),
+        (fails(lambda t: np.exp(hs.Logistic(scale=1).log_cdf(t))), lambda t: -t),
+        (middle_category, lambda t: np.log(special.ndtr(-t / 4) - special.ndtr(-t / 4 - 1))),
+        (softmax, lambda t: -20 * t),
+        (mixture, lambda t: hs.Normal(0, sd=1).log_density(t)),
+        (lambda m, t: m.factor("y", -np.log(1 + np.exp(20 * t))), lambda t: -20 * t),
+    ],
+)
+def test_other_spellings_keep_their_digits_in_a_run_and_after_it(state, exact):
+    m = with_an_outlier(state)
+    result = hs.sample(m, rng=1)
+    t = result["t"]
+    assert t.min() > 59
+    assert result.log_density == pytest.approx(hs.Normal(60, sd=0.01).log_density(t) + exact(t))
+    assert m.log_density(result) == pytest.approx(result.log_density)
+    for found in m.log_likelihood(result).values():
+        assert found == pytest.approx(exact(t))
+    m.posterior_predictive(result, rng=1)
+
+
+def test_a_wall_that_rounding_builds_is_reported():
+    m = with_an_outlier(fails(lambda t: (1 + np.exp(-t)) ** -2.0))
+    with pytest.warns(hs.ConvergenceWarning, match="'y' takes the logarithm of a number"):
+        hs.sample(m, {"t": 0}, draws=200, rng=1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_audit_allows_for_the_rounding_of_the_model_as_written(seed):
+    m, n = hs.Model(), np.arange(300.0)
+    times = 1.7e9 + 60 * n + 1e-3 * np.random.default_rng(1).normal(size=300)
+    m.observe("y", hs.Normal(np.c_[n**0, n] @ m.latent("b", hs.Flat(), 2), sd=1e-3), times)
+    assert hs.sample(m, rng=seed).converged
+
+
+@pytest.mark.parametrize(
+    "mean",
+    [
+        lambda b, x: np.where(b > x, 1, 2),
+        lambda b, x: np.where(b > 0, b * x, 0),
+        lambda b, x: abs(x) ** b,
+        lambda b, x: special.ndtr(b * x),
+    ],
+)
+def test_a_missing_covariate_is_refused_wherever_it_decides(mean):
+    m, x = hs.Model(), np.array([1, np.nan, 2])
+    b = m.latent("b", hs.Normal(0, sd=1))
+    with pytest.raises(ValueError, match=r"NaN at \[1\]"):
+        m.observe("y", hs.Normal(mean(b, x), sd=1), [0, 0, 0])
+    m.observe("y", hs.Normal(np.where(np.isnan(x), 0, mean(b, x)), sd=1), [0, 0, 0])
+    m.factor(
+        "f", np.nan_to_num(b * x) + hs.Normal(b, sd=1).log_mass([-np.inf, 0, 0], [np.inf, 1, 2])
+    )

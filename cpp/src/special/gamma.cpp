@@ -36,16 +36,14 @@ double digamma(double x) {
 }
 
 double log_rising(double x, double step) {
-  // From here up, three terms of Stirling's series give its change to rounding.
-  constexpr double start = 100;
-  double total = 0;
-  for (; x < start; ++x) total -= std::log1p(step / x);
-  const double growth = std::log1p(step / x);
-  const auto change = [&](double power) {
-    return std::expm1(-power * growth) / std::pow(x, power);
-  };
-  return total + (x - 0.5) * growth + step * (std::log(x + step) - 1) + change(1) / 12 -
-         change(3) / 360 + change(5) / 1260;
+  constexpr double tiny_step = 1e-5;  // Below it the midpoint's slope beats a difference.
+  double excess = 0, total = 0;       // Of the product of the 1 + step / x, over 1.
+  if (x < 1) total = -std::log1p(step / x++);
+  for (; x < digamma_start; ++x) excess += step / x * (1 + excess);
+  const double series = step < tiny_step ? -step * digamma_series(x + step / 2)
+                                         : stirling_series(1 / (x + step)) - stirling_series(1 / x);
+  return total - std::log1p(excess) + (x - 0.5) * std::log1p(step / x) +
+         step * (std::log(x + step) - 1) + series;
 }
 
 double log_poisson_peak(double k) {

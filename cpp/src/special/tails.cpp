@@ -14,14 +14,15 @@ constexpr double tolerance = 2 * std::numeric_limits<double>::epsilon();
 /// Series and continued fractions take about the root of the shape in terms, so past this shape
 /// the density is integrated instead.
 constexpr double large_shape = 200;
+/// Below this shape nearly all of the mass may be on one side of a point, so that the other side
+/// needs each part of the logarithm to be exact near 0.
+constexpr double tiny_shape = 0.01;
 constexpr double most_terms = 2000;
 
 /// log(1 - exp x) (Maechler, 2012).
 double log_complement(double x) {
   return x > -std::numbers::ln2 ? std::log(-std::expm1(x)) : std::log1p(-std::exp(x));
 }
-
-double log_expit(double t) { return std::min(t, 0.0) - std::log1p(std::exp(-std::abs(t))); }
 
 /// log(1 + x) - x, for any x.
 double remainder(double x) { return poisson_shortfall(1, x, std::log1p(x)); }
@@ -105,7 +106,7 @@ double log_gamma_tail(double a, double x, double log_x, bool upper) {
     tail = front - std::log(continued_fraction(x + 1 - a, [&](double n) {
              return std::pair(n * (a - n), x + 1 - a + 2 * n);
            }));
-  } else if (a < 1) {  // Nearly all of the mass may be below, so each part must be exact near 0.
+  } else if (a < tiny_shape) {
     const double rest = integrated_series(a, [&](double n) { return -x / n; });
     tail = a * log_x - log_rising(1, a) + std::log1p(a * rest);
   } else {
@@ -118,13 +119,22 @@ double log_gamma_tail(double a, double x, double log_x, bool upper) {
 
 /// A point x of the unit interval, with y = 1 - x.
 struct Proportion {
-  explicit Proportion(double logit)
-      : log_x(log_expit(logit)), log_y(log_expit(-logit)), x(std::exp(log_x)), y(std::exp(log_y)) {}
   double log_x, log_y, x, y;
+
+  static Proportion at(double logit) {
+    const double odds = std::exp(-std::abs(logit)), larger = 1 / (1 + odds);
+    const double log_larger = -std::log1p(odds);
+    const Proportion above{log_larger, log_larger - std::abs(logit), larger, odds * larger};
+    return logit > 0 ? above : above.opposite();
+  }
+
+  Proportion opposite() const { return {log_y, log_x, y, x}; }
 };
 
 /// The logarithm of x^a y^b / B(a, b), the density of the logit.
 double log_beta_front(double a, double b, const Proportion& p) {
+  if (a + b < large_shape)
+    return a * p.log_x + b * p.log_y + log_gamma(a + b) - log_gamma(a) - log_gamma(b);
   const double excess = b * p.x - a * p.y, log_total = std::log(a + b);
   return std::log(a) + std::log(b) - log_total + log_poisson_peak(a) + log_poisson_peak(b) -
          log_poisson_peak(a + b) + poisson_shortfall(a, excess, log_total + p.log_x) +
@@ -144,7 +154,7 @@ double log_beta_near_zero(double a, double b, const Proportion& p) {
     const double rising = std::max(slope, std::numeric_limits<double>::min());
     return log_beta_front(a, b, p) + log_integral_downhill(rising, (a + b) * x * y, bend);
   }
-  if (a < 1) {
+  if (a < tiny_shape) {
     const double rest = integrated_series(a, [&](double n) { return (n - b) * x / n; });
     return a * p.log_x + log_rising(b, a) - log_rising(1, a) + std::log1p(a * rest);
   }
@@ -181,9 +191,11 @@ double log_beta_below(double a, double b, double logit) {
   if (!(a > 0 && b > 0 && a + b < infinity) || std::isnan(logit)) return not_a_number;
   if (std::isinf(logit)) return std::min(logit, 0.0);
   const double offset = std::min(a, b) > large_shape ? 0 : 1;
-  const Proportion p(logit);
+  const Proportion p = Proportion::at(logit);
+  if (b == 1) return a * p.log_x;  // These two serve zero truncation.
+  if (a == 1 && b * p.x > tolerance) return log_complement(b * p.log_y);
   if ((b + offset) * p.x < (a + offset) * p.y) return log_beta_near_zero(a, b, p);
-  return log_complement(log_beta_near_zero(b, a, Proportion(-logit)));
+  return log_complement(log_beta_near_zero(b, a, p.opposite()));
 }
 
 }  // namespace hastings::special

@@ -15,7 +15,10 @@ from hastings.graph.elementwise import UFUNCS, broadcast
 from hastings.graph.nodes import Graph
 from hastings.graph.symbol import Symbol
 
-_MOST_MODERATE = 1e5  # Up to here the textbook formulas are right to about 1e-10.
+# The textbook formulas are off by about 1e-15 of a count. That is never to matter for one number,
+# or for the sum of them all.
+_MOST_MODERATE, _MOST_MODERATE_TOTAL = 1e7, 1e12
+_MOST_MODERATE_FOLDED = 1e5  # Where nothing is variable, speed is no object.
 _SERIES_REACH = 0.25  # Of the core's log1p_remainder.
 
 
@@ -31,7 +34,9 @@ class Special:
         return Symbol.of(g, UFUNCS[name](g, *nodes) if name in UFUNCS else g(name, *nodes), shape)
 
     def is_moderate(self, count: Any) -> bool:
-        return self.graph.interval(lift(self.graph, count).node).high <= _MOST_MODERATE
+        g, node = self.graph, lift(self.graph, count).node
+        most = _MOST_MODERATE_FOLDED if type(g) is Graph else _MOST_MODERATE
+        return g.interval(node).high <= min(most, _MOST_MODERATE_TOTAL / max(node.size, 1))
 
 
 class Magnitude(NamedTuple):

@@ -155,7 +155,9 @@ class _Sweep:
         x = args[k]
         if op in _SLOPES:
             return self._times(seed, _SLOPES[op](g, x, node))
-        if op in ("add", "copy", "sum") or (k == 0 and op in ("subtract", "gap", "remainder")):
+        if op in ("add", "copy", "sum", "scaled") or (
+            k == 0 and op in ("subtract", "gap", "remainder")
+        ):
             return seed
         if op in ("negative", "subtract", "gap"):
             return g("negative", seed)

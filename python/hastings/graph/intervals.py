@@ -219,7 +219,7 @@ _ELEMENTWISE: dict[str, Callable[..., Interval]] = {
     "not": lambda a: _ONE if a == _ZERO else _TRUTH if a.holds(0) else _ZERO,
     "where": _where,
     "concatenate": _hull,
-    **dict.fromkeys(["copy", "slice", "gather", "take", "fixed"], lambda a, *_: a),
+    **dict.fromkeys(["copy", "slice", "gather", "take", "fixed", "scaled"], lambda a, *_: a),
     "uniform_variates": lambda _: UNIT,
     **dict.fromkeys(["normal_variates", "input"], lambda *_: REALS),
 }
@@ -244,6 +244,8 @@ def _of(node: "Node", args: list[Interval]) -> Interval:
         count = node.extent[1] if op == "matmul" else node.args[-1].size
         count = max(count, node.args[0].size) if op == "dot" else count
         return _total(functools.reduce(_multiply, args), count, count)
+    if op == "search":
+        return Interval(0.0, float(node.extent[0]))
     if op in ("scatter", "put", "cumsum"):
         return _total(args[0], op == "cumsum", node.args[0].size)
     return ANYTHING

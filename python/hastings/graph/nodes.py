@@ -251,6 +251,10 @@ class Graph:
         """The same values as they were computed, of which no algebra or proof knows anything."""
         return node if node.constant else self.node("rounded", (node,), node.size)
 
+    def scaled(self, total: Node) -> Node:
+        """The same values: a sum of exponentials of which the largest is 1, so it needs no care."""
+        return total if total.constant else self.node("scaled", (total,), total.size)
+
     def concatenate(self, parts: Sequence[Node]) -> Node:
         parts = [part for part in parts if part.size]
         if len(parts) == 1:

@@ -15,7 +15,7 @@ from hastings.graph.operations import COSTS, ELEMENTWISE, REDUCING
 from hastings.graph.schedule import Stage, schedule, span, streams
 
 # These are part or all of their first operand.
-_VIEWS = ("slice", "fixed", "rounded", "log_determinant")
+_VIEWS = ("slice", "fixed", "rounded", "scaled", "log_determinant")
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
 _STEP_COST = 3
 _CUBIC = {"matmul": 1.0, "solve": 1.0, "substitute": 0.5, "lu": 0.4, "cholesky": 0.2}

@@ -151,7 +151,8 @@ def logsumexp(g: Graph, a: Any, axis: Any = None, b: Any = None, keepdims: bool 
     top = _max(g, a, axis, keepdims=True)
     shift = np.where(np.isfinite(top), top, 0.0)
     shift = Symbol.of(g, g.fixed(lift(g, shift).node), shift.shape)
-    total = np.log(_sum(g, np.exp(a - shift), axis, keepdims=True)) + shift
+    total = lift(g, _sum(g, np.exp(a - shift), axis, keepdims=True))
+    total = np.log(Symbol.of(g, g.scaled(total.node), total.shape)) + shift
     return total if keepdims else np.squeeze(total, tuple(_axes(a, axis)))[()]
 
 

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hastings._arguments import Floats
 from hastings.graph import Node
-from hastings.model.expressions import Formula, starts_of
+from hastings.model.expressions import Formula, ModelGraph, Substitution, starts_of, values_at
 from hastings.model.lookups import find_stray
 from hastings.model.model import Model
+from hastings.model.parts import Latent, Term, places_of
+from hastings.model.rounding import shaken
+from hastings.model.simplifying import simplified
 
 # A difference of a hundredth of a nat moves no mean by more than that share of its sd.
 _TOLERANCE, _RELATIVE_TOLERANCE = 1e-2, 1e-10
+_JITTERS, _JITTERS_ALLOWED = 3, 20
 
 
 def audit(
@@ -31,12 +34,21 @@ def audit(
     total = g.held(g.total(g.sum(term.node) for term in model._terms))
     found = in_chains(own)(states)
     values, claimed = found[:, :-1], log_density + found[:, -1]
-    plain = Formula([total], starts_of(own), fuse=False)(values)[:, 0]
-    wrong = _differ(claimed, plain)
-    if wrong.any() and (carries_logarithms or not np.isfinite(plain[wrong]).any()):
-        # As written it has underflowed, so only its logarithms can be asked.
-        plain, correction = in_chains([total])(states).T
-        wrong &= _differ(claimed := log_density + correction, plain)
+    as_written = Formula([total], starts_of(own), fuse=False)
+    plain = as_written(values)[:, 0]
+    slack = _TOLERANCE + _RELATIVE_TOLERANCE * abs(claimed)
+    if (wrong := ~(abs(claimed - plain) <= slack)).any():
+        slack += _JITTERS_ALLOWED * _rounding(model, as_written, values, plain)
+        wrong = ~(abs(claimed - plain) <= slack)
+        inputs = {node: g.leaf(node.size) for node in own}
+        rough = shaken(g, Substitution(g, inputs)(total))
+        lost = ~(
+            abs(values_at([rough], starts_of([*inputs.values()]), values)[0][:, 0] - plain) <= slack
+        )
+        if (excused := wrong & (carries_logarithms | lost | ~np.isfinite(plain))).any():
+            # As written it has lost its digits, so only its logarithms can be asked.
+            careful, correction = in_chains([total])(states).T
+            wrong &= ~(excused & (abs(log_density + correction - careful) <= slack))
     if wrong.any():
         k = wrong.argmax()
         return [
@@ -49,5 +61,26 @@ def audit(
     return [stray] if stray else []
 
 
-def _differ(claimed: Floats, plain: Floats) -> NDArray[np.bool_]:
-    return np.asarray(~(abs(claimed - plain) <= _TOLERANCE + _RELATIVE_TOLERANCE * abs(claimed)))
+def _rounding(model: Model, density: Formula, values: Floats, plain: Floats) -> float:
+    """How far the last bits of the real variables move the log density."""
+    real = np.repeat(
+        [not v.integer for v in model._latents], [v.value.size for v in model._latents]
+    )
+    steps = np.random.default_rng(0).integers(-2, 3, (_JITTERS, *values.shape)) * real
+    changes = [density(values + step * np.spacing(values))[:, 0] - plain for step in steps]
+    return float(np.max(np.abs(changes), where=np.isfinite(changes), initial=0))
+
+
+def walls(g: ModelGraph, latents: list[Latent], terms: list[Term], states: Floats) -> list[str]:
+    """The terms of the chains' own log density that have lost their digits at these states."""
+    totals = simplified(g, *(g.sum(term.node) for term in terms))
+    pairs = {term: (node, shaken(g, node)) for term, node in zip(terms, totals, strict=True)}
+    gaps = {term: g("subtract", *pair) for term, pair in pairs.items() if pair[0] is not pair[1]}
+    found = values_at(list(gaps.values()), places_of(latents), states)
+    return [
+        f"At some draws {term.name!r} takes the logarithm of a number that rounding has nearly "
+        "made 0 or infinite, so mass beyond them is being lost. Work with logarithms there: "
+        "logit=, log_rate=, np.logaddexp, or a distribution's log_cdf and log_mass."
+        for term, gap in zip(gaps, found, strict=True)
+        if (abs(gap) > _TOLERANCE).any()
+    ][:1]

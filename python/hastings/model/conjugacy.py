@@ -75,8 +75,10 @@ def _joint_forms(block: Block) -> list[Form] | None:
     return sorted(forms, key=lambda form: -form.u.size)
 
 
-def are_collinear(g: ModelGraph, terms: Mapping[Latent, list[Term]]) -> bool:
-    """Whether some of these are Gaussian, with predictors that only orthogonal steps tell apart."""
+def are_collinear(
+    g: ModelGraph, terms: Mapping[Latent, list[Term]], limit: float = _COLLINEAR
+) -> bool:
+    """Whether some of these are Gaussian, with predictors that only a joint update tells apart."""
     small = [latent for latent in terms if latent.unbounded and latent.size <= MOST_JOINT]
     gaussian = [latent for latent in small if affine_forms(Block.of(g, [latent], terms[latent]))]
     if sum(latent.size for latent in gaussian) < 2:
@@ -91,7 +93,7 @@ def are_collinear(g: ModelGraph, terms: Mapping[Latent, list[Term]]) -> bool:
         return False
     table = found.data.reshape(block.size, -1).T
     lengths, left = np.linalg.norm(table, axis=0), abs(np.diagonal(np.linalg.qr(table, "r")))
-    return bool(((_SINGULAR * lengths < left) & (left < _COLLINEAR * lengths)).any())
+    return bool(((_SINGULAR * lengths < left) & (left < limit * lengths)).any())
 
 
 def joint_normal(block: Block) -> Node | None:
@@ -246,7 +248,7 @@ def enumeration(block: Block) -> Enumeration | None:
     for below, height in zip(sums[1:-1], heights[1:], strict=True):
         passed = g("less_equal", below, threshold)
         drawn, chosen = g("add", drawn, passed), g("where", passed, height, chosen)
-    log_total = g("add", top, g("log", g.rounded(sums[-1])))  # It is at least 1, and needs no care.
+    log_total = g("add", top, g("log", g.scaled(sums[-1])))
     return Enumeration(drawn, g("subtract", chosen, log_total), heights)
 
 

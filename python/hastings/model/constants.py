@@ -1,5 +1,6 @@
 """Data in a model's expressions."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,12 @@ from hastings.graph import Node, Symbol
 from hastings.graph.admission import require_no_missing_code
 from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.labelled import with_labels
+from hastings.graph.nodes import ancestry
+from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 from hastings.graph.symbol import INTEGER
 from hastings.model.expressions import unseen
 
-# Where an operand of one of these is NaN, so is the result.
-_SPREADING = frozenset(
-    [
-        *("add", "subtract", "multiply", "divide", "negative", "absolute", "copy", "sqrt"),
-        *("exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "maximum", "minimum"),
-        *("logistic", "logaddexp", "gammaln"),
-    ]
-)
-_TOTALS = frozenset(["sum", "dot", "sum_log", "sum_log1p", "sum_logaddexp"])
+_TOTALS = frozenset(["sum", "dot", *(f"sum_{op}" for op in LOGARITHMS)])
 
 
 class _Constant(np.ndarray[Any, Any]):
@@ -53,9 +48,11 @@ def constant(data: ArrayLike) -> Any:
 
 
 class Gaps:
-    """Finds the elements of expressions that missing data make NaN, whatever the variables are."""
+    """Finds the elements of expressions that rest on missing data."""
 
-    def __init__(self) -> None:
+    def __init__(self, guards: Container[Node]) -> None:
+        """The `guards` are choices within our own formulas, which give NaN on purpose."""
+        self._guards = guards
         self._found: dict[Node, NDArray[np.bool_] | None] = {}
 
     def refused(self, symbol: Symbol) -> Symbol:
@@ -82,7 +79,22 @@ class Gaps:
             np.zeros(argument.size, bool) if gaps is None else gaps
             for argument, gaps in zip(node.args, found, strict=True)
         ]
-        if node.op in _SPREADING:
+        if _tests_for_gaps(node):
+            return None
+        if node.op in ("where", "chain") and node.args[0].constant:
+            unused = parts[2] if node.op == "where" else False
+            return np.broadcast_to(
+                np.where(node.args[0].data, parts[1], unused) | parts[0], node.size
+            )
+        if node.op == "where" and (
+            node in self._guards
+            or any(a.size == 1 and a.constant and np.isnan(a.data) for a in node.args)
+            or any(map(_tests_for_gaps, ancestry(node.args[:1])))
+        ):
+            return None
+        if node.op == "scatter":
+            return np.bincount(node.args[1].data, parts[0], node.size) > 0
+        if node.op in ELEMENTWISE:
             return np.any([np.broadcast_to(part, node.size) for part in parts], axis=0)
         if node.op in _TOTALS:
             return np.ones(1, bool)
@@ -96,3 +108,9 @@ class Gaps:
             rows = parts[0].reshape(-1, node.extent[0])
             return rows.any(axis=int(node.op == "matvec")) | parts[1].any()
         return None
+
+
+def _tests_for_gaps(node: Node) -> bool:
+    """As np.isnan and np.isfinite do."""
+    itself = node.op == "equal" and node.args[0] is node.args[1]
+    return itself or (node.op == "less" and node.args[1].fill == np.inf)

@@ -28,7 +28,11 @@ class Entangled(Exception):
 def _links(g: ModelGraph, node: Node, k: int) -> tuple[Indices, Indices]:
     """The pairs (element of `node`, element of its operand `k`) that may matter to each other."""
     op, n, m = node.op, node.size, node.args[k].size
-    if op in ELEMENTWISE or op in ("fixed", "rounded") or (op in ("take", "search") and k == 1):
+    if (
+        op in ELEMENTWISE
+        or op in ("fixed", "rounded", "scaled")
+        or (op in ("take", "search") and k == 1)
+    ):
         return np.arange(n), np.arange(n) if m > 1 else np.zeros(n, np.intp)
     if op == "slice":
         return np.arange(n), np.arange(n) + node.extent[0]

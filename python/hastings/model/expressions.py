@@ -35,6 +35,7 @@ class ModelGraph(Graph):
         self.lookups: list[tuple[Node, int]] = []
         self.densities: dict[Node, tuple[Any, Symbol]] = {}
         self.identities: dict[Node, Node] = {}
+        self.guards: set[Node] = set()  # The choices within distributions' formulas.
         self.leaves: set[Node] = set()
         self._serial = counter()
 
@@ -151,7 +152,7 @@ class ModelGraph(Graph):
             return self.substitute(first, args[1], bool(node.extent[2]))
         if op == "cumsum":
             return self.cumsum(first, node.extent[0])
-        if op in ("fixed", "rounded"):
+        if op in ("fixed", "rounded", "scaled"):
             return first if first.constant else self.node(op, (first,), node.size)
         kept = [
             new if new is old else self.held(new) for new, old in zip(args, node.args, strict=True)

@@ -13,6 +13,7 @@ from hastings.graph.distributions import multivariate_normal
 from hastings.model.distributions import Distribution, IntervalCensored, MultivariateNormal
 from hastings.model.expressions import Substitution, leaves, starts_of, values_at
 from hastings.model.parts import Term
+from hastings.model.predictive import at_values
 
 if TYPE_CHECKING:
     from hastings.model.model import Model
@@ -48,7 +49,9 @@ class Observed:
         count = result.log_density.size
         states = np.hstack([np.empty((count, 0)), *inputs.values()])
         parts = self._densities(dist)
-        found = values_at([node for _, node in parts], starts_of(list(inputs)), states)
+        found = at_values(
+            self._model._graph, [node for _, node in parts], starts_of(list(inputs)), states
+        )
         table = np.empty((count, self.seen.size))
         for (observations, _), values in zip(parts, found, strict=True):
             table[:, observations] = values
@@ -73,7 +76,7 @@ class Observed:
         if lacking := [name for leaf, name in dropped.items() if leaf in read]:
             raise NotKept(f"it depends on {', '.join(map(repr, lacking))}, which keep= left out")
         inputs = {
-            v.value: result[v.name].reshape(-1, v.value.size)
+            v.value: v.inside(result[v.name].reshape(-1, v.value.size))
             for v in model._latents
             if v.state in read
         }

@@ -1,17 +1,19 @@
-"""Takes logarithms and complements before the underflow or rounding that would lose them.
+"""Takes logarithms before the underflow, overflow or rounding that would lose them.
 
 Every step is an identity of the extended reals, so log(exp(u) * w) becomes u + log(w) only where
 w is proved not to be negative.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from hastings.graph import Node
+from hastings.model.complements import MOVING, complement, from_zero, moved, moved_parts
 from hastings.model.expressions import ModelGraph
 
-_MOVING = ("copy", "slice", "gather", "take")
+_BASES = {"log": math.e, "sum_log": math.e, "log2": 2.0, "log10": 10.0}
 _DEEPEST = 12  # Past this many steps from an exponential, logarithms cost more than they save.
 
 
@@ -34,25 +36,54 @@ class Logarithms:
     def __call__(self, node: Node) -> Node:
         g, op, args = self.g, node.op, node.args
         if op in ("log1p", "sum_log1p"):
-            rest = self._complement(g("negative", args[0]))
-            if rest is None or not self._carrier(rest):
-                return node
-            return self._log(rest) if op == "log1p" else g.sum(self._log(rest))
-        if op == "subtract" and args[0].fill == 1:
-            return self._complement(args[1]) or node
-        if op == "divide" and (logit := self._logit(*args)):
+            log = self._log_one_plus(args[0])
+            return node if log is None else log if op == "log1p" else g.sum(log)
+        if exact := from_zero(g, node) or (op == "subtract" and self._difference(*args)):
+            return exact
+        if op == "divide" and (logit := self._logit_of_ratio(*args)):
             return g("logistic", logit, g("decay", logit))
         if not any(map(self._carrier, args)):
             return node
-        if op in ("log", "sum_log"):
-            return self._log(args[0]) if op == "log" else g.sum(self._log(args[0]))
+        if op in _BASES:
+            log = g("divide", self._log(args[0]), math.log(_BASES[op]))
+            return g.sum(log) if op == "sum_log" else log
         if self._is_ratio_of_exponentials(node) or (op == "power" and self._carrier(node)):
             return g("exp", self._log(node))
-        if op == "equal" and args[0] is args[1]:
-            return g(op, *map(self._log, args))
-        if op in ("less", "less_equal", "equal") and 0 in (args[0].fill, args[1].fill):
-            return g.expand(g(op, *map(self._log, args)), node.size)
+        if op in ("less", "less_equal", "equal") and all(
+            a.fill == 0 or self._carrier(a) for a in args
+        ):
+            logits = [self._logit(a) for a in args] if args[0] is not args[1] else [None]
+            return g.expand(g(op, *(logits if all(logits) else map(self._log, args))), node.size)
         return node
+
+    def _log_one_plus(self, x: Node) -> Node | None:
+        g = self.g
+        if self._carrier(x):
+            return g("logaddexp", 0.0, log := self._log(x), g("decay", log))
+        if (rest := complement(g, p := g("negative", x))) is None:
+            return None
+        if self._carrier(rest):
+            return self._log(rest)
+        return g("where", g("less", p, 0.5), g("log1p", x), g("log", rest))
+
+    def _difference(self, a: Node, b: Node) -> Node | None:
+        """Of probabilities near 1, from their complements."""
+        g = self.g
+        if a.fill == 1:
+            return complement(g, b)
+        if self._logit(a) and self._logit(b):
+            rests = (complement(g, p) or p for p in (b, a))
+            return g("where", g("less", b, 0.5), g("subtract", a, b), g("subtract", *rests))
+        return None
+
+    def _logit(self, p: Node) -> Node | None:
+        """Of a probability whose two tails both carry their logarithms."""
+        rest = complement(self.g, p) if self._carrier(p) else None
+        if rest is None or not self._carrier(rest):
+            return None
+        return (
+            p.args[0] if p.op == "logistic" else self.g("subtract", self._log(p), self._log(rest))
+        )
 
     def _is_ratio_of_exponentials(self, node: Node) -> bool:
         """Or a product. Its factors may overflow and underflow where it does neither."""
@@ -60,7 +91,7 @@ class Logarithms:
             return False
         return all((carrier := self._carrier(part)) and carrier.pure for part in node.args)
 
-    def _logit(self, above: Node, below: Node) -> Node | None:
+    def _logit_of_ratio(self, above: Node, below: Node) -> Node | None:
         """t, if the ratio is 1 / (1 + exp(-t)) or exp(t) / (1 + exp(t))."""
         for one, odds in (below.args, below.args[::-1]) if below.op == "add" else ():
             if one.fill == 1 and self._carrier(odds) and (above.fill == 1 or above is odds):
@@ -78,10 +109,12 @@ class Logarithms:
         op = node.op
         if op in ("exp", "logistic", "erfc"):
             return _Carrier(0, op == "exp")
-        if op in (*_MOVING, "sqrt", "power"):
+        if op in ("sqrt", "power", "sum", "scatter"):
             parts = node.args[:1]
-        elif op in ("multiply", "divide", "add", "concatenate", "where"):
-            parts = node.args[op == "where" :]
+        elif op in ("multiply", "divide", "add", "dot", "maximum", "minimum"):
+            parts = node.args
+        elif op in MOVING:
+            parts = moved_parts(node)
         else:
             return None
         own = [self._carrier(part, depth) for part in parts]
@@ -89,12 +122,12 @@ class Logarithms:
         if not found or (deepest := max(carrier.depth for carrier in found)) >= _DEEPEST:
             return None
         others = [part for part, carrier in zip(parts, own, strict=True) if not carrier]
-        if others and (op == "add" or any(self.g.interval(part).low < 0 for part in others)):
+        constant = all(part.constant for part in others)
+        if (op == "add" and not constant) or any(self.g.interval(part).low < 0 for part in others):
             return None
         if op == "divide" and others == [parts[1]] and self.g.interval(parts[1]).holds(0):
             return None  # It may be -0.
-        pure = op != "add" and all(c.pure for c in found) and all(p.constant for p in others)
-        return _Carrier(deepest + 1, pure)
+        return _Carrier(deepest + 1, constant and all(carrier.pure for carrier in found))
 
     def _log(self, node: Node) -> Node:
         if node not in self._logs:
@@ -121,29 +154,12 @@ class Logarithms:
         if op == "add":
             a, b = map(self._log, args)
             return g("logaddexp", a, b, g("decay", g("gap", a, b)))
-        return self._moved(node, self._log)
-
-    def _complement(self, node: Node, depth: int = 0) -> Node | None:
-        """1 - node, if there is a better way than to subtract."""
-        g, op, args = self.g, node.op, node.args
-        if op == "logistic":
-            return g(op, g("negative", args[0]), args[1])
-        if op == "multiply" and args[0].fill == 0.5 and args[1].op == "erfc":
-            return g(op, 0.5, g("erfc", g("negative", args[1].args[0])))
-        if op == "exp":
-            return g("negative", g("expm1", args[0]))
-        if op == "negative" and args[0].op == "expm1":
-            return g("exp", args[0].args[0])
-        if op not in (*_MOVING, "concatenate", "where") or depth > _DEEPEST:
-            return None
-        parts = args[:1] if op in _MOVING else args[op == "where" :]
-        better = {part: self._complement(part, depth + 1) for part in parts}
-        if not any(better.values()):
-            return None
-        return self._moved(node, lambda part: better[part] or g("subtract", 1.0, part))
-
-    def _moved(self, node: Node, function: Callable[[Node], Node]) -> Node:
-        """The same movement of elements, applied to a function of them."""
-        steering = {1} if node.op in _MOVING else {0} if node.op == "where" else set()
-        args = [a if k in steering else function(a) for k, a in enumerate(node.args)]
-        return self.g.rebuilt(node, args)
+        if op in ("maximum", "minimum"):
+            return g(op, *map(self._log, args))
+        if op in MOVING:
+            return moved(g, node, self._log)
+        logs = g("add", *map(self._log, args)) if op == "dot" else self._log(args[0])
+        groups = args[1] if op == "scatter" else g.constant(np.zeros(logs.size), np.int64)
+        top = g.scatter_maximum(logs, groups, node.size)
+        relative = g("exp", g("subtract", logs, g.gather(top, groups.data)))
+        return g("add", top, g("log", g.scatter(relative, groups.data, node.size)))

@@ -7,12 +7,13 @@ import numpy as np
 from hastings._arguments import Floats
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import Formula, ModelGraph, leaves, starts_of
+from hastings.model.expressions import Formula, ModelGraph, Substitution, leaves, starts_of
 from hastings.model.parts import Latent, Term
 
 _STEPS = np.unique(np.rint(np.geomspace(1, 1e9, 60)))
 _MOST_ELEMENTS = 4  # Of each variable, that are moved alone.
 _NEGLIGIBLE = 30  # Nats below a typical state.
+_INSIDE = 1e-6  # A real variable is on a bound with probability 0.
 _MOST_NUMBERS = 1 << 22  # In the states that are tried at once.
 
 
@@ -43,7 +44,7 @@ def find_stray(
     """
     places = starts_of([latent.value for latent in latents])
     for index, length in unproved(g):
-        rest = [g.sum(t.node) for t in terms if not _looks_up(t.node, index)]
+        rest = [_without_lookup(g, term.node, index, length) for term in terms]
         formula = Formula([strays(g, [(index, length)]), g.held(g.total(rest))], places)
         typical = formula(state[None])[0, 1]
         for latent in (v for v in latents if v.value is v.state and v.state in leaves(index)):
@@ -60,10 +61,14 @@ def find_stray(
     return None
 
 
-def _looks_up(output: Node, index: Node) -> bool:
-    return any(
-        node.op == "take" and index in ancestry(node.args[1:]) for node in ancestry([output])
-    )
+def _without_lookup(g: ModelGraph, term: Node, index: Node, length: int) -> Node:
+    """A term's total. One that uses the index says only whether it rules the state out anyway."""
+    takes = [n for n in ancestry([term]) if n.op == "take" and index in ancestry(n.args[1:])]
+    if not takes:
+        return g.sum(term)
+    unknown = g("where", strays(g, [(index, length)]), np.nan, 0.0)
+    blind = Substitution(g, {node: g("add", node, unknown) for node in takes})(term)
+    return g("where", g.any(g("equal", blind, -np.inf)), -np.inf, 0.0)
 
 
 def _moves(latent: Latent, place: int, state: Floats) -> Iterator[Floats]:
@@ -73,7 +78,9 @@ def _moves(latent: Latent, place: int, state: Floats) -> Iterator[Floats]:
     alone = np.unique(np.linspace(0, latent.size - 1, _MOST_ELEMENTS).astype(int))[:, None]
     for elements in [*alone, np.arange(latent.size)]:
         own = state[place + elements] + steps
-        own = np.clip(own, latent.low[elements], latent.high[elements])
+        low, high = latent.low[elements], latent.high[elements]
+        margin = 0 if latent.integer else _INSIDE * np.minimum(high - low, 1)
+        own = np.clip(own, low + margin, high - margin)
         own = own[np.sort(np.unique(own.sum(axis=1), return_index=True)[1])]
         for part in np.array_split(own, min(len(own), 1 + len(own) * state.size // _MOST_NUMBERS)):
             trials = np.tile(state, (len(part), 1))

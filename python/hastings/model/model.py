@@ -23,7 +23,7 @@ from hastings.model.distributions import (
 )
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions import ModelGraph, leaves, values_at
+from hastings.model.expressions import ModelGraph, leaves
 from hastings.model.likelihood import NotKept, Observed
 from hastings.model.parts import Latent, Term, between
 from hastings.result import Result
@@ -43,7 +43,7 @@ class Model:
         self._derived: dict[str, Symbol] = {}
         self._factors: list[str] = []
         self._names: set[str] = set()
-        self._gaps = Gaps()
+        self._gaps = Gaps(self._graph.guards)
 
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
         """An unknown with the prior `dist`. By default it has the shape of the parameters."""
@@ -138,7 +138,8 @@ class Model:
         leading, places, states = predictive.side_by_side(self._latents, values)
         g = self._graph
         total = g.defined(g.total(g.sum(term.node) for term in self._terms))
-        (found,) = values_at([total], places, states)
+        with np.errstate(all="ignore"):
+            (found,) = predictive.at_values(g, [total], places, states)
         return np.broadcast_to(found, (len(states), 1)).reshape(leading).copy()[()]
 
     def log_likelihood(self, result: Any) -> dict[str, Floats]:
@@ -168,7 +169,7 @@ class Model:
     def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
         """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""
         return predictive.from_posterior(
-            self._latents, self._observed, result, check.generator(rng)
+            self._graph, self._latents, self._observed, result, check.generator(rng)
         )
 
     def __repr__(self) -> str:

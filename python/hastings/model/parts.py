@@ -100,13 +100,18 @@ class Latent:
         plain = not (self.integer or self.auxiliary)
         return plain and bool(np.isinf(self.low).all() and np.isinf(self.high).all())
 
+    def inside(self, rows: Floats) -> Floats:
+        """Values in rows, with those that have rounded to a bound moved to the nearest inside."""
+        if self.integer or self.distribution._event == 2:
+            return rows
+        own = self.natural or self
+        low, high = self.distribution._support() if self.auxiliary else (own.low, own.high)
+        above, below = np.nextafter(low, high), np.nextafter(high, low)
+        return np.where(rows == low, above, np.where(rows == high, below, rows))
+
     def state_of(self, values: Floats) -> Floats:
         """Starting states, one in each row, that give these values or the nearest inside."""
-        if not self.integer and self.distribution._event < 2:
-            ends = (self.natural or self).low, (self.natural or self).high
-            low, high = self.distribution._support() if self.auxiliary else ends
-            values = values.reshape(-1, self.value.size)
-            values = np.clip(values, np.nextafter(low, high), np.nextafter(high, low))
+        values = self.inside(values.reshape(-1, self.value.size))
         if self.natural:
             values = self.distribution._link.forward(values)
         elif isinstance(self.distribution, Constrained):

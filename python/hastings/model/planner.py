@@ -28,6 +28,7 @@ _MOST_COLOURS = 32
 _FEW = 12  # Elements of a variable that is not an array of effects.
 _MOST_UNSTRUCTURED = 100
 _MOST_LINES = 20
+_INSEPARABLE = 0.03  # One at a time, predictors this collinear take a thousand sweeps a draw.
 _MOST_SYMMETRIC = 4
 
 
@@ -332,8 +333,12 @@ class Planner:
             if latent.unbounded
             and latent.size <= conjugacy.MOST_JOINT
             and conjugacy.affine_forms(self._block(latent))
-            and (latent.size <= _FEW or self._block(latent).shares is None)
         }
+        effects = [v for v in left if v.size > _FEW and self._block(v).shares is not None]
+        # Arrays of effects are cheaper apart, unless they are such as slopes on the calendar year.
+        terms = {latent: self.terms[latent] for latent in effects}
+        if len(effects) < 2 or not conjugacy.are_collinear(self.graph, terms, _INSEPARABLE):
+            left = {latent: None for latent in left if latent not in terms}
         while left:
             group = [left.popitem()[0]]
             for member in group:

@@ -15,6 +15,7 @@ from hastings._arguments import Floats, Indices
 from hastings._base import Evaluation, Prepared, Reviewer
 from hastings._layout import Layout, Variable
 from hastings._native import core
+from hastings.automatic import Automatic
 from hastings.gibbs import Gibbs
 from hastings.kernels import Kernel, as_kernel
 from hastings.model.expressions import values_at
@@ -197,10 +198,12 @@ def _unseen(latents: list[Latent], kernels: list[Kernel]) -> set[Latent]:
         if isinstance(kernel := waiting.pop(), Scan):
             waiting += kernel.kernels
             continue
+        if isinstance(kernel, Gibbs | Automatic) and kernel.on is None:
+            continue
         names: Any = kernel.on if isinstance(kernel.on, list | tuple) else [kernel.on]
         if not all(isinstance(name, str) for name in names):
             return set()
-        for name in () if isinstance(kernel, Gibbs) else names:
+        for name in () if isinstance(kernel, Gibbs | Automatic) else names:
             unseen.pop(name.partition("[")[0], None)
             unseen.pop(name, None)
     return set(unseen.values())

@@ -1,7 +1,7 @@
 """Functions of a model's draws: new data."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Node, Symbol
+from hastings.graph.intervals import REALS, Interval
 from hastings.model.distributions import Distribution
 from hastings.model.distributions.given import of_latent
 from hastings.model.expressions import ModelGraph, Substitution, leaves, starts_of, values_at
@@ -63,6 +64,19 @@ def side_by_side(
     return leading, starts_of([latent.value for latent in latents]), rows
 
 
+def at_values(
+    g: ModelGraph, nodes: Sequence[Node], places: Mapping[Node, int], rows: Floats
+) -> list[Floats]:
+    """Nodes at rows that hold the values of those in `places`. Their logarithms keep their digits
+    as in a run, and nothing is assumed of the values but their range."""
+    inputs = {}
+    for node, start in places.items():
+        values = rows[:, start : start + node.size].ravel()
+        inputs[node] = g.leaf(node.size, Interval.of(values) if values.size else REALS)
+    careful = simplified(g, *map(Substitution(g, inputs), nodes))
+    return values_at(careful, dict(zip(inputs.values(), places.values(), strict=True)), rows)
+
+
 def _needed(latents: list[Latent], observed: list[Term], result: Any) -> list[Latent]:
     """Those that the data depend on, and if there are none, one that tells the draws' shape."""
     read = set(leaves(*(term.node for term in observed)))
@@ -88,12 +102,20 @@ def _values(dist: Distribution, drawn: Floats) -> NDArray[Any]:
 
 @np.errstate(all="ignore")
 def from_posterior(
-    latents: list[Latent], observed: list[Term], result: Any, rng: np.random.Generator
+    g: ModelGraph,
+    latents: list[Latent],
+    observed: list[Term],
+    result: Any,
+    rng: np.random.Generator,
 ) -> dict[str, NDArray[Any]]:
-    leading, places, rows = side_by_side(_needed(latents, observed, result), result)
+    latents = _needed(latents, observed, result)
+    leading, places, rows = side_by_side(latents, result)
+    for latent in latents:
+        own = rows[:, places[latent.value] :][:, : latent.value.size]
+        own[:] = latent.inside(own)
     drawn = {}
     for term in observed:
-        dist = evaluated(term, places, rows)
+        dist = _with_parameters(term, lambda nodes: at_values(g, nodes, places, rows))
         values = _values(dist, _draw(term, dist, len(rows), rng))
         drawn[term.name] = values.reshape(leading + term.value.shape)
     return drawn

@@ -12,7 +12,7 @@ from hastings._base import Criteria, Opinion
 from hastings._layout import Layout, Variable
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.audit import audit
+from hastings.model.audit import audit, walls
 from hastings.model.expressions import Formula, ModelGraph, Seeds, Substitution, leaves
 from hastings.model.linking import Linked
 from hastings.model.lookups import strays, unproved
@@ -98,7 +98,8 @@ class Report:
             return Formula(simplified(g, *self._in_chains(nodes)), places_of(latents))
 
         carries = any(latent.value is not latent.state for latent in latents)
-        return audit(self._model, formula, states, log_density, carries)
+        problems = walls(g, latents, self._linked.terms, states)
+        return problems or audit(self._model, formula, states, log_density, carries)
 
     def __call__(self, result: Result, steps: Indices | None = None) -> Result:
         """`steps` numbers the draws. No draw's values depend on which others are there."""

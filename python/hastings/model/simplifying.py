@@ -5,10 +5,12 @@ import math
 
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
+from hastings.graph.operations import COSTS, ELEMENTWISE
 from hastings.model.expressions import ModelGraph, Substitution, rewritten
 from hastings.model.logarithms import Logarithms
 
 _SHORTEST = 32
+_DEEPEST_CHOICE = 6
 _COMPARISONS = ("less", "less_equal", "equal")
 
 
@@ -33,7 +35,26 @@ def _settled(g: ModelGraph, order: list[Node]) -> list[tuple[Node, Node]]:
 def _cheaper(g: ModelGraph, node: Node) -> Node:
     if node.op == "chain" and g.interval(node.args[1]).finite:
         return g("multiply", *node.args)
+    if node.op == "where" and node.size > 1:
+        return _chosen_first(g, node.args[0], node.args[1], node.args[2]) or node
     return _with_scalars_outside(g, node)
+
+
+def _chosen_first(
+    g: ModelGraph, condition: Node, yes: Node, no: Node, depth: int = 0
+) -> Node | None:
+    """If both branches apply one dear function, it is applied once to the chosen argument."""
+    if yes.op != no.op or yes.op not in ELEMENTWISE or depth > _DEEPEST_CHOICE:
+        return None
+    differing = [k for k, (a, b) in enumerate(zip(yes.args, no.args, strict=True)) if a is not b]
+    if len(differing) != 1:
+        return None
+    args, (k,) = list(yes.args), differing
+    inner = _chosen_first(g, condition, yes.args[k], no.args[k], depth + 1)
+    if inner is None and COSTS.get(yes.op, 0) < COSTS["exp"]:
+        return None
+    args[k] = inner or g("where", condition, yes.args[k], no.args[k])
+    return g(yes.op, *args)
 
 
 def _with_scalars_outside(g: ModelGraph, node: Node) -> Node:

@@ -116,12 +116,15 @@ class _Separation:
         return source
 
     def _about_mean(self, terms: Expansion) -> Expansion:
-        """Data are split into their mean and the rest, so that squares can be expanded without
-        cancellation."""
+        """Data are split into their mean, by group if there are groups, and the rest. Squares can
+        then be expanded without cancellation."""
         g, (key, factor) = self.g, next(iter(terms.items()))
         if len(terms) > 1 or key is None or not key.constant or not np.isfinite(key.data).all():
             return dict(terms)
-        rest = key.data - (mean := key.data.mean())
+        groups = self.groups.data if self.groups else np.zeros(key.size, np.intp)
+        count = self.count if self.groups else 1
+        means = np.bincount(groups, key.data, count) / np.bincount(groups, None, count).clip(1)
+        rest, mean = key.data - means[groups], g.constant(means)
         self.centred = self.centred or g.constant(rest)
         base = self.centred.data
         ratio = (rest * base).sum() / (base * base).sum()

@@ -151,7 +151,7 @@ def _log_total(g: ModelGraph, heights: list[Node]) -> Node:
         others.append(g("minimum", top, height))
         top = g("maximum", top, height)
     ratios = [g("exp", g("subtract", other, top)) for other in others]
-    return g("add", top, g("log", g.total([g.scalar(1.0), *ratios])))
+    return g("add", top, g("log", g.scaled(g.total([g.scalar(1.0), *ratios]))))
 
 
 def _untouched(block: Block) -> Node | None:

@@ -18,7 +18,7 @@ from hastings.model.distributions import given
 from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.distributions.tails import LOG_TAILS
 from hastings.model.distributions.variates import VARIATES
-from hastings.model.expressions import ModelGraph
+from hastings.model.expressions import ModelGraph, unseen
 
 _RANGES: dict[str, Callable[[Any], Any]] = {
     "finite": np.isfinite,
@@ -102,31 +102,32 @@ class Distribution(abc.ABC):
 
     def log_density(self, x: Any) -> Any:
         """At numbers, or at an expression of a model's variables, as for `Model.factor`."""
-        with np.errstate(all="ignore"):
-            g, bound, (point,) = self._at(x=x)
-            value = lift(g, bound._log_density(g, point))
-        if isinstance(g, ModelGraph):
-            g.densities[value.node] = bound, point
-        return self._as_given(value, x)
+        return self._evaluated(lambda law, g, x: law._log_density(g, x), density=True, x=x)
 
     def log_cdf(self, x: Any) -> Any:
         """The logarithm of P(X <= x), however small that is."""
-        return self._log_probability(lambda law, g, x: law._log_beyond(g, x, False), x=x)
+        return self._evaluated(lambda law, g, x: law._log_beyond(g, x, False), x=x)
 
     def log_survival(self, x: Any) -> Any:
         """The logarithm of P(X > x), however small that is."""
-        return self._log_probability(lambda law, g, x: law._log_beyond(g, x, True), x=x)
+        return self._evaluated(lambda law, g, x: law._log_beyond(g, x, True), x=x)
 
     def log_mass(self, low: Any, high: Any) -> Any:
         """The logarithm of P(low <= X <= high), however far out or narrow the interval is."""
-        return self._log_probability(
-            lambda law, g, *ends: law._log_mass(g, *ends), low=low, high=high
-        )
+        return self._evaluated(lambda law, g, *ends: law._log_mass(g, *ends), low=low, high=high)
 
     @np.errstate(all="ignore")
-    def _log_probability(self, formula: Callable[..., Any], **points: Any) -> Any:
+    def _evaluated(self, formula: Callable[..., Any], density: bool = False, **points: Any) -> Any:
         g, bound, symbols = self._at(**points)
-        return self._as_given(lift(g, formula(bound, g, *symbols)), next(iter(points.values())))
+        value = lift(g, formula(bound, g, *symbols))
+        if (known := value.known()) is not None:
+            return np.array(known)[()]
+        if isinstance(g, ModelGraph):
+            operands = dict.fromkeys(symbol.node for symbol in [*symbols, *bound._operands()])
+            g.guards.update(node for node in unseen(value.node, operands) if node.op == "where")
+            if density:
+                g.densities[value.node] = bound, symbols[0]
+        return given.labelled_density(value, self, next(iter(points.values())))
 
     def _at(self, **points: Any) -> tuple[Graph, Self, list[Symbol]]:
         """Itself and the points on one graph, with the points broadcast against its parameters."""
@@ -140,10 +141,6 @@ class Distribution(abc.ABC):
         symbols = [lift(g, parameter(name, x, "a number")) for name, x in points.items()]
         shape = np.broadcast_shapes(*(symbol.shape for symbol in symbols), *bound._shapes())
         return g, bound, [lift(g, np.broadcast_to(symbol, shape)) for symbol in symbols]
-
-    def _as_given(self, value: Symbol, x: Any) -> Any:
-        known = value.known()
-        return given.labelled_density(value, self, x) if known is None else np.array(known)[()]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -222,15 +219,21 @@ class Distribution(abc.ABC):
         upper = from_low < to_high  # The smaller tails cancel less.
         outer = np.where(upper, from_low, to_high)
         inner = np.where(upper, self._log_beyond(g, high, True), self._log_beyond(g, before, False))
+        gap = np.minimum(inner - outer, 0.0)
         # Where even they cancel, the density hardly changes, and the midpoint rule is better.
         middle = low / 2 + high / 2
         at_low, at_middle = (
             self._log_density(g, lift(g, x))
             for x in (low, np.floor(middle) if self._discrete else middle)
         )
-        narrow = (inner - outer > _LOG_NARROW) & (abs(at_middle - at_low) < _NEARLY_FLAT)
-        difference = outer + log_complement(np.minimum(inner - outer, 0.0))
-        mass = np.where(narrow, at_middle + np.log(high - before), difference)
+        flat = abs(at_middle - at_low) < _NEARLY_FLAT
+        midpoint, difference = at_middle + np.log(high - before), outer + log_complement(gap)
+        if self._link is not IDENTITY:  # Under tiny shapes it is flat on the scale of the link.
+            start, end = map(self._link.forward, (low, high))
+            at_middle = self._linked_log_density(g, lift(g, self._link.inverse((start + end) / 2)))
+            wide = end - start > _NEARLY_FLAT
+            midpoint, flat = np.where(wide, at_middle + np.log(end - start), midpoint), flat | wide
+        mass = np.where((gap > _LOG_NARROW) & flat, midpoint, difference)
         return np.where((high <= before) | (outer == -np.inf), -np.inf, mass)
 
     def _support(self) -> tuple[Any, Any]:

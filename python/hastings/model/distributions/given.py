@@ -46,7 +46,7 @@ def _given(dist: "Distribution", arguments: dict[str, Any]) -> Given:
     limits: list[_data.Data] = []
     for name, value in arguments.items():
         if hasattr(type(value), "_given"):  # The distribution that this one cuts off.
-            labels[name] = value._given.labels
+            labels[name] = (own := value._given.labels) and own + (None,) * dist._event
             limits += value._given.limits
         elif any(own := _labels.of(value)):
             labels[name] = _of_values(dist, name, value, own)

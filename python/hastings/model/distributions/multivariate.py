@@ -119,7 +119,8 @@ def normalised(log_weights: Any) -> tuple[Any, Any, Any]:
     """Probabilities along the last axis, their logarithms, and that of the weights' total."""
     g, top = log_weights.graph, log_weights.max(axis=-1, keepdims=True)
     top = Symbol.of(g, g.fixed(top.node), top.shape)
-    excess = np.log(np.exp(relative := log_weights - top).sum(axis=-1, keepdims=True))
+    total = np.exp(relative := log_weights - top).sum(axis=-1, keepdims=True)
+    excess = np.log(g.array(g.scaled(total.node), *top.shape))
     value = np.exp(logs := relative - excess)
     g.interval.known[value.node] = UNIT
     return value, logs, top + excess

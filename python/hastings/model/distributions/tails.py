@@ -71,11 +71,7 @@ def _student(f: Special, distance: Any, df: Any) -> Any:
 
 
 def _half_normal(f: Special, z: Magnitude, upper: bool) -> Any:
-    above = np.where(
-        z.value < 1, np.log1p(-f("erf", z.value / math.sqrt(2))), _LOG_2 + _normal(f, z.value, True)
-    )
-    linear = z.log + 0.5 * math.log(2 / math.pi)
-    return above if upper else np.where(z.log < _LOG_NEGLIGIBLE, linear, log_complement(above))
+    return _gamma(f, Magnitude(z.value**2 / 2, 2 * z.log - _LOG_2), upper, 0.5)
 
 
 def _half_cauchy(f: Special, z: Magnitude, upper: bool) -> Any:
