@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,8 @@ class Posterior(WithConditionals):
         self._planner = Planner(g, self._latents, self._terms)
         self._members = [one for latent in self._latents for one in rolled.members[latent]]
         super().__init__(_layout_of(self._members))
-        self._report = Report(model, rolled, summed, keep)
+        self.report_of = partial(Report, model, rolled, summed)  # Takes the names to keep.
+        self._report = self.report_of(keep)
         self.stored = [one.name for latent in self._report.stored for one in rolled.members[latent]]
         chosen = _chosen(kernel)
         moved = np.zeros(self.dim, bool)

@@ -1,7 +1,7 @@
 """A traced function as a target, held to the real one throughout the run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from hastings._arguments import Floats
 from hastings._base import Evaluation, NotTraced, Prepared
 from hastings._layout import Layout
 from hastings._native import core
-from hastings.graph import Program, Symbol, Unsupported, gradient
+from hastings.graph import Node, Program, Symbol, Unsupported, gradient
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.tracing.bounds import narrowed
 from hastings.tracing.sandbox import Sandbox
@@ -59,6 +59,7 @@ class Traced(Prepared):
 
     value: Program | None = None
     with_gradient: Program | None = None
+    outputs: Sequence[Node] = ()
 
 
 def trace(
@@ -107,4 +108,5 @@ def trace(
     except (Unsupported, MemoryError):
         both = None
     native = core.graph_target(value.native, both and both.native, original)
-    return Traced(native, Evaluation.LANES, value, both, layout=narrowed(layout, outcome.requires))
+    layout = narrowed(layout, outcome.requires)
+    return Traced(native, Evaluation.LANES, value, both, outputs, layout=layout)
