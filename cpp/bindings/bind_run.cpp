@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "hastings/run/batches.hpp"
+#include "hastings/run/parallel.hpp"
 #include "hastings/run/run.hpp"
 
 namespace hastings::bindings {
@@ -102,6 +103,7 @@ void bind_run(py::module_& module) {
   py::class_<Space>(module, "Space").def(py::init(&space_of));
   py::class_<Options>(module, "Options")
       .def(py::init<Count, double, Count, Count, Count, Block, double, std::uint64_t, Index>());
+  module.def("usable_processors", &usable_processors);
   module.def("default_chains",
              [](int evaluation) { return default_chains(Evaluation(evaluation)); });
   py::class_<Run>(module, "Run")

@@ -19,7 +19,6 @@ if _ceiling not in INSTRUCTION_SETS:
 
 instruction_set: str = _ceiling if _ceiling in supported_sets else supported_sets[-1]
 core: Any = import_module(f"hastings._core_{instruction_set}")
-processors = os.cpu_count() or 1
 
 
 def cmake_prefix() -> Path:

@@ -14,7 +14,7 @@ from hastings import _compiled, _recipes
 from hastings._arguments import Floats, Indices
 from hastings._base import Sampleable
 from hastings._layout import Layout
-from hastings._native import processors
+from hastings._native import core
 from hastings._resumption import digest
 from hastings.automatic import Automatic
 from hastings.callbacks import Target
@@ -38,6 +38,7 @@ class Controls:
     @classmethod
     def of(cls, max_time: Any, threads: Any, pool: Any, checkpoint: Any, progress: Any) -> Self:
         unlimited = max_time is None or (isinstance(max_time, float) and max_time == np.inf)
+        threads = core.usable_processors() if threads is None else threads
         if isinstance(pool, numbers.Number):
             pool = check.count("pool", pool, most=_MOST_WORKERS)
         elif pool is not None and (
@@ -49,7 +50,7 @@ class Controls:
             )
         return cls(
             time.monotonic() + (np.inf if unlimited else check.positive("max_time", max_time)),
-            min(processors if threads is None else check.count("threads", threads), _MOST_WORKERS),
+            min(check.count("threads", threads), _MOST_WORKERS),
             pool,
             None if checkpoint is None else check.path("checkpoint", checkpoint),
             None if progress is None else check.flag("progress", progress),

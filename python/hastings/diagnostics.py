@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
-from hastings._native import core, processors
+from hastings._native import core
 
 __all__ = ["ConvergenceWarning", "Estimate", "Mixing", "mean", "mixing"]
 
@@ -66,7 +66,7 @@ def mean(draws: ArrayLike) -> Estimate:
 def tabulate(statistics: Any, draws: Any) -> list[Any]:
     """Each of the core's statistics, in the shape of one draw."""
     columns = draws.reshape(*draws.shape[:2], int(np.prod(draws.shape[2:])))
-    table = statistics(columns, processors if columns.size > 20_000 else 1)
+    table = statistics(columns, core.usable_processors() if columns.size > 20_000 else 1)
     return [column.reshape(draws.shape[2:])[()] for column in table.T]
 
 

@@ -4,7 +4,19 @@
 #include <exception>
 #include <thread>
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
 namespace hastings {
+
+Index usable_processors() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+    return CPU_COUNT(&allowed);
+#endif
+  return std::max(1u, std::thread::hardware_concurrency());
+}
 
 void parallel_for(Index count, Index threads, const std::function<void(Index)>& task) {
   threads = std::min(threads, count);

@@ -1,7 +1,7 @@
 #pragma once
 #include <optional>
-#include <thread>
 
+#include "hastings/run/parallel.hpp"
 #include "hastings/targets/space.hpp"
 
 namespace hastings {
@@ -16,7 +16,7 @@ struct Options {
   Block keep;                  ///< The coordinates to store. Empty means all.
   double max_time = infinity;  ///< In seconds.
   std::uint64_t seed = 0;
-  Index threads = std::max(1u, std::thread::hardware_concurrency());
+  Index threads = usable_processors();
 };
 
 }  // namespace hastings
