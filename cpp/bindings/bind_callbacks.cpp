@@ -21,14 +21,9 @@ struct PlainCallback {
     }
   }
 
-  // The function may keep or change its argument. pybind11's own constructor costs twice as much.
+  // The function may keep or change its argument. Given the data, the constructor makes two arrays.
   static Array fresh_copy(std::span<const double> x) {
-    const auto& numpy = py::detail::npy_api::get();
-    const Py_intptr_t size = std::ssize(x);
-    auto point = py::reinterpret_steal<Array>(numpy.PyArray_NewFromDescr_(
-        numpy.PyArray_Type_, numpy.PyArray_DescrFromType_(numpy.NPY_DOUBLE_), 1, &size, nullptr,
-        nullptr, 0, nullptr));
-    if (!point) throw py::error_already_set();
+    Array point(std::ssize(x));
     std::ranges::copy(x, point.mutable_data());
     return point;
   }
