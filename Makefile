@@ -71,7 +71,7 @@ clean:
 .venv/build-installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(PIP) scikit-build-core pybind11 cmake ninja 'cmeel-eigen<4' numpy scipy tqdm cloudpickle
-	$(PIP) --no-deps pythran
+	$(PIP) --no-deps 'pythran==0.19.*'
 	touch $@
 
 .venv/%-installed: .venv/build-installed

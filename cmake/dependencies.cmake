@@ -26,6 +26,15 @@ elseif(NOT xsimd_headers)
   fetch_headers(xsimd_root xsimd https://github.com/xtensor-stack/xsimd 14.1.0)
   set(xsimd_headers "${xsimd_root}/include/xsimd")
 endif()
+# Another release of pythran may move its copy, or carry another version.
+set(xsimd_config "${xsimd_headers}/config/xsimd_config.hpp")
+if(EXISTS "${xsimd_config}")
+  file(STRINGS "${xsimd_config}" xsimd_major REGEX "^#define XSIMD_VERSION_MAJOR 14$")
+endif()
+if(NOT xsimd_major)
+  message(FATAL_ERROR "There is no xsimd 14 in ${xsimd_headers}. Install the release of pythran "
+                      "that pyproject.toml names, or put xsimd 14 in CMAKE_PREFIX_PATH.")
+endif()
 file(COPY "${xsimd_headers}" DESTINATION "${HASTINGS_XSIMD_INCLUDE}")
 
 find_package(Eigen3 3.4...<4 QUIET CONFIG)
