@@ -1,5 +1,6 @@
 """The `gradient` of a `Target`: calling it, and checking it against the log density."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,11 @@ from hastings._layout import Layout
 from hastings._native import core
 
 _MOST_GROUPS = 32
-_STEP_SIZES = (1e-4, 1e-6, 1e-2, 1e-8)  # Relative. The first nearly always settles it.
+_STEPS = tuple(0.3 * 0.23**k for k in range(13))  # Relative, down to 1e-8.
+_FIRST_STEP = 1e-4  # It nearly always settles the matter.
 _TOLERANCE = 0.01
+_MARGIN = 4  # In errors of the best estimate.
+_SINGLE_ROUNDING = 2e-7
 
 
 def attach(
@@ -111,18 +115,38 @@ def _mismatch(
     for group in np.array_split(among, min(len(among), _MOST_GROUPS)):
         direction = np.zeros(len(x))
         direction[group] = sizes[group]
-        claimed, measured = slopes[group] @ sizes[group], []
-        for size in _STEP_SIZES:
-            ahead, behind = evaluate(x + np.outer([size, -size], direction)).tolist()
-            if min(ahead, behind) == -np.inf:
-                continue
-            measured.append((ahead - behind) / (2 * size))
-            rounding = 4e-15 * abs(ahead) / size if size == _STEP_SIZES[0] else 0
-            if abs(measured[-1] - claimed) <= _TOLERANCE * abs(measured[-1]) + rounding:
-                break
-        else:
-            if measured and len(group) == 1:
-                return int(group[0]), measured[0] / sizes[group[0]]
-            if measured and (found := _mismatch(evaluate, x, slopes, sizes, group)):
-                return found
+        measured = _contradiction(evaluate, x, direction, float(slopes[group] @ sizes[group]))
+        if measured is not None and len(group) == 1:
+            return int(group[0]), measured / sizes[group[0]]
+        if measured is not None and (found := _mismatch(evaluate, x, slopes, sizes, group)):
+            return found
     return None
+
+
+def _contradiction(
+    evaluate: Callable[[Floats], Floats], x: Floats, direction: Floats, claimed: float
+) -> float | None:
+    """The slope by differences, if they are sure that it is not the claimed one.
+
+    How the function rounds is not known: any part of it may be in float32. So that is measured.
+    As steps shorten, the estimates of a smooth function draw together, and rounding parts them.
+    """
+    found = {}
+    for step in sorted(_STEPS, key=lambda step: abs(math.log(step / _FIRST_STEP))):
+        ahead, behind = evaluate(x + np.outer([step, -step], direction)).tolist()
+        if min(ahead, behind) > -np.inf:
+            found[step] = slope = (ahead - behind) / (2 * step)
+            height = abs(ahead)
+            if abs(slope - claimed) <= _TOLERANCE * abs(slope):
+                return None
+    if len(found) < 3:
+        return None
+    steps, estimates = np.array(sorted(found.items(), reverse=True)).T
+    if (abs(estimates - claimed) * steps[0]).min() < _SINGLE_ROUNDING * height:
+        return None  # Even the longest step may have been lost.
+    gaps = abs(np.diff(estimates))
+    rounding = (gaps[1:] * steps[2:])[gaps[1:] > gaps[:-1]].max(initial=0)
+    errors = gaps + rounding / steps[1:]
+    best = estimates[1 + errors.argmin()]
+    agrees = abs(best - claimed) <= _TOLERANCE * abs(best) + _MARGIN * errors.min()
+    return None if agrees else float(best)
