@@ -12,6 +12,7 @@ import time
 import types
 from contextlib import contextmanager
 
+import loky
 import numpy as np
 import psutil
 import pytest
@@ -50,6 +51,7 @@ def opened(kind, request):
         with {
             "multiprocessing": lambda: SPAWN.Pool(2),
             "executor": lambda: concurrent.futures.ProcessPoolExecutor(2, SPAWN),
+            "loky": lambda: loky.ProcessPoolExecutor(2),
             "threads": lambda: concurrent.futures.ThreadPoolExecutor(2),
             "thread pool": lambda: multiprocessing.pool.ThreadPool(2),
         }[kind]() as pool:
@@ -66,7 +68,9 @@ def test_processes_give_the_serial_draws(name):
     assert not local_workers()
 
 
-@pytest.mark.parametrize("kind", ["processes", "multiprocessing", "executor", "threads", "dask"])
+@pytest.mark.parametrize(
+    "kind", ["processes", "multiprocessing", "executor", "loky", "threads", "dask"]
+)
 def test_a_pool_gets_a_lambda_once_and_passes_on_its_errors(kind, request, tmp_path):
     class Heavy:
         """Notes each time that it arrives."""
@@ -128,12 +132,12 @@ def dying_once(marker):
     return black_box(log_density)
 
 
-@pytest.mark.parametrize("kind", ["processes", "multiprocessing", "executor"])
+@pytest.mark.parametrize("kind", ["processes", "multiprocessing", "executor", "loky"])
 def test_a_dead_worker_leaves_a_result_to_resume(kind, request, tmp_path):
     target = dying_once(str(tmp_path / "died"))
     with (
         opened(kind, request) as pool,
-        pytest.raises(RuntimeError, match=r"died|abruptly") as caught,
+        pytest.raises(RuntimeError, match=r"died|abruptly|terminated") as caught,
     ):
         hs.sample(target, **BRIEF, pool=pool, checkpoint=tmp_path / "run")
     assert not local_workers()
@@ -261,23 +265,6 @@ def test_ctrl_c_while_workers_are_leaving_keeps_the_draws_and_ends_them():
         hs.sample(black_box(lingering), **BRIEF, pool=1)
     assert caught.value.result["x"].shape[1] == 30
     assert not local_workers()
-
-
-FORKED_SCRIPT = """
-import multiprocessing
-import numpy as np
-import hastings as hs
-
-np.random.seed(0)
-target = hs.Target(lambda x: (0.0, np.random.rand()), trace=False)
-with multiprocessing.get_context("fork").Pool(2) as pool:
-    noise = hs.sample(target, [0], kernel=hs.RandomWalk(1), warmup=0, draws=200, pool=pool).extras
-assert len(np.unique(noise)) == noise.size
-"""
-
-
-def test_forked_workers_do_not_share_the_noise_of_numpy_s_global_generator():
-    subprocess.run([sys.executable, "-c", FORKED_SCRIPT], check=True)
 
 
 def test_any_map_serves_that_gives_a_value_for_each_task():

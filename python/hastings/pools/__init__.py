@@ -6,6 +6,7 @@ from typing import Any
 
 from hastings._compiled import is_instance
 from hastings._warn import warn
+from hastings.pools.audit import Audited
 from hastings.pools.base import Workers
 from hastings.pools.borrowed import Cluster, Mapped
 from hastings.pools.processes import Processes
@@ -15,22 +16,25 @@ from hastings.pools.worker import Job
 @contextmanager
 def employ(
     pool: Any, functions: Sequence[Callable[[Any], Any]], errors: dict[str, Any], chains: int
-) -> Iterator[Workers]:
+) -> Iterator[Audited]:
     job = Job(functions, errors)
-    if isinstance(pool, int):
-        workers: Workers = Processes(job, min(pool, chains))
-    elif is_instance(pool, "distributed", "Client"):
-        workers = Cluster(job, pool)
-    else:
-        workers = Mapped(job, pool)
+
+    def hire(by_value: bool) -> Workers:
+        if isinstance(pool, int):
+            return Processes(job, by_value, min(pool, chains))
+        return (Cluster if is_instance(pool, "distributed", "Client") else Mapped)(
+            job, by_value, pool
+        )
+
+    audited = Audited(job, hire)
     abruptly = True
     try:
-        if (offered := pool if isinstance(pool, int) else workers.count or 0) > chains:
+        if (offered := pool if isinstance(pool, int) else audited.workers.count or 0) > chains:
             warn(
                 f"pool has {offered} workers, but {chains} chains can keep only {chains} busy. "
                 f"Pass chains={offered} to use them all.",
             )
-        yield workers
+        yield audited
         abruptly = False
     finally:
-        workers.close(abruptly)
+        audited.workers.close(abruptly)

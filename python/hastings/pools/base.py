@@ -1,48 +1,26 @@
 """What every kind of pool does: it holds a target's functions, and applies them to points."""
 
 import abc
-import io
 import pickle
-import random
-import sys
-import types
+import signal
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from hastings._arguments import Floats
-from hastings.pools.worker import Job, Reply
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        # Copies of one generator would give every worker the same noise, so each seeds its own.
-        if isinstance(value, np.random.BitGenerator) or type(value) in (
-            np.random.RandomState,
-            random.Random,
-        ):
-            return type(value), ()
-        if isinstance(value, types.FunctionType | type):
-            module = sys.modules.get(value.__module__)
-            if module and not _importable(module.__name__.partition(".")[0]):
-                cloudpickle.register_pickle_by_value(module)
-        return super().reducer_override(value)
-
-
-def _importable(name: str) -> bool:
-    """Not if it was run from a path, as by runpy or a plugin loader."""
-    return name == "__main__" or any(finder.find_spec(name, None) for finder in sys.meta_path)
+from hastings.pools import pickling
+from hastings.pools.worker import Job, Reply, strict_filters
 
 
 class Workers(abc.ABC):
     count: int | None
     """If it is known."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, by_value: bool) -> None:
+        """With `by_value`, the user's own modules are sent as they are now, not imported afresh."""
+        self._job, self._by_value = job, by_value
 
     def map(self, which: int, points: Floats) -> Iterator[Any]:
         """What function number `which` returns at each row. Its exception is raised in its turn."""
@@ -56,6 +34,10 @@ class Workers(abc.ABC):
             raise value
 
     @abc.abstractmethod
+    def may_differ(self, x: Floats) -> bool:
+        """Whether the log density could be another here than in the user's process."""
+
+    @abc.abstractmethod
     def close(self, abruptly: bool) -> None: ...
 
     @abc.abstractmethod
@@ -64,15 +46,14 @@ class Workers(abc.ABC):
 
     @cached_property
     def _payload(self) -> bytes:
-        stream = io.BytesIO()
+        contents = self._job.functions, self._job.errors, strict_filters()
         try:
-            _Pickler(stream).dump((self._job.functions, self._job.errors))
+            return pickling.dumps(contents, self._by_value)
         except Exception as error:
             raise TypeError(
                 f"The target cannot be sent to the workers of pool: {error}. Open files and "
                 "connections inside the function, or pass a pool of threads."
             ) from error
-        return stream.getvalue()
 
 
 def received(reply: Reply) -> Reply:
@@ -85,8 +66,24 @@ def received(reply: Reply) -> Reply:
         return RuntimeError(failure.splitlines()[-1]), failure  # It has an unusual constructor.
 
 
-def death(how: str) -> RuntimeError:
+def height_of(returned: Any) -> float:
+    """The log density, without any extras. NaN if it is no number, which the run will report."""
+    value = returned[0] if isinstance(returned, tuple | list) and returned else returned
+    try:
+        return max(-np.inf, value if isinstance(value, float) else float(np.asarray(value).item()))
+    except (TypeError, ValueError):
+        return np.nan
+
+
+def death(exit_code: int) -> RuntimeError:
+    """The code is negative for a signal."""
+    if exit_code >= 0:
+        how = f"(exit status {exit_code}). Anything that it printed is on the standard error"
+    elif exit_code == -signal.SIGKILL:
+        how = "(killed). It may have run out of memory"
+    else:
+        how = f"({signal.strsignal(-exit_code)}). It may have crashed in compiled code"
     return RuntimeError(
-        f"A worker died ({how}). It may have run out of memory, or crashed in compiled code. The "
-        "draws so far are in this error's .result, which extend() resumes."
+        f"A worker died {how}. The draws so far are in this error's .result, which extend() "
+        "resumes."
     )

@@ -7,47 +7,57 @@ the queues of an executor would add a millisecond to every step.
 
 import itertools
 import os
+import random
 import signal
 import subprocess
 import sys
 import time
 from collections import deque
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import Pipe, wait
 from typing import Any
+
+import numpy as np
 
 from hastings._arguments import Floats
 from hastings.pools import worker
-from hastings.pools.base import Workers, death, received
+from hastings.pools.base import Workers, death, height_of, received
 from hastings.pools.worker import Job, Reply
 
 _SECONDS_TO_LEAVE, _QUICK_SECONDS = 2.0, 0.1
+# Even NumPy may be found only through a path that the user's script has added.
+_LAUNCH = """
+import runpy, sys
+sys.path[:], sys.argv[:] = sys.argv[4:], sys.argv[1:4]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 class Processes(Workers):
     count: int
 
-    def __init__(self, job: Job, count: int) -> None:
-        super().__init__(job)
-        self.count, self._quick = count, False
+    def __init__(self, job: Job, by_value: bool, count: int) -> None:
+        super().__init__(job, by_value)
+        self.count, self._quick, self._has_imported = count, False, False
         self._processes: dict[Any, subprocess.Popen[bytes]] = {}
         self._lifeline = Pipe(duplex=False)  # It closes however this process ends.
 
     def _start(self) -> None:
-        payload = self._payload
+        payload, paths = self._payload, [path for path in sys.path if isinstance(path, str)]
+        launch = [sys.executable, "-uP", "-c", _LAUNCH, worker.__file__]
         for _ in range(self.count):
             ours, theirs = Pipe()
             with theirs:
                 handles = theirs.fileno(), self._lifeline[0].fileno()
                 self._processes[ours] = subprocess.Popen(
-                    [sys.executable, "-uP", worker.__file__, *map(str, handles)],
+                    [*launch, *map(str, handles), *paths],
                     stdin=subprocess.DEVNULL,
                     pass_fds=handles,
                     start_new_session=True,
                 )
         for connection in self._processes:
             with suppress(ConnectionError):  # The death is reported with the first point.
-                connection.send(sys.path)
+                connection.send((worker.numpy_random.get_bit_generator(), random.getstate()))
                 connection.send_bytes(payload)
         del self._payload
 
@@ -69,18 +79,21 @@ class Processes(Workers):
                         connection.send((which, points[queue[-1]]))
                 ready: list[Any] = wait([c for c, queue in rows.items() if queue])
                 for connection in ready:
-                    replies[rows[connection][0]] = connection.recv()
+                    replies[rows[connection][0]], has_imported = connection.recv()
+                    self._has_imported |= has_imported
                     rows[connection].popleft()
         except (EOFError, ConnectionError):
-            error = death(self._cause_of_death(connection))
+            error = death(self._processes[connection].wait())
             error.point = points[rows[connection][0]]  # type: ignore[attr-defined]
             raise error from None
         self._quick = time.monotonic() - began < _QUICK_SECONDS
         return list(map(received, replies))
 
-    def _cause_of_death(self, connection: Connection) -> str:
-        code = self._processes[connection].wait()
-        return f"exit status {code}" if code >= 0 else signal.strsignal(-code) or "a signal"
+    def may_differ(self, x: Floats) -> bool:
+        """Not if it came whole, needing nothing but NumPy, and all the workers agree."""
+        if self._has_imported:
+            return True
+        return len(set(map(height_of, self.map(0, np.tile(x, (self.count, 1)))))) > 1
 
     def close(self, abruptly: bool) -> None:
         try:

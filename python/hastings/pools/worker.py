@@ -1,21 +1,28 @@
 """What runs on a worker. It imports nothing of the package, so a local process starts quickly."""
 
+import gc
 import os
 import pickle
+import random
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+numpy_random: Any = np.random  # Its stubs leave out the functions for the global bit generator.
+
 Reply = tuple[Any, str | None]
 """A value, or an exception and its traceback. In either case pickled, if it has to travel."""
+Filter = tuple[Any, str, tuple[str, str], str, int]
 
 
 @dataclass
@@ -33,10 +40,91 @@ class Job:
             return error, traceback.format_exc()
 
 
+class _Generators:
+    """The random generators of this process. They arrive, or are made on import, in one state on
+    all the workers. That is right for a function that seeds one itself, or draws from a copy. Any
+    other would repeat its noise, so a generator is seeded afresh once a call is seen to move it."""
+
+    _SEARCHES = 2  # Before the first call, and after it for those that it made.
+
+    def __init__(self) -> None:
+        self._searches = 0
+        self._states: dict[int, tuple[Any, bytes | None]] = {}  # None once seeded afresh.
+
+    def search(self) -> None:
+        if self._searches == self._SEARCHES:
+            return
+        self._searches += 1
+        kinds = {random.Random, np.random.RandomState, np.random.SeedSequence}
+        kinds.update(np.random.BitGenerator.__subclasses__())
+        found = [one for one in gc.get_objects() if type(one) in kinds]
+        for one in *found, numpy_random.get_bit_generator():
+            self._states.setdefault(id(one), (one, self._state_of(one)))
+
+    def renew_those_that_moved(self) -> bool:
+        states = list(self._states.values())
+        moved = [one for one, state in states if state and state != self._state_of(one)]
+        for one in moved:
+            if isinstance(one, np.random.RandomState):  # Its bits come from another of these.
+                one.set_state(one.get_state(legacy=False) | {"has_gauss": 0})
+            elif isinstance(one, np.random.BitGenerator):
+                one.state = type(one)().state
+            else:
+                one.__init__()
+            self._states[id(one)] = one, None
+        return bool(moved)
+
+    @staticmethod
+    def _state_of(one: Any) -> bytes:
+        if isinstance(one, np.random.RandomState):
+            return pickle.dumps(one.get_state(legacy=False)["gauss"])
+        return pickle.dumps(one.getstate() if isinstance(one, random.Random) else one.state)
+
+
+@dataclass
+class Guest(Job):
+    """A job in another process than the user's, whose warning `filters` it brings along."""
+
+    filters: list[Filter] = field(default_factory=list)
+    _generators: _Generators = field(default_factory=_Generators)
+
+    def attempt(self, which: int, x: Any) -> Reply:
+        self._generators.search()
+        with self._filtering():
+            reply = super().attempt(which, x)
+            if self._generators.renew_those_that_moved():
+                reply = super().attempt(which, x)
+        return reply
+
+    @contextmanager
+    def _filtering(self) -> Iterator[None]:
+        """A function may turn a warning that is raised as an error into -inf."""
+        with warnings.catch_warnings() if self.filters else nullcontext():
+            for action, message, (module, name), source, line in self.filters:
+                if category := getattr(sys.modules.get(module), name, None):
+                    warnings.filterwarnings(action, message, category, source, line)
+            yield
+
+
+def strict_filters() -> list[Filter]:
+    """All the filters, the weakest first, if any makes errors of warnings. Categories go by name,
+    so that a worker imports nothing for them."""
+
+    def text(pattern: Any) -> str:
+        return str(getattr(pattern, "pattern", pattern or ""))
+
+    present: Any = warnings.filters
+    filters = [
+        (action, text(message), (kind.__module__, kind.__name__), text(module), line)
+        for action, message, kind, module, line in reversed(present)
+    ]
+    return filters if any(action == "error" for action, *_ in filters) else []
+
+
 def unpack(payload: bytes) -> Job:
     """A target that cannot be loaded here fails when it is called, where that is reported."""
     try:
-        return Job(*pickle.loads(payload))
+        return Guest(*pickle.loads(payload))
     except Exception as error:
         error.add_note("A worker could not load the target. It needs the same modules.")
 
@@ -62,10 +150,18 @@ def _serve(connection: Connection, lifeline: int) -> None:
     os.set_inheritable(connection.fileno(), False)
     os.register_at_fork(after_in_child=connection.close)
     threading.Thread(target=die_with_parent, daemon=True).start()
-    sys.path[:] = connection.recv()
+    bits, state = connection.recv()
+    plain = set(sys.modules)
     job = unpack(connection.recv_bytes())
+    numpy_random.set_bit_generator(bits)
+    random.setstate(state)
+    modules, has_imported = 0, False
     while (task := connection.recv()) is not None:
-        connection.send(pack(job.attempt(*task)))
+        reply = pack(job.attempt(*task))
+        if modules != (modules := len(sys.modules)):
+            packages = {name.partition(".")[0] for name in set(sys.modules) - plain}
+            has_imported = bool(packages - sys.stdlib_module_names - {"numpy"})
+        connection.send((reply, has_imported))
 
 
 if __name__ == "__main__":

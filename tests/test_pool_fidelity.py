@@ -1,0 +1,192 @@
+"""A pool changes no density, and its workers share no noise. These need only the standard pools."""
+
+import importlib
+import multiprocessing
+import os
+import site
+import subprocess
+import sys
+import sysconfig
+import threading
+import warnings
+
+import cloudpickle
+import numpy as np
+import pytest
+
+import hastings as hs
+from runs import assert_equal, black_box, quiet
+from scripts import run_script
+
+pytestmark = quiet
+BRIEF = {"init": [0.0, 1.0], "kernel": hs.RandomWalk(1.0), "warmup": 0, "draws": 30, "rng": 1}
+
+RANDOM_NUMBERS = """
+import contextlib, copy, multiprocessing, os, random, sys, time, warnings
+from numpy.random import rand
+import numpy as np
+import hastings as hs
+import simulator
+
+warnings.simplefilter("ignore")
+np.random.seed(0)
+random.seed(0)
+held, legacy, plain = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
+seeds, (fixed, template) = np.random.SeedSequence(0), np.random.default_rng(1).spawn(2)
+state, uniform, cache = fixed.bit_generator.state, random.random, {}
+
+
+def noisy(x):
+    time.sleep(0.001)
+    draws = [np.random.rand(), rand(), random.random(), held.random(), legacy.normal()]
+    draws += [plain.random(), np.random.default_rng(seeds.spawn(1)[0]).random(), simulator.noise()]
+    return 0.0, os.getpid(), *draws
+
+
+def seeded(x):
+    np.random.seed(1)
+    random.seed(1)
+    fixed.bit_generator.state = state
+    if not cache:
+        cache["offset"] = copy.deepcopy(template).random()
+    draws = rand(), uniform(), fixed.random(), copy.deepcopy(template).random(), cache["offset"]
+    return -0.5 * np.sum((x - sum(draws)) ** 2)
+
+
+def sample(function, pool):
+    options = {"kernel": hs.RandomWalk(1), "warmup": 0, "draws": 40, "rng": 1, "pool": pool}
+    return hs.sample(hs.Target(function, trace=False), [0], **options)
+
+
+if __name__ == "__main__":
+    with POOL as pool:
+        noise = np.concatenate([sample(noisy, pool).extras for _ in range(2)]).reshape(-1, 9)
+        assert len(set(noise[:, 0])) > 1
+        assert len(np.unique(noise[:, 1:])) == noise[:, 1:].size
+        np.testing.assert_array_equal(sample(seeded, pool)["x"], sample(seeded, None)["x"])
+"""
+SIMULATOR = """
+import numpy as np
+
+rng = np.random.default_rng(7)
+noise = lambda: rng.random()
+"""
+
+
+def check_random_numbers(folder, pool, **options):
+    (folder / "simulator.py").write_text(SIMULATOR)
+    run_script(folder, RANDOM_NUMBERS.replace("POOL", pool), **options)
+
+
+@pytest.mark.parametrize("method", [None, "fork", "forkserver", "spawn"])
+def test_workers_repeat_the_numbers_that_are_seeded_and_no_others(method, tmp_path):
+    pool = f"multiprocessing.get_context({method!r}).Pool(2)"
+    check_random_numbers(tmp_path, pool if method else "contextlib.nullcontext(2)")
+
+
+def test_a_density_that_seeds_the_generator_of_scipy_s_laws_is_unchanged():
+    from scipy.stats import logistic
+
+    def log_density(x):
+        np.random.seed(3)  # noqa: NPY002
+        return -0.5 * np.sum((x - logistic.rvs(size=2)) ** 2)
+
+    target = black_box(log_density)
+    assert_equal(hs.sample(target, **BRIEF, pool=2), hs.sample(target, **BRIEF))
+
+
+@pytest.fixture
+def analysis(tmp_path, monkeypatch):
+    """A module of the user's, into which a script puts its data."""
+    (tmp_path / "analysis.py").write_text(
+        "import numpy as np\n"
+        "centre, top = 0.0, np.inf\n"
+        "def log_density(x):\n"
+        "    return -0.5 * x @ x + centre * x[0] if x[0] < top else -np.inf\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("analysis")
+    del sys.modules["analysis"]
+
+
+@pytest.mark.parametrize("own", [True, False])
+def test_data_put_into_a_module_reach_the_workers(analysis, own):
+    analysis.centre = 2.0  # It does not show at the start.
+    target, options = black_box(analysis.log_density), BRIEF | {"init": [0.0, 0.0]}
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pooled = hs.sample(target, **options, pool=2 if own else pool)
+    assert_equal(pooled, hs.sample(target, **options))
+    assert not cloudpickle.list_registry_pickle_by_value()
+
+
+def test_a_module_that_cannot_travel_with_its_data_is_refused(analysis):
+    analysis.centre, analysis.lock = 2.0, threading.Lock()
+    with pytest.raises(RuntimeError, match=r"workers of pool have another log density.*args="):
+        hs.sample(black_box(lambda x: analysis.log_density(x)), **BRIEF, pool=1)
+
+
+def test_a_pool_with_other_settings_is_refused(monkeypatch):
+    target = black_box(lambda x: -0.5 * x @ x if x[0] < float(os.getenv("TOP", 1)) else -np.inf)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        monkeypatch.setenv("TOP", "100")
+        with pytest.raises(RuntimeError, match="they give -inf, and this process") as caught:
+            hs.sample(target, **BRIEF, pool=pool)
+    assert caught.value.point[0] > 1
+
+
+def test_a_density_that_differs_in_each_process_is_refused(monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    target = black_box(lambda x: -0.5 * np.sum((x - hash("seed") % 10**6 / 1e5) ** 2))
+    with pytest.raises(RuntimeError, match="another log density"):
+        hs.sample(target, **BRIEF, pool=2)
+
+
+def test_data_that_only_the_workers_have_are_used():
+    target = black_box(lambda x: -0.5 * np.sum((x - float(os.environ["CENTRE"])) ** 2))
+    setting = {"initializer": exec, "initargs": ("import os; os.environ['CENTRE'] = '1'",)}
+    with multiprocessing.get_context("spawn").Pool(1, **setting) as pool:
+        pooled = hs.sample(target, **BRIEF, pool=pool)
+    assert_equal(pooled, hs.sample(black_box(lambda x: -0.5 * np.sum((x - 1) ** 2)), **BRIEF))
+
+
+def test_noise_is_not_taken_for_another_density():
+    rng = np.random.default_rng(0)
+    target = black_box(lambda x: np.log(rng.binomial(3, 0.5) + 1.0) - 0.5 * x @ x)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for seed in range(30):
+            assert hs.sample(target, **BRIEF | {"rng": seed}, pool=pool)["x"].shape == (4, 30, 2)
+
+
+def test_warnings_that_are_errors_are_so_on_workers():
+    def log_density(x):
+        try:
+            if x[0] > 1:
+                warnings.warn("The solver did not converge.", RuntimeWarning, stacklevel=1)
+            warnings.warn("This is old.", FutureWarning, stacklevel=1)
+        except Warning:
+            return -np.inf
+        return -0.5 * x @ x
+
+    warnings.filterwarnings("ignore", "This is old")
+    pooled = hs.sample(black_box(log_density), **BRIEF, pool=2)
+    assert_equal(pooled, hs.sample(black_box(log_density), **BRIEF))
+    assert pooled["x"][..., 0].max() < 1
+
+
+def test_workers_find_packages_through_a_changed_path(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    folders = [*site.getsitepackages(), sysconfig.get_path("purelib")]
+    script = (
+        f"import site; list(map(site.addsitedir, {folders!r}))\n"
+        "import hastings as hs\n"
+        "hs.sample(hs.Target(lambda x: -x @ x, trace=False), [0.0], draws=5, warmup=0, pool=2)"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    command = [tmp_path / "bare/bin/python", "-W", "ignore", "-c", script]
+    subprocess.run(command, env=environment, check=True)
+
+
+def test_a_worker_that_exits_is_not_said_to_lack_memory():
+    with pytest.raises(RuntimeError, match=r"exit status 1\)\. Anything") as caught:
+        hs.sample(black_box(lambda x: os._exit(1)), **BRIEF, pool=1)
+    assert "memory" not in str(caught.value)
