@@ -1,5 +1,9 @@
 """A run of every kind of target and kernel, and what it means for two results to be equal."""
 
+import contextlib
+import dataclasses
+import signal
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -145,3 +149,22 @@ def assert_equal(first, second):
 
 def is_cut_short(result):
     return any("Give it more time" in problem for problem in result.problems)
+
+
+def from_another_build(result):
+    resumption = result._resumption
+    snapshot = dataclasses.replace(resumption.snapshot, build=1, state=np.ones(9, np.uint8))
+    return dataclasses.replace(
+        result, _resumption=dataclasses.replace(resumption, snapshot=snapshot)
+    )
+
+
+@contextlib.contextmanager
+def ctrl_c_after(seconds):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

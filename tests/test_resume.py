@@ -1,10 +1,7 @@
 """However a run is cut short, it goes on to the draws of an unbroken one."""
 
-import contextlib
-import dataclasses
 import itertools
 import pickle
-import signal
 import time
 
 import numpy as np
@@ -18,6 +15,8 @@ from runs import (
     banana,
     bell,
     black_box,
+    ctrl_c_after,
+    from_another_build,
     is_cut_short,
     quiet,
     short,
@@ -92,24 +91,15 @@ def test_the_result_that_an_exception_carries_is_resumed():
     assert_equal(pickle.loads(pickle.dumps(partial)).extend(target=black_box(banana)), whole)
 
 
-def test_a_slow_search_is_not_repeated(tmp_path):
+def test_a_slow_search_is_not_repeated(monkeypatch):
+    monkeypatch.setattr("hastings._identity.recognition.recognised", lambda order, _: order.earlier)
     counted = Fragile(bell, ())
     options = {"init": np.ones(6), "warmup": 5, "draws": 5, "rng": 1}
     result, pieces = hs.sample(black_box(counted), **options, max_time=NO_TIME), 1
     while is_cut_short(result):
         result, pieces = result.extend(max_time=NO_TIME), pieces + 1
-    assert counted.calls <= result.evaluations + 2 * pieces  # Two calls recognise the target.
-
-
-@contextlib.contextmanager
-def ctrl_c_after(seconds):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+    assert pieces > 100
+    assert counted.calls == result.evaluations
 
 
 def test_ctrl_c_in_native_code_is_resumed():
@@ -143,14 +133,6 @@ def test_extending_reaches_an_effective_size_with_more_draws(draws):
     assert longer["x"].shape[1] > first["x"].shape[1]
     assert longer.plan.warmup == first.plan.warmup
     assert_same_draws(longer.extend(ess=500), longer)
-
-
-def from_another_build(result):
-    resumption = result._resumption
-    snapshot = dataclasses.replace(resumption.snapshot, build=1, state=np.ones(9, np.uint8))
-    return dataclasses.replace(
-        result, _resumption=dataclasses.replace(resumption, snapshot=snapshot)
-    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -16,7 +15,8 @@ import numpy as np
 import pytest
 
 import hastings as hs
-from hastings.storage import checkpoint, records
+from files import WALK, dawdling, left_alone
+from hastings.storage import records
 from runs import (
     GAUSSIAN,
     RUNS,
@@ -29,29 +29,9 @@ from runs import (
     short,
 )
 
+pytest_plugins = ["files"]
 pytestmark = quiet
 NEEDS_ITS_KERNEL = {"own rule", "own proposal", "scipy proposal"}
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "a run? #1 100% é.hastings"
-
-
-@pytest.fixture
-def eager(monkeypatch):
-    """Writes at every pause."""
-    monkeypatch.setattr(checkpoint, "_MOST_SECONDS", 0)
-    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
-
-
-@contextmanager
-def left_alone(path, match, error=hs.FileError):
-    before = path.read_bytes()
-    with pytest.raises(error, match=match):
-        yield
-    assert path.read_bytes() == before
-    assert list(path.parent.iterdir()) == [path]
 
 
 def execute(path, statement):
@@ -205,23 +185,6 @@ def test_an_empty_file_is_taken_over(path):
     assert_equal(hs.sample(**short("builtin"), checkpoint=path), hs.load(path))
 
 
-def dawdling(act):
-    """A density that takes long enough to be checkpointed, and calls `act` on the way."""
-    calls = 0
-
-    def log_density(x):
-        nonlocal calls
-        if (calls := calls + 1) % 400 == 0:
-            time.sleep(0.06)
-            act()
-        return bell(x)
-
-    return black_box(log_density)
-
-
-WALK = {"init": [0.0, 0.0], "kernel": hs.RandomWalk(1.0), "warmup": 0, "draws": 1500, "rng": 1}
-
-
 @pytest.mark.usefixtures("eager")
 def test_a_running_checkpoint_is_readable_and_each_draw_is_written_once(path):
     seen = []
@@ -235,23 +198,6 @@ def test_a_running_checkpoint_is_readable_and_each_draw_is_written_once(path):
     spans = execute(path, "SELECT first_step, last_step FROM parts WHERE last_step > 0")
     assert len(spans) > 2
     assert sum(last - first + 1 for first, last in spans) == 1500
-
-
-@pytest.mark.usefixtures("eager")
-def test_a_reader_that_lingers_does_not_stop_the_run(path):
-    readers = []
-
-    def linger():
-        if not readers:
-            readers.append(sqlite3.connect(path))
-            readers[0].execute("BEGIN")
-            readers[0].execute("SELECT * FROM writer").fetchall()
-        elif len(readers) < 6:
-            readers.append(None)
-        else:
-            readers[0].close()
-
-    assert_equal(hs.sample(dawdling(linger), **WALK, checkpoint=path), hs.load(path))
 
 
 @pytest.mark.usefixtures("eager")

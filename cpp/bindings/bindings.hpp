@@ -73,6 +73,7 @@ void bind_model(py::module_& module);
 void bind_scans(py::module_& module);
 void bind_diagnostics(py::module_& module);
 void bind_run(py::module_& module);
+void bind_reservoir(py::module_& module);
 void bind_theory(py::module_& module);
 void bind_theory_couplings(py::module_& module);
 

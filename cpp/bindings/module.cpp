@@ -13,6 +13,7 @@ PYBIND11_MODULE(HASTINGS_MODULE, module) {
   bind_scans(module);
   bind_diagnostics(module);
   bind_run(module);
+  bind_reservoir(module);
   bind_theory(module);
   bind_theory_couplings(module);
 }

@@ -50,6 +50,9 @@ class Prepared:
     width: int | None = field(default=None, kw_only=True)
     """The numbers in each draw that `present` gives."""
 
+    reentrant: bool = field(default=True, kw_only=True)
+    """If not, the run takes one thread, and waits for any other such run to end."""
+
     def present(self, result: Any, steps: Indices | None = None) -> Any:
         """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result

@@ -7,6 +7,7 @@ import numpy as np
 
 from hastings._arguments import Floats, Indices
 from hastings._base import Opinion, Prepared, Reviewer
+from hastings._identity.recorder import Recorder
 from hastings._layout import Layout
 from hastings._native import instruction_set
 from hastings._order import Order
@@ -27,6 +28,7 @@ _TARGET_KINDS = (
 class Collector:
     order: Order
     prepared: Prepared
+    recorder: Recorder
     run: Any
     layout: Layout
     mode: str
@@ -84,6 +86,8 @@ class Collector:
             prepared.extras(states, log_density),
             _resumption=resumption,
         )
+        identity = self.recorder.identity(result)
+        result = replace(result, _resumption=replace(resumption, identity=identity))
         return order.with_sources(
             prepared.present(result, np.arange(held.start, held.stop, held.step))
         )

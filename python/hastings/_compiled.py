@@ -33,6 +33,19 @@ def is_jitted(function: object) -> bool:
     return is_instance(function, "numba.core.dispatcher", "Dispatcher")
 
 
+def is_reentrant(function: object) -> bool:
+    """Whether threads may call machine code at once. Numba's workqueue, which runs `parallel=True`
+    where TBB and OpenMP are missing, aborts the interpreter if they do."""
+    try:
+        if "numba" not in sys.modules or sys.modules["numba"].threading_layer() != "workqueue":
+            return True
+    except ValueError:  # Nothing parallel has been compiled.
+        return True
+    if not is_instance(function, "numba.core.ccallback", "CFunc"):
+        return False
+    return "numba_parallel_for" not in function.inspect_llvm()  # type: ignore[attr-defined]
+
+
 @dataclass
 class Compiled(Prepared):
     """A Numba cfunc or ctypes callback that raises returns any number and tells only
@@ -97,4 +110,5 @@ def from_pointer(function: Any) -> Compiled:
     native = core.compiled_callback(
         address, data, signature == _WITH_STATUS, fail, ctypes.addressof(alarm)
     )
-    return Compiled(native, Evaluation.POINTS, (function, low_level), raised, alarm)
+    owner, reentrant = (function, low_level), is_reentrant(function)
+    return Compiled(native, Evaluation.POINTS, owner, raised, alarm, reentrant=reentrant)

@@ -1,5 +1,6 @@
 """Carries out a request: from the start, or from where an earlier result stopped."""
 
+import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,15 +12,17 @@ from hastings._arguments import Floats
 from hastings._base import Evaluation, NotTraced, Prepared
 from hastings._collection import Collector, consult
 from hastings._context import Context
-from hastings._identity import require_same_target
+from hastings._identity.recorder import Recorder
 from hastings._memory import require_room
 from hastings._native import core
 from hastings._order import Order
 from hastings._progress import ProgressBar
-from hastings._resumption import Snapshot, digest_of
+from hastings._resumption import Snapshot
 from hastings._warn import warn
 from hastings.callbacks import Target
 from hastings.result import Result
+
+_one_at_a_time = threading.RLock()
 
 
 def fulfil(order: Order) -> Result:
@@ -36,9 +39,11 @@ def fulfil(order: Order) -> Result:
 def _fulfil(order: Order, executions: list["_Execution"]) -> Result:
     """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
     request, earlier, start = order.request, order.earlier, order.start
-    if earlier and digest_of(request.layout) != earlier._resumption.space:
-        raise order.refusal("its variables, bounds or integers are not the same")
-    reason, untraced = earlier.plan.why_not_traced if earlier else None, order
+    if earlier:
+        from hastings._identity.recognition import require_same_variables
+
+        require_same_variables(order)
+    reason = earlier.plan.why_not_traced if earlier else None
     try:
         may_trace = earlier is None or earlier.plan.traced
         if (
@@ -46,20 +51,37 @@ def _fulfil(order: Order, executions: list["_Execution"]) -> Result:
             and start is not None
             and (traced := request.target._trace(request.layout, start))
         ):
-            executions.append(_Execution(order, traced, None))
-            # The draws of a trace that proves wrong are not to be built on.
-            untraced = replace(order, earlier=None, from_checkpoint=False)
-            return executions[-1].complete()
+            return _execute(order, traced, None, executions)
     except NotTraced as refusal:
         reason = str(refusal)
-    if earlier and not untraced.earlier:
+    if earlier and executions:
         warn(
             f"The earlier draws came from a trace of the function that has proved wrong: "
             f"{reason}. They are dropped, and the run starts again on the function itself."
         )
+        order = replace(order, earlier=None, from_checkpoint=False, overwritten=None)
     with ExitStack() as stack:
-        executions.append(_Execution(untraced, _untraced(untraced, stack), reason))
-        return executions[-1].complete()
+        if not (prepared := _untraced(order, stack)).reentrant:
+            stack.enter_context(_one_at_a_time)
+        return _execute(order, prepared, reason, executions)
+
+
+def _execute(
+    order: Order, prepared: Prepared, why_not_traced: str | None, executions: list["_Execution"]
+) -> Result:
+    if order.earlier:
+        from hastings._identity.recognition import recognised
+
+        if order.overwritten:
+            recognised(replace(order, earlier=order.overwritten, from_checkpoint=True), prepared)
+        order = replace(order, earlier=(earlier := recognised(order, prepared)))
+        if order.is_fulfilled:
+            result, checkpoint = order.with_sources(earlier), order.checkpoint
+            if checkpoint and not order.from_checkpoint and (failure := checkpoint.finish(result)):
+                warn(failure)
+            return result
+    executions.append(_Execution(order, prepared, why_not_traced))
+    return executions[-1].complete()
 
 
 def _untraced(order: Order, stack: ExitStack) -> Prepared:
@@ -79,8 +101,6 @@ class _Execution:
         request, earlier = order.request, order.earlier._resumption if order.earlier else None
         target, asked = request.target, request.asked
         layout = prepared.layout or request.layout
-        if order.earlier:
-            require_same_target(order, prepared, order.earlier)
         if isinstance(target, Target) and (start := order.start) is not None:
             target._add_gradient(prepared, request.layout, None if earlier else start)
         chains, (ess, draws) = order.chains(prepared.evaluation), order.goal
@@ -114,9 +134,11 @@ class _Execution:
         starts = self._starts(chains)
         dispersed = starts.ndim == 1
         lengths = ess, draws, asked["warmup"], asked["thin"]
-        seconds, threads = order.controls.deadline - time.monotonic(), order.controls.threads
+        seconds = order.controls.deadline - time.monotonic()
+        threads = order.controls.threads if prepared.reentrant else 1
+        recorder = Recorder(order, prepared)
         self._run = core.Run(
-            prepared.native,
+            recorder.target,
             kernel,
             self._evaluation,
             layout.native(),
@@ -129,7 +151,15 @@ class _Execution:
         if reviewer := prepared.second_opinion:
             self._run.consult(partial(consult, reviewer, request.kept))
         self._collector = Collector(
-            order, prepared, self._run, layout, self._mode, seed, dispersed, why_not_traced
+            order,
+            prepared,
+            recorder,
+            self._run,
+            layout,
+            self._mode,
+            seed,
+            dispersed,
+            why_not_traced,
         )
 
     def _can_read(self, snapshot: Snapshot) -> bool:
@@ -174,11 +204,6 @@ class _Execution:
     def complete(self) -> Result:
         order, run, prepared = self._order, self._run, self._prepared
         checkpoint, earlier = order.checkpoint, order.earlier
-        if earlier and earlier._resumption.finished and order.goal == earlier._resumption.goal:
-            result = order.with_sources(earlier)
-            if checkpoint and not order.from_checkpoint and (failure := checkpoint.finish(result)):
-                warn(failure)
-            return result
         if earlier:
             self._take_up(earlier)
         bar = ProgressBar(order.controls.progress)

@@ -16,6 +16,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from hastings._arguments import Floats
 from hastings._base import Evaluation, Prepared
+from hastings._compiled import is_reentrant
 from hastings._native import core
 
 _SOURCE = """
@@ -58,7 +59,7 @@ def from_jitted(
             raise
 
     native = core.compiled_callback(wrapper.address, table.ctypes.data, True, fail, 0)
-    return Prepared(native, Evaluation.POINTS)
+    return Prepared(native, Evaluation.POINTS, reentrant=is_reentrant(wrapper))
 
 
 def _is_plain(value: Any) -> bool:

@@ -26,6 +26,13 @@ class Order:
     earlier: Result | None = None
     from_checkpoint: bool = False
     """Whether `earlier` is what the checkpoint holds."""
+    overwritten: Result | None = None
+    """What the checkpoint holds instead, if nothing but its target can show it to be this run."""
+
+    @property
+    def is_fulfilled(self) -> bool:
+        earlier = self.earlier and self.earlier._resumption
+        return bool(earlier and earlier.finished and earlier.goal == self.goal)
 
     @property
     def start(self) -> Floats | None:

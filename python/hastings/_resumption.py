@@ -1,17 +1,19 @@
 """What a result holds so that its run can go on."""
 
 import functools
+import sys
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings._arguments import Floats
+from hastings._arguments import Floats, Indices
 from hastings._layout import Layout
-from hastings._native import core
+from hastings._native import core, supported_sets
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,64 @@ class Snapshot:
     def __reduce__(self) -> tuple[Any, ...]:
         build, *rest = vars(self).values()
         return Snapshot, (build or this_build(), *rest)
+
+
+class Sample(NamedTuple):
+    """Some of the evaluations of a black box, as the core's `Reservoir` has kept them."""
+
+    points: Floats
+    log_density: Floats
+    strata: Indices
+    keys: Floats
+    limits: Floats
+    """Each stratum has all its evaluations whose keys are lower."""
+
+
+class Probes(NamedTuple):
+    """Points in and around the draws of a target that is cheap to evaluate."""
+
+    values: dict[str, Floats]
+    """Of a model's variables, or else of "x"."""
+    log_density: Floats
+    bounds: int | None = None
+    """A digest of those that a model states."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What tells a target from others. Few results are ever resumed, so the `digest` of its graph
+    and its `probes` may be put off until they are called."""
+
+    digest: Callable[[], int | None]
+    probes: Callable[[], Probes | None]
+    sample: Sample | None
+    libraries: str | None = None  # None for those that are running.
+
+    @property
+    def from_these_libraries(self) -> bool:
+        return self.libraries is None or self.libraries == _these_libraries()
+
+    def as_data(self) -> dict[str, Any]:
+        probes = self.probes()
+        return {
+            "digest": self.digest(),
+            "probes": probes and probes._asdict(),
+            "sample": self.sample and self.sample._asdict(),
+            "libraries": self.libraries or _these_libraries(),
+        }
+
+    @classmethod
+    def of(cls, digest: int | None, probes: Probes | None) -> Self:
+        return cls(lambda: digest, lambda: probes, None)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        known = cls.of(data["digest"], data["probes"] and Probes(**data["probes"]))
+        sample = data["sample"] and Sample(**data["sample"])
+        return replace(known, sample=sample, libraries=data["libraries"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Identity.from_data, (self.as_data(),)
 
 
 @dataclass(frozen=True)
@@ -61,6 +121,8 @@ class Resumption:
     states: Floats
     """The draws as the chains stored them."""
     state_log_density: Floats
+    identity: Identity | None = None
+    """A file need not have one."""
 
     @property
     def last_step(self) -> int:
@@ -73,6 +135,17 @@ def this_build() -> int:
     native = Path(core.__file__)
     files = [native, *native.parent.glob("libhastings*"), *Path(__file__).parent.rglob("*.py")]
     return sum(zlib.crc32(file.read_bytes()) for file in files)
+
+
+@functools.cache
+def _these_libraries() -> str:
+    """What decides how the user's code is traced, and how its arithmetic is rounded."""
+    import scipy
+
+    python = ".".join(map(str, sys.version_info[:2]))
+    return (
+        f"Python {python}, NumPy {np.__version__}, SciPy {scipy.__version__}, {supported_sets[-1]}"
+    )
 
 
 def digest(*arrays: Any) -> int:

@@ -14,6 +14,7 @@ from hastings._base import FileError
 from hastings._execution import fulfil
 from hastings._order import Order
 from hastings._request import Controls, Request, as_target
+from hastings._resumption import Resumption
 from hastings._warn import warn
 from hastings.diagnostics import ConvergenceWarning
 from hastings.kernels import Kernel
@@ -77,7 +78,7 @@ def sample(
         Anything that `numpy.random.default_rng` takes. Equal seeds give equal draws on any number
         of threads.
     threads
-        For builtin, compiled and traced targets. By default, all processors.
+        For builtin, compiled and traced targets. By default, all that the process may use.
     pool
         For a Python function that is not traced: a number of processes, anything with `map`, or a
         Dask `Client`. Each step's proposals are evaluated side by side, so `chains` caps the
@@ -155,7 +156,8 @@ def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
     order = Order(request, controls, goal, earlier.seed, generator, _open(controls), result)
     if order.checkpoint and (saved := order.checkpoint.read()):
         held = saved._resumption
-        if held.origin != earlier.origin or not _recipes.same(held.asked, asked):
+        shared = _share_draws(held, earlier)
+        if held.origin != earlier.origin or not _recipes.same(held.asked, asked) or shared is False:
             raise FileError(
                 f"{order.checkpoint.path} holds another run. Give another checkpoint. The file was "
                 "left as it is."
@@ -167,7 +169,21 @@ def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
             )
         if held.last_step >= earlier.last_step:
             order = replace(order, earlier=saved, from_checkpoint=True)
+        elif shared is None:
+            order = replace(order, overwritten=saved)
     return _reported(fulfil(order))
+
+
+def _share_draws(first: Resumption, second: Resumption) -> bool | None:
+    """Whether two results are stages of one run, by the draws that they made at the same steps. One
+    seed also serves for other data, and a noisy run that is resumed twice goes two ways."""
+    if first.warming_up or second.warming_up or first.space != second.space:
+        return None
+    steps = [np.arange(one.steps.start, one.steps.stop, one.steps.step) for one in (first, second)]
+    common, ours, theirs = np.intersect1d(steps[0], steps[1], return_indices=True)
+    if not common.size:
+        return None
+    return np.array_equal(first.state_log_density[:, ours], second.state_log_density[:, theirs])
 
 
 def _new_goal(result: Result, draws: Any, ess: Any) -> tuple[float, int | None]:

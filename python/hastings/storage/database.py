@@ -3,17 +3,16 @@
 import errno
 import itertools
 import os
-import shutil
 import sqlite3
-import uuid
+import time
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hastings._base import FileError
-from hastings.storage import records
+from hastings.storage import disk, records
 
 VERSION = 1
 _APPLICATION_ID = 0x48415354  # "HAST"
@@ -30,6 +29,17 @@ CREATE TABLE writer (name TEXT NOT NULL, writes INTEGER NOT NULL);
 INSERT INTO writer VALUES ('', 0);
 """
 _HEAD = -1  # In place of the steps.
+_PATIENCE = 60.0  # Seconds to wait for a writer.
+_BRIEF_WAIT = 0.02  # The longest that SQLite waits at a time, since it cannot hear Ctrl-C.
+_LONGEST_PATH = 500  # In bytes. SQLite opens none over 512, its journal's included.
+
+
+class Stamp(NamedTuple):
+    """Tells one write from any other. All saved results have the same `writer` and `writes`."""
+
+    writer: str
+    writes: int
+    checksum: int
 
 
 class Database:
@@ -38,10 +48,9 @@ class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
 
-    def writer(self) -> tuple[str, int]:
-        """Who wrote last, and how many writes there have been."""
-        name, writes = self._execute("SELECT name, writes FROM writer").fetchone()
-        return name, writes
+    def stamp(self) -> Stamp:
+        query = "SELECT name, writes, (SELECT sum(checksum) FROM parts WHERE last_step = ?) "
+        return Stamp(*self._execute(query + "FROM writer", [_HEAD]).fetchone())
 
     def head(self) -> Any:
         ((_, _, head),) = self._read("last_step = ?")
@@ -91,12 +100,15 @@ def is_vacant(path: Path) -> bool:
     return not path.exists() or (path.is_file() and path.stat().st_size == 0)
 
 
+def is_updatable(path: Path) -> bool:
+    """A write in place needs locks, and a name for its journal. Else the file is replaced whole."""
+    return disk.has_locks(path) and bool(disk.beside(path, "-journal"))
+
+
 @contextmanager
-def reading(path: Path) -> Iterator[Database]:
+def reading(path: Path, patience: float = _PATIENCE) -> Iterator[Database]:
     """Whatever the content fails to provide is reported as damage."""
-    with _connected(path, patience=60) as connection:
-        connection.execute("BEGIN")
-        _identify(path, connection)
+    with _transaction(path, "DEFERRED", patience) as connection:
         try:
             yield Database(connection)
         except (ValueError, TypeError, LookupError, EOFError, AttributeError) as error:
@@ -104,70 +116,94 @@ def reading(path: Path) -> Iterator[Database]:
 
 
 @contextmanager
-def updating(path: Path, patience: float) -> Iterator[Database]:
-    """Raises `TimeoutError` if readers hold the file for longer than `patience`."""
-    with _connected(path, patience) as connection:
-        connection.execute("BEGIN EXCLUSIVE")
-        _identify(path, connection)
+def updating(path: Path) -> Iterator[Database]:
+    """Raises `TimeoutError` at once if anyone else is using the file."""
+    with _transaction(path, "EXCLUSIVE", patience=0) as connection:
         yield Database(connection)
         connection.execute("COMMIT")
 
 
 def require_writable(path: Path) -> None:
-    """By a write that is rolled back, since the journal needs the directory too."""
-    with suppress(TimeoutError), _connected(path, patience=1) as connection:
-        connection.executescript("BEGIN; UPDATE writer SET writes = writes + 1; ROLLBACK;")
+    """A rename would take no notice of the file's permissions. A journal needs the folder's."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    with disk.draft_of(path):
+        pass
 
 
 @contextmanager
-def creating(path: Path) -> Iterator[Database]:
-    """The file appears, or takes the place of an older one of ours, only when it is whole."""
+def creating(
+    path: Path, patience: float = _PATIENCE, approve: Callable[[Database], Any] | None = None
+) -> Iterator[Database]:
+    """The file appears, or takes the place of an older one of ours, only when it is whole. Readers
+    of the older one keep it. `approve` sees it at the last moment, and may raise."""
     if not is_vacant(path):
-        with reading(path):
+        with reading(path, patience):
             pass
-    # A rename would take no notice of the file's permissions.
-    if path.exists() and not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        draft.touch()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    try:
-        with _connected(draft, 0, shown=path) as connection:
+    require_writable(path)
+    with disk.draft_of(path) as draft, ExitStack() as held:
+        with _connected(draft, "nolock=1", shown=path) as connection:
             connection.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA + "BEGIN;")
             yield Database(connection)
             connection.execute("COMMIT")
-        # The journal of a file that was deleted must not be played into this one.
-        path.with_name(path.name + "-journal").unlink(missing_ok=True)
-        with suppress(OSError):
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+        if not is_vacant(path):  # Keeps out a writer, whose journal would go by the same name.
+            older = held.enter_context(_transaction(path, "IMMEDIATE", patience))
+            if approve:
+                approve(Database(older))
+        # What belonged to another file must not be played into this one.
+        for suffix in "-journal", "-wal", "-shm":
+            if companion := disk.beside(path, suffix):
+                companion.unlink(missing_ok=True)
+        disk.publish(draft, path)
 
 
 @contextmanager
-def _connected(
-    path: Path, patience: float, shown: Path | None = None
-) -> Iterator[sqlite3.Connection]:
+def _transaction(path: Path, kind: str, patience: float) -> Iterator[sqlite3.Connection]:
+    """Raises `TimeoutError` if others hold the file for longer than `patience`."""
     if not path.is_file():
         os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK))  # For the system's own error.
         raise _unrelated(path)
-    uri, shown = f"{path.as_uri()}?mode=rw", shown or path
+    # Where there are no locks, no file is changed once it has its name.
+    kind, mode = (kind, "mode=rw") if disk.has_locks(path) else ("DEFERRED", "immutable=1")
+    deadline = time.monotonic() + patience
+    with _connected(path, mode, shown=path) as connection:
+        while True:
+            try:
+                connection.execute(f"BEGIN {kind}")
+                _identify(path, connection)
+                break
+            except sqlite3.OperationalError as error:
+                if _code_of(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                    raise
+                connection.rollback()
+        yield connection
+
+
+@contextmanager
+def _connected(path: Path, mode: str, shown: Path) -> Iterator[sqlite3.Connection]:
+    if (length := len(os.fsencode(path))) > _LONGEST_PATH:
+        raise OSError(
+            f"{shown} cannot be used: it needs a path of {length} bytes, and SQLite takes at most "
+            f"{_LONGEST_PATH}. Give a path in a folder nearer the root."
+        )
+    options: dict[str, Any] = {"timeout": _BRIEF_WAIT, "isolation_level": None, "uri": True}
     try:
-        with closing(sqlite3.connect(uri, patience, isolation_level=None, uri=True)) as connection:
+        with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", **options)) as connection:
             connection.executescript("PRAGMA secure_delete = OFF; PRAGMA trusted_schema = OFF;")
             yield connection
     except sqlite3.DatabaseError as error:
-        match getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF:
+        match _code_of(error):
             case sqlite3.SQLITE_NOTADB:
                 raise _unrelated(shown) from None
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR:
                 raise _damaged(shown, error) from None
             case sqlite3.SQLITE_BUSY:
-                raise TimeoutError(f"Another process has kept {shown} locked.") from None
+                raise TimeoutError(f"Another program has kept {shown} locked.") from None
         raise OSError(f"{shown} cannot be used: {error}.") from None
+
+
+def _code_of(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
 
 
 def _identify(path: Path, connection: sqlite3.Connection) -> None:

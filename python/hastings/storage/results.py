@@ -9,11 +9,11 @@ import numpy as np
 
 from hastings._extras import as_array
 from hastings._layout import Layout, Variable
-from hastings._resumption import Resumption, Snapshot, this_build
+from hastings._resumption import Identity, Resumption, Snapshot, this_build
 from hastings.plan import Plan, PlanEntry
 from hastings.result import Result
 from hastings.storage import database
-from hastings.storage.database import Database
+from hastings.storage.database import Database, Stamp
 
 _CHUNK_BYTES = 1 << 23
 _SERIES = ("draws", "log_density", "extras", "states", "state_log_density")
@@ -29,13 +29,14 @@ def load(path: Path) -> Result:
         return read(file)
 
 
-def write(result: Result, file: Database, writer: str, after: int) -> None:
+def write(result: Result, file: Database, writer: str, after: int) -> Stamp:
     """The file has the draws up to the step `after`. The result need hold only the later ones."""
     head, steps = _head_of(result), result._resumption.steps
     file.keep_chunks_touching(steps.start, after)
     for first, last, chunk in _chunks_of(result, after):
         file.add_chunk(first, last, chunk)
     file.replace_head(head, writer)
+    return file.stamp()
 
 
 def _fields_of(value: Any) -> dict[str, Any]:
@@ -68,6 +69,7 @@ def _head_of(result: Result) -> dict[str, Any]:
             "witnesses": resumption.witnesses,
             "snapshot": _fields_of(snapshot) | {"build": snapshot.build or this_build()},
         },
+        "identity": resumption.identity and resumption.identity.as_data(),
     }
 
 
@@ -97,6 +99,7 @@ def read(file: Database) -> Result:
         steps=steps,
         states=series.get("states", series["draws"]),
         state_log_density=series.get("state_log_density", series["log_density"]),
+        identity=Identity.from_data(head["identity"]) if head.get("identity") else None,
     )
     variables = {name: Variable(**variable) for name, variable in head["variables"].items()}
     return Result(

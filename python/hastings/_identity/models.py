@@ -1,0 +1,231 @@
+"""Knows a model by its variables, whatever the chains hold in their place."""
+
+import functools
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hastings._arguments import Floats
+from hastings._base import FileError, Prepared
+from hastings._identity import digests
+from hastings._identity.probes import Tolerance, around, describe, some_states, spaced
+from hastings._order import Order
+from hastings._resumption import Probes, digest_of
+from hastings.graph import Unsupported
+from hastings.model import predictive
+from hastings.model.distributions.multivariate import Constrained
+from hastings.model.expressions import values_at
+from hastings.model.model import Model
+from hastings.model.parts import Latent, places_of
+from hastings.model.posterior import Posterior, _layout_of, exclusively
+from hastings.result import Result
+
+DERIVED_VALUES = "its derived values are not the same"
+CANNOT_EVALUATE = Unsupported, MemoryError, ValueError
+"""The plain joint density may be too large, or a matrix nearly singular. That loses no draw."""
+_DRAWS_COMPARED = 32
+_MOST_DERIVED = 1 << 16  # Numbers, at all the probes together.
+
+
+def digest_of_model(model: Model, keep: list[str] | None) -> Callable[[], int]:
+    """Of what the user has stated so far. More may be added before it is called."""
+    latents, terms = list(model._latents), list(model._terms)
+    derived = {name: model._derived[name] for name in _kept_derived(model, keep)}
+
+    @functools.cache
+    def digest() -> int:
+        nodes = [*(term.node for term in terms), *(symbol.node for symbol in derived.values())]
+        found = digests.of_nodes(nodes, {latent.state: latent.name for latent in latents})
+        variables = [(v.name, v.shape, v.integer, v.low, v.high) for v in latents]
+        density = digests.total(found[: len(terms)])
+        return digests.of_data([variables, density, list(derived), found[len(terms) :]])
+
+    return digest
+
+
+class Variables:
+    """Turns a run's states into probes. It holds nothing of the run's kernels."""
+
+    def __init__(self, posterior: Posterior, keep: list[str] | None) -> None:
+        self._model, self._keep = posterior._model, keep
+        self._names, self._layout = set(self._model._names), posterior._own_layout
+        self._report = functools.cache(
+            functools.partial(posterior.report_of, [v.name for v in self._model._latents])
+        )
+
+    @exclusively
+    @np.errstate(all="ignore")
+    def probes(self, result: Result, rays: int) -> Probes | None:
+        """None if the model has grown since the run."""
+        with suppress(*CANNOT_EVALUATE):
+            return self._probes(result, rays) if self._model._names == self._names else None
+        return None
+
+    def _probes(self, result: Result, rays: int) -> Probes | None:
+        model, latents = self._model, self._model._latents
+        states = some_states(result._resumption, rays)[None]
+        drawn = self._report()(
+            replace(
+                result,
+                _draws=states,
+                _columns=np.arange(self._layout.dim),
+                _layout=self._layout,
+                log_density=np.zeros(states.shape[:2]),
+            )
+        )
+        rows = np.hstack([drawn[v.name].reshape(states.shape[1], -1) for v in latents])
+        sizes = [latent.value.size for latent in latents]
+
+        def named(points: Floats) -> dict[str, Floats]:
+            parts = np.split(points, np.cumsum(sizes)[:-1], axis=1)
+            return {v.name: x.reshape(-1, *v.shape) for v, x in zip(latents, parts, strict=True)}
+
+        points, log_density = around(
+            rows.astype(float),
+            np.repeat([latent.integer for latent in latents], sizes),
+            np.repeat([not _is_constrained(latent) for latent in latents], sizes),
+            lambda points: _log_density(model, named(points)),
+            rays,
+        )
+        if not len(points):
+            return None
+        values, derived = named(points), _kept_derived(model, self._keep)
+        count = 1 + _MOST_DERIVED // (1 + sum(model._derived[name].size for name in derived))
+        values |= _derived(model, derived, {name: x[:count] for name, x in values.items()})
+        return Probes(values, log_density, _stated_bounds(model))
+
+
+def draws_as_probes(model: Model, result: Result) -> Probes | None:
+    """For a file that has none of its own, if it has every latent."""
+    chains, draws = result.log_density.shape
+    if not (draws and all(latent.name in result for latent in model._latents)):
+        return None
+    rows = np.divmod(spaced(chains * draws, _DRAWS_COMPARED), draws)
+    return Probes({name: result[name][rows] for name in result}, result.log_density[rows])
+
+
+def has_the_stated_bounds(posterior: Posterior, probes: Probes, result: Result) -> bool:
+    """A file with no digest of them is from the first release. Its `space` has those bounds, for
+    the latents that were not summed out."""
+    latents = posterior._model._latents
+    if probes.bounds is not None:
+        return probes.bounds == _stated_bounds(posterior._model)
+    notes = (entry for entry in result.plan.entries if entry.kernel == "Summed out and drawn back")
+    summed = [name for note in notes for name in note.on.split(", ")]
+    held = [latent for latent in latents if latent.name not in summed]
+    candidates = posterior._members, held, [latent for latent in held if latent.gaps is None]
+    return result._resumption.space in map(_digest_of_bounds, candidates)
+
+
+@exclusively
+@np.errstate(all="ignore")
+def find_change(posterior: Posterior, keep: list[str] | None, probes: Probes) -> str | None:
+    model = posterior._model
+    shapes = {name: values.shape[1:] for name, values in probes.values.items()}
+    if any(shapes.pop(latent.name, None) != latent.shape for latent in model._latents):
+        return "its variables are not the same"
+    latents = {latent.name: probes.values[latent.name] for latent in model._latents}
+    before, now = probes.log_density, _log_density(model, latents)
+    tolerance = Tolerance.at(before[:1])
+    if (rows := np.flatnonzero(tolerance.differ(before, now))).size:
+        row = rows[0]
+        return describe(
+            {name: x[row].tolist() for name, x in latents.items()}, before[row], now[row]
+        )
+    derived = _kept_derived(model, keep)
+    if shapes != {name: model._derived[name].shape for name in derived}:
+        return DERIVED_VALUES
+    count = len(probes.values[derived[0]]) if derived else 0
+    rows = np.flatnonzero(tolerance.matters(before[:count]))
+    for name, values in _derived(model, derived, {k: x[rows] for k, x in latents.items()}).items():
+        old = probes.values[name][rows]
+        rounding = 1e-9 * abs(old[np.isfinite(old)]).max(initial=0)
+        if not np.allclose(values, old, rtol=1e-6, atol=rounding, equal_nan=True):
+            return DERIVED_VALUES
+    return None
+
+
+def restated(order: Order, prepared: Prepared, result: Result) -> Result:
+    """The same result, with states such as this release's chains hold."""
+    posterior, layout, earlier = order.request.target, order.request.layout, result._resumption
+    assert isinstance(posterior, Posterior)
+    members, (chains, draws) = posterior._members, result.log_density.shape
+    states, values = earlier.states, earlier.state_log_density
+    if draws and all(latent.name in result for latent in members):
+        with np.errstate(all="ignore"):
+            rows = predictive.states_of(members, result)[1]
+        values = prepared.native.evaluate(layout.native(), rows.T).reshape(chains, draws)
+        states = rows.reshape(chains, draws, -1)
+        positions, states = states[:, -1], states[..., order.request.kept]
+    elif earlier.warming_up or not draws:
+        positions = posterior._starts(chains, order.generator)
+    else:
+        raise (FileError if order.from_checkpoint else ValueError)(
+            "This release holds the model in other variables than the run did, and keep has left "
+            "out some of them. The draws load, but cannot be extended. Start a new run."
+        )
+    resumption = replace(
+        earlier,
+        space=digest_of(layout),
+        witnesses=(positions, prepared.native.evaluate(layout.native(), positions.T)),
+        snapshot=replace(earlier.snapshot, positions=positions),
+        states=states,
+        state_log_density=values,
+    )
+    return replace(result, _resumption=resumption)
+
+
+def _kept_derived(model: Model, keep: list[str] | None) -> list[str]:
+    return [name for name in model._derived if keep is None or name in keep]
+
+
+def _is_constrained(latent: Latent) -> bool:
+    return isinstance(latent.distribution, Constrained)
+
+
+def _support(latent: Latent) -> tuple[Floats, Floats]:
+    """Of the values, or for a constrained latent of its state."""
+    if _is_constrained(latent):
+        return latent.low, latent.high
+    assert latent.prior
+    shape, own = latent.prior.value.shape, slice(None) if latent.gaps is None else latent.gaps
+    low, high = (np.broadcast_to(edge, shape).ravel() for edge in latent.distribution._support())
+    return low[own].astype(float), high[own].astype(float)
+
+
+def _digest_of_bounds(latents: list[Latent]) -> int:
+    stated = [replace(v, low=(edges := _support(v))[0], high=edges[1]) for v in latents]
+    return digest_of(_layout_of(stated)) if stated else 0
+
+
+def _stated_bounds(model: Model) -> int:
+    return _digest_of_bounds([v for v in model._latents if not _is_constrained(v)])
+
+
+def _log_density(model: Model, values: Mapping[str, Floats]) -> Floats:
+    """Only the points within the latents' bounds are evaluated."""
+    count = len(values[model._latents[0].name])
+    inside, found = np.ones(count, bool), np.full(count, -np.inf)
+    for latent in (v for v in model._latents if not _is_constrained(v)):
+        (low, high), x = _support(latent), values[latent.name].reshape(count, -1)
+        inside &= ((x >= low) & (x <= high)).all(axis=1)
+    if inside.any():
+        found[inside] = model.log_density({name: x[inside] for name, x in values.items()})
+    return found
+
+
+def _derived(model: Model, names: list[str], values: Mapping[str, Any]) -> dict[str, Floats]:
+    if not names or not (count := len(values[model._latents[0].name])):
+        return {}
+    symbols, (_, states) = (
+        [model._derived[n] for n in names],
+        predictive.states_of(model._latents, values),
+    )
+    found = values_at([symbol.node for symbol in symbols], places_of(model._latents), states)
+    return {
+        name: np.broadcast_to(x, (count, symbol.size)).reshape(count, *symbol.shape)
+        for name, symbol, x in zip(names, symbols, found, strict=True)
+    }
