@@ -1,4 +1,4 @@
-"""These run under ArviZ 0.x, and through .ci/arviz-1 under 1.x."""
+"""These run under ArviZ 0.x, and through .ci/newest under 1.x."""
 
 import dataclasses
 
@@ -73,9 +73,9 @@ def test_groups_hold_copies_and_survive_a_file(tmp_path):
     assert data.posterior["theta"].dims == ("chain", "draw", "theta_dim_0")
     assert data.posterior.attrs["tuning_steps"] == 20
     assert data.posterior.attrs["problems"] == "\n".join(result.problems) != ""
-    data.to_netcdf(tmp_path / "run.nc", engine="h5netcdf")
+    data.to_netcdf(tmp_path / "run.nc")
     data.posterior["mu"].values[...] = data.sample_stats["lp"].values[...] = 0
-    with xarray.open_datatree(tmp_path / "run.nc", engine="h5netcdf") as read:
+    with xarray.open_datatree(tmp_path / "run.nc") as read:
         np.testing.assert_array_equal(read.posterior["mu"], result["mu"])
         np.testing.assert_array_equal(read.sample_stats["lp"], result.log_density)
         np.testing.assert_array_equal(read.observed_data["y"], Y)
