@@ -186,9 +186,10 @@ def test_data_in_another_order_or_rounded_otherwise_are_the_same(trace):
         assert result.extend(draws=1, target=target(same))["x"].shape[1] == 51
 
 
-def test_single_precision_may_round_otherwise_on_another_machine():
+@pytest.mark.parametrize("last", [np.float32, np.float64])
+def test_single_precision_may_round_otherwise_on_another_machine(last):
     def target(y):
-        return black_box(lambda x: -np.cumsum((y - np.float32(x[0])) ** 2)[-1] / 100)
+        return black_box(lambda x: -np.cumsum((y - np.float32(x[0])) ** 2)[-1] / last(100))
 
     y = np.random.default_rng(0).normal(0, 30, 5000).astype(np.float32)
     result = hs.sample(target(y), [0.0], draws=50, rng=1)

@@ -69,7 +69,7 @@ class Comparison:
         self._strata = Strata(sample) if sample else None
         self._evaluations, self._group = result.evaluations, max(result.plan.chains, 4)
         self._root = math.isqrt(self._evaluations)
-        self._tolerance = Tolerance.at(self._run.witnesses[1])
+        self._tolerance = Tolerance.in_any_precision(self._run.witnesses[1])
         now = time.monotonic()
         self._deadline = now + max(_SHARE_OF_TIME * (deadline - now), _LEAST_SECONDS)
         self._is_noisy = False

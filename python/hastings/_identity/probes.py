@@ -24,7 +24,8 @@ _HALVINGS = 5
 _SAME_ARITHMETIC = 1e-10
 # Other machines and releases round otherwise, and more so far from the draws. None of these
 # differences changes an answer.
-_ABSOLUTE, _RELATIVE, _RELATIVE_IN_FLOAT32, _PER_DEPTH = 1e-4, 1e-7, 1e-5, 1e-3
+_ABSOLUTE, _RELATIVE, _PER_DEPTH = 1e-4, 1e-7, 1e-3
+_RELATIVE_IN_FLOAT32, _MOST_FOR_A_PART_IN_FLOAT32 = 1e-5, 0.2
 _FLOOR = 1e6
 _DEEPEST = 500.0  # Below this, one release may underflow where another does not.
 
@@ -33,16 +34,23 @@ _DEEPEST = 500.0  # Below this, one release may underflow where another does not
 class Tolerance:
     level: float
     """The log density of a typical draw."""
-    relative: float
+    slack: float = 0.0
+    """For rounding in float32."""
 
     @classmethod
     def at(cls, typical: Floats) -> "Tolerance":
         """`typical` has the log densities of some draws."""
         typical = typical[np.isfinite(typical)]
+        return cls(float(np.median(typical)) if typical.size else -np.inf)
+
+    @classmethod
+    def in_any_precision(cls, typical: Floats) -> "Tolerance":
+        """If the values are not plainly in float32, a part of them may still be."""
+        level = cls.at(typical).level
         with np.errstate(over="ignore"):
             single = (np.float32(typical) == typical).all() and (typical % 1).any()
-        level = float(np.median(typical)) if typical.size else -np.inf
-        return cls(level, _RELATIVE_IN_FLOAT32 if single else _RELATIVE)
+        slack = _RELATIVE_IN_FLOAT32 * abs(level)
+        return cls(level, slack if single else min(slack, _MOST_FOR_A_PART_IN_FLOAT32))
 
     def hits(self, values: Floats) -> Flags:
         """As in the core, a number such as -1e100 is taken to mean -inf."""
@@ -55,7 +63,7 @@ class Tolerance:
     def differ(self, before: Floats, now: Floats) -> Flags:
         higher = np.maximum(before, now)
         depth = np.maximum(self.level - higher, 0)
-        slack = _ABSOLUTE + self.relative * abs(higher) + _PER_DEPTH * depth
+        slack = _ABSOLUTE + self.slack + _RELATIVE * abs(higher) + _PER_DEPTH * depth
         return np.asarray((abs(now - before) > slack) & self.matters(higher))
 
 
