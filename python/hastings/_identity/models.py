@@ -12,6 +12,7 @@ from hastings._arguments import Floats
 from hastings._base import FileError, Prepared
 from hastings._identity import digests
 from hastings._identity.probes import Tolerance, around, describe, some_states, spaced
+from hastings._layout import Layout, Variable
 from hastings._order import Order
 from hastings._resumption import Probes, digest_of
 from hastings.graph import Unsupported
@@ -20,7 +21,7 @@ from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import values_at
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
-from hastings.model.posterior import Posterior, _layout_of, exclusively
+from hastings.model.posterior import Posterior, exclusively
 from hastings.result import Result
 
 DERIVED_VALUES = "its derived values are not the same"
@@ -90,7 +91,7 @@ class Variables:
             lambda points: _log_density(model, named(points)),
             rays,
         )
-        if not len(points):
+        if not np.isfinite(log_density[:1]).any():  # As when a draw's values underflow.
             return None
         values, derived = named(points), _kept_derived(model, self._keep)
         count = 1 + _MOST_DERIVED // (1 + sum(model._derived[name].size for name in derived))
@@ -99,9 +100,11 @@ class Variables:
 
 
 def draws_as_probes(model: Model, result: Result) -> Probes | None:
-    """For a file that has none of its own, if it has every latent."""
+    """For a file of the first release, if it has every latent."""
     chains, draws = result.log_density.shape
-    if not (draws and all(latent.name in result for latent in model._latents)):
+    if result._resumption.identity or not (
+        draws and all(latent.name in result for latent in model._latents)
+    ):
         return None
     rows = np.divmod(spaced(chains * draws, _DRAWS_COMPARED), draws)
     return Probes({name: result[name][rows] for name in result}, result.log_density[rows])
@@ -116,7 +119,7 @@ def has_the_stated_bounds(posterior: Posterior, probes: Probes, result: Result) 
     notes = (entry for entry in result.plan.entries if entry.kernel == "Summed out and drawn back")
     summed = [name for note in notes for name in note.on.split(", ")]
     held = [latent for latent in latents if latent.name not in summed]
-    candidates = posterior._members, held, [latent for latent in held if latent.gaps is None]
+    candidates = _members(posterior), held, [latent for latent in held if latent.gaps is None]
     return result._resumption.space in map(_digest_of_bounds, candidates)
 
 
@@ -152,11 +155,13 @@ def restated(order: Order, prepared: Prepared, result: Result) -> Result:
     """The same result, with states such as this release's chains hold."""
     posterior, layout, earlier = order.request.target, order.request.layout, result._resumption
     assert isinstance(posterior, Posterior)
-    members, (chains, draws) = posterior._members, result.log_density.shape
+    members, (chains, draws) = _members(posterior), result.log_density.shape
     states, values = earlier.states, earlier.state_log_density
     if draws and all(latent.name in result for latent in members):
         with np.errstate(all="ignore"):
-            rows = predictive.states_of(members, result)[1]
+            rows = posterior.states_at(
+                {v: result[v.name].reshape(chains * draws, -1).astype(float) for v in members}
+            )
         values = prepared.native.evaluate(layout.native(), rows.T).reshape(chains, draws)
         states = rows.reshape(chains, draws, -1)
         positions, states = states[:, -1], states[..., order.request.kept]
@@ -178,6 +183,11 @@ def restated(order: Order, prepared: Prepared, result: Result) -> Result:
     return replace(result, _resumption=resumption)
 
 
+def _members(posterior: Posterior) -> list[Latent]:
+    """The model's own latents that the chains hold in some form."""
+    return [latent for members in posterior._members.values() for latent in members]
+
+
 def _kept_derived(model: Model, keep: list[str] | None) -> list[str]:
     return [name for name in model._derived if keep is None or name in keep]
 
@@ -197,8 +207,17 @@ def _support(latent: Latent) -> tuple[Floats, Floats]:
 
 
 def _digest_of_bounds(latents: list[Latent]) -> int:
-    stated = [replace(v, low=(edges := _support(v))[0], high=edges[1]) for v in latents]
-    return digest_of(_layout_of(stated)) if stated else 0
+    """As the first release made a run's `space`."""
+    if not latents:
+        return 0
+    low, high = np.concatenate(list(map(_support, latents)), axis=1)
+    integer = np.repeat([v.integer for v in latents], [v.size for v in latents])
+    places = places_of(latents)
+    variables = {
+        v.name: Variable(places[v.state], v.shape if v.size == v.value.size else (v.size,))
+        for v in latents
+    }
+    return digest_of(Layout.of(len(low), low, high, integer, variables))
 
 
 def _stated_bounds(model: Model) -> int:
@@ -220,11 +239,9 @@ def _log_density(model: Model, values: Mapping[str, Floats]) -> Floats:
 def _derived(model: Model, names: list[str], values: Mapping[str, Any]) -> dict[str, Floats]:
     if not names or not (count := len(values[model._latents[0].name])):
         return {}
-    symbols, (_, states) = (
-        [model._derived[n] for n in names],
-        predictive.states_of(model._latents, values),
-    )
-    found = values_at([symbol.node for symbol in symbols], places_of(model._latents), states)
+    symbols = [model._derived[name] for name in names]
+    _, places, rows = predictive.side_by_side(model._latents, values)
+    found = values_at([symbol.node for symbol in symbols], places, rows)
     return {
         name: np.broadcast_to(x, (count, symbol.size)).reshape(count, *symbol.shape)
         for name, symbol, x in zip(names, symbols, found, strict=True)

@@ -9,15 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from hastings import _arguments as check
 from hastings._arguments import Floats
 from hastings.graph import Symbol
-from hastings.graph.dispatch import lift, operands_in
+from hastings.graph.admission import admit, variable_in
+from hastings.graph.dispatch import lift
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
-from hastings.model.distributions import Censored, Distribution, Multinomial
+from hastings.model.constants import Gaps
+from hastings.model.distributions import (
+    Censored,
+    Distribution,
+    IntervalCensored,
+    Multinomial,
+    given,
+)
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions import ModelGraph, leaves, values_at
 from hastings.model.likelihood import NotKept, Observed
-from hastings.model.parts import Latent, Term, places_of
+from hastings.model.parts import Latent, Term, between
 from hastings.result import Result
 
 
@@ -35,22 +43,24 @@ class Model:
         self._derived: dict[str, Symbol] = {}
         self._factors: list[str] = []
         self._names: set[str] = set()
+        self._gaps = Gaps()
 
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
         """An unknown with the prior `dist`. By default it has the shape of the parameters."""
         with self._adding(name, dist) as (g, dist):
-            if isinstance(dist, Censored | Multinomial):
+            if isinstance(dist, Censored | IntervalCensored | Multinomial):
                 raise TypeError(f"{type(dist).__name__} is only for observations; see observe.")
             shape = _shape_for(dist, None if shape is None else _read_shape(shape))
             auxiliary = None
             if isinstance(dist, Constrained):
                 low = dist._state_bounds(shape)
-                state, high = g.leaf(low.size), np.full(low.shape, np.inf)
+                high = np.full(low.shape, np.inf)
+                state = g.leaf(low.size, between(low, high))
                 value, extra = dist._from_state(g.array(state, *low.shape))
                 auxiliary = extra.node
             else:
                 low, high = _bounds(dist, shape)
-                state = g.leaf(math.prod(shape))
+                state = g.leaf(math.prod(shape), between(low, high, dist._discrete))
                 value = Symbol.of(g, state, shape, INTEGER if dist._discrete else FLOAT)
             prior = self._term(name, dist, value)
             self._latents.append(
@@ -66,7 +76,7 @@ class Model:
                     auxiliary,
                 )
             )
-            return value.copy()[()] if shape else value
+            return given.labelled_variable(value.copy()[()] if shape else value, dist)
 
     def observe(self, name: str, dist: Distribution, data: ArrayLike) -> Any:
         """Data from `dist`. Elements that are NaN or masked become the latent `name_missing`.
@@ -74,12 +84,13 @@ class Model:
         Returns the data, with those variables in the gaps.
         """
         with self._adding(name, dist) as (g, dist):
-            values = check.real_array("data", data)
+            values = given.observed(dist, data)
             _shape_for(dist, values.shape)
             low, high = _bounds(dist, values.shape)
-            _require_possible(name, values, low, high, dist._discrete)
-            if dist._discrete:
-                check.require("data", values, ~(abs(values) > 2**53), "at most 2**53 in size")
+            if isinstance(dist, IntervalCensored):
+                _require_intervals(values)
+            else:
+                _require_possible(name, values, low, high, dist._discrete)
             node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
             if gaps.size:
                 if isinstance(dist, Censored | Multinomial | Constrained):
@@ -87,17 +98,18 @@ class Model:
                         f"{type(dist).__name__} data cannot have gaps. Leave them out."
                     )
                 self._require_new(imputed := f"{name}_missing")
-                state = g.leaf(gaps.size)
+                low, high = low.ravel()[gaps], high.ravel()[gaps]
+                state = g.leaf(gaps.size, between(low, high, dist._discrete))
                 node = g.spliced(g.constant(np.nan_to_num(values)), gaps, state)
-            value = lift(g, Symbol.of(g, node, values.shape, INTEGER if dist._discrete else FLOAT))
+            whole = dist._discrete and not isinstance(dist, IntervalCensored)
+            value = lift(g, Symbol.of(g, node, values.shape, INTEGER if whole else FLOAT))
             self._observed.append(term := self._term(name, dist, value))
             if gaps.size:
-                low, high = low.ravel()[gaps], high.ravel()[gaps]
                 self._latents.append(
                     Latent(imputed, gaps.shape, state, state, low, high, dist, term, gaps=gaps)
                 )
                 self._names.add(imputed)
-            return value.copy()[()]
+            return given.labelled_variable(value.copy()[()], dist, data)
 
     def derive(self, name: str, expression: Any) -> Any:
         """Reports a function of the variables with the draws, and returns it."""
@@ -108,7 +120,7 @@ class Model:
     def factor(self, name: str, log_density: Any) -> None:
         """Adds every element of an expression to the log density."""
         with self._adding(name):
-            value = self._own(log_density)
+            value = self._gaps.refused(self._own(log_density))
             if value.dtype == bool:
                 raise TypeError("it is a condition. Write np.where(condition, 0, -np.inf).")
             g = self._graph
@@ -123,10 +135,10 @@ class Model:
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Any:
         """The joint log density at values of all the latents, which may have leading axes."""
-        leading, states = predictive.states_of(self._latents, values)
+        leading, places, states = predictive.side_by_side(self._latents, values)
         g = self._graph
         total = g.defined(g.total(g.sum(term.node) for term in self._terms))
-        (found,) = values_at([total], places_of(self._latents), states)
+        (found,) = values_at([total], places, states)
         return np.broadcast_to(found, (len(states), 1)).reshape(leading).copy()[()]
 
     def log_likelihood(self, result: Any) -> dict[str, Floats]:
@@ -149,7 +161,9 @@ class Model:
                 "the observations."
             )
         count, generator = check.count("draws", draws), check.generator(rng)
-        return predictive.from_prior(self._latents, self._terms, self._derived, count, generator)
+        return predictive.from_prior(
+            self._graph, self._latents, self._terms, self._derived, count, generator
+        )
 
     def posterior_predictive(self, result: Any, rng: Any = None) -> dict[str, NDArray[Any]]:
         """For each observed variable, new data at each draw, as an array (chain, draw, ...)."""
@@ -173,7 +187,8 @@ class Model:
                             "dist must be a distribution, such as Normal(0, sd=1); got "
                             f"{check.show(dist)}."
                         )
-                yield self._graph, *(d._mapped(lambda value, _: self._own(value)) for d in dists)
+                own = [d._mapped(lambda v, _: self._gaps.refused(self._own(v))) for d in dists]
+                yield self._graph, *own
         except (TypeError, ValueError) as error:
             raise type(error)(f"In {name!r}: {error}") from None
         self._names.add(name)
@@ -185,8 +200,10 @@ class Model:
             raise ValueError(f"The model already has {name!r}. Choose another name.")
 
     def _own(self, value: Any) -> Symbol:
-        operands = list(operands_in(value))
-        symbol = lift(self._graph, value if operands else check.real_array("it", value))
+        known = variable_in(value) is None
+        symbol = lift(
+            self._graph, check.real_array("it", value) if known else admit(self._graph, value)
+        )
         if symbol.graph is not self._graph or not self._graph.leaves.issuperset(
             leaves(symbol.node)
         ):
@@ -196,21 +213,6 @@ class Model:
     def _term(self, name: str, dist: Distribution, value: Symbol) -> Term:
         self._terms.append(Term.of(name, dist, lift(self._graph, value.astype(FLOAT))))
         return self._terms[-1]
-
-
-class _Constant(np.ndarray[Any, Any]):
-    def __getitem__(self, key: Any) -> Any:
-        variable = next(operands_in(key), None)
-        if variable is None:
-            return super().__getitem__(key)
-        return lift(variable.graph, np.asarray(self))[key]
-
-
-def constant(data: ArrayLike) -> Any:
-    """An array that a model's integer variables can index."""
-    values = check.real_array("data", data)
-    whole = np.asarray(data).dtype.kind in "biu"
-    return (values.astype(INTEGER) if whole else values).view(_Constant)
 
 
 def _read_shape(shape: Any) -> tuple[int, ...]:
@@ -249,3 +251,12 @@ def _require_possible(name: str, values: Floats, low: Floats, high: Floats, whol
             f"{'whole' if whole else 'finite'} numbers from {low[index]:g} to {high[index]:g}. "
             "Correct it, or mark it as missing with NaN."
         )
+    if whole:
+        check.require("data", values, ~(abs(values) > 2**53), "at most 2**53 in size")
+
+
+def _require_intervals(ends: Floats) -> None:
+    check.require("data", ends, ends == ends, "numbers, with -inf or inf for an open end")
+    low, high = ends[..., :1], ends[..., 1:]
+    holds = (low <= high) & (low < np.inf) & (high > -np.inf)
+    check.require("data", ends, holds, "pairs that hold a number, with the lower end first")
