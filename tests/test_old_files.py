@@ -1,6 +1,6 @@
 """Files in every released format keep loading. Never write these fixtures again: add a folder.
 
-Beside each is an .npz of the arrays that its run returned, when the file was written.
+Beside each in version-1 is an .npz of the arrays that its run returned, when it was written.
 """
 
 import shutil
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hastings as hs
-from runs import banana, black_box, is_cut_short, quiet, with_numbers
+from runs import banana, black_box, is_cut_short, mixture, quiet, with_numbers
 
 pytestmark = quiet
 FOLDER = Path(__file__).with_name("fixtures") / "version-1"
@@ -69,3 +69,44 @@ def test_a_version_1_checkpoint_is_resumed(name, path):
         result = hs.sample(**CALLS[name], rng=1, checkpoint=path)
     assert not is_cut_short(result)
     assert result["x"].shape == (4, 30, 2)
+
+
+@pytest.mark.parametrize("name", ["model"])
+def test_a_version_1_model_is_extended(name, path):
+    first = hs.load(path, mixture())
+    with pytest.warns(UserWarning, match="another build"):
+        longer = first.extend(draws=10, checkpoint=path)
+    np.testing.assert_array_equal(longer["mu"][:, :-10], first["mu"])
+
+
+def rates(top=5.0, edge=4.0):
+    """The first release's chains held the rates themselves, and later ones their logarithms."""
+    m = hs.Model()
+    shape = m.latent("shape", hs.Truncated(hs.Exponential(rate=10), high=top))
+    rate = m.latent("rate", hs.Gamma(shape, rate=1), shape=3)
+    m.observe("y", hs.Poisson(rate=rate), [0, 2, 7])
+    m.factor("edge", np.where(rate[2] < edge, 0, -np.inf))
+    m.derive("total", rate.sum())
+    return m
+
+
+def below(top=2.0):
+    return black_box(lambda x: -5 * (x[0] - 3) ** 2 if x[0] < top else -np.inf)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "change"),
+    [
+        ("rates", rates, {"top": 6.0}),
+        ("rates-with-identity", rates, {"edge": 9.0}),
+        ("function-with-identity", below, {"top": 9.0}),
+    ],
+)
+def test_a_file_of_an_earlier_release_knows_its_target(name, target, change):
+    first = hs.load(FOLDER.with_name("version-1-targets") / f"{name}.hastings")
+    with pytest.raises(ValueError, match="not that of the run"):
+        first.extend(draws=10, target=target(**change))
+    with pytest.warns(UserWarning, match="another build"):
+        longer = first.extend(draws=10, target=target())
+    for variable in first:
+        np.testing.assert_allclose(longer[variable][:, :-10], first[variable], rtol=1e-12)

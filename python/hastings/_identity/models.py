@@ -1,7 +1,7 @@
 """Knows a model by its variables, whatever the chains hold in their place."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,14 +11,13 @@ import numpy as np
 from hastings._arguments import Floats
 from hastings._base import FileError, Prepared
 from hastings._identity import digests
-from hastings._identity.probes import Tolerance, around, describe, some_states, spaced
+from hastings._identity.probes import Evaluate, Tolerance, around, describe, some_states, spaced
 from hastings._layout import Layout, Variable
 from hastings._order import Order
 from hastings._resumption import Probes, digest_of
 from hastings.graph import Unsupported
-from hastings.model import predictive
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions import values_at
+from hastings.model.expressions import Formula, starts_of, values_at
 from hastings.model.model import Model
 from hastings.model.parts import Latent, places_of
 from hastings.model.posterior import Posterior, exclusively
@@ -77,25 +76,21 @@ class Variables:
                 log_density=np.zeros(states.shape[:2]),
             )
         )
-        rows = np.hstack([drawn[v.name].reshape(states.shape[1], -1) for v in latents])
         sizes = [latent.value.size for latent in latents]
-
-        def named(points: Floats) -> dict[str, Floats]:
-            parts = np.split(points, np.cumsum(sizes)[:-1], axis=1)
-            return {v.name: x.reshape(-1, *v.shape) for v, x in zip(latents, parts, strict=True)}
-
         points, log_density = around(
-            rows.astype(float),
+            _rows(latents, drawn, states.shape[1]),
             np.repeat([latent.integer for latent in latents], sizes),
             np.repeat([not _is_constrained(latent) for latent in latents], sizes),
-            lambda points: _log_density(model, named(points)),
+            _joint_density(model),
             rays,
         )
         if not np.isfinite(log_density[:1]).any():  # As when a draw's values underflow.
             return None
-        values, derived = named(points), _kept_derived(model, self._keep)
+        parts = np.split(points, np.cumsum(sizes)[:-1], axis=1)
+        values = {v.name: x.reshape(-1, *v.shape) for v, x in zip(latents, parts, strict=True)}
+        derived = _kept_derived(model, self._keep)
         count = 1 + _MOST_DERIVED // (1 + sum(model._derived[name].size for name in derived))
-        values |= _derived(model, derived, {name: x[:count] for name, x in values.items()})
+        values |= _derived(model, derived, points[:count])
         return Probes(values, log_density, _stated_bounds(model))
 
 
@@ -130,20 +125,18 @@ def find_change(posterior: Posterior, keep: list[str] | None, probes: Probes) ->
     shapes = {name: values.shape[1:] for name, values in probes.values.items()}
     if any(shapes.pop(latent.name, None) != latent.shape for latent in model._latents):
         return "its variables are not the same"
-    latents = {latent.name: probes.values[latent.name] for latent in model._latents}
-    before, now = probes.log_density, _log_density(model, latents)
+    points = _rows(model._latents, probes.values, len(probes.log_density))
+    before, now = probes.log_density, _joint_density(model)(points)
     tolerance = Tolerance.at(before[:1])
-    if (rows := np.flatnonzero(tolerance.differ(before, now))).size:
-        row = rows[0]
-        return describe(
-            {name: x[row].tolist() for name, x in latents.items()}, before[row], now[row]
-        )
+    for row in np.flatnonzero(tolerance.differ(before, now))[:1]:
+        point = {latent.name: probes.values[latent.name][row].tolist() for latent in model._latents}
+        return describe(point, before[row], now[row])
     derived = _kept_derived(model, keep)
     if shapes != {name: model._derived[name].shape for name in derived}:
         return DERIVED_VALUES
     count = len(probes.values[derived[0]]) if derived else 0
     rows = np.flatnonzero(tolerance.matters(before[:count]))
-    for name, values in _derived(model, derived, {k: x[rows] for k, x in latents.items()}).items():
+    for name, values in _derived(model, derived, points[rows]).items():
         old = probes.values[name][rows]
         rounding = 1e-9 * abs(old[np.isfinite(old)]).max(initial=0)
         if not np.allclose(values, old, rtol=1e-6, atol=rounding, equal_nan=True):
@@ -224,25 +217,34 @@ def _stated_bounds(model: Model) -> int:
     return _digest_of_bounds([v for v in model._latents if not _is_constrained(v)])
 
 
-def _log_density(model: Model, values: Mapping[str, Floats]) -> Floats:
-    """Only the points within the latents' bounds are evaluated."""
-    count = len(values[model._latents[0].name])
-    inside, found = np.ones(count, bool), np.full(count, -np.inf)
-    for latent in (v for v in model._latents if not _is_constrained(v)):
-        (low, high), x = _support(latent), values[latent.name].reshape(count, -1)
-        inside &= ((x >= low) & (x <= high)).all(axis=1)
-    if inside.any():
-        found[inside] = model.log_density({name: x[inside] for name, x in values.items()})
-    return found
+def _rows(latents: list[Latent], values: Any, count: int) -> Floats:
+    """The latents' values side by side."""
+    return np.hstack([values[latent.name].reshape(count, -1) for latent in latents], dtype=float)
 
 
-def _derived(model: Model, names: list[str], values: Mapping[str, Any]) -> dict[str, Floats]:
-    if not names or not (count := len(values[model._latents[0].name])):
-        return {}
+def _joint_density(model: Model) -> Evaluate:
+    g, latents = model._graph, model._latents
+    total = g.defined(g.total(g.sum(term.node) for term in model._terms))
+    formula = None if total.constant else Formula([total], starts_of([v.value for v in latents]))
+    low, high = np.hstack(
+        [
+            np.outer([-1, 1], np.full(v.value.size, np.inf)) if _is_constrained(v) else _support(v)
+            for v in latents
+        ]
+    )
+
+    def evaluate(rows: Floats) -> Floats:
+        values = formula(rows)[:, 0] if formula else total.data
+        return np.where(((rows >= low) & (rows <= high)).all(axis=1), values, -np.inf)
+
+    return evaluate
+
+
+def _derived(model: Model, names: list[str], rows: Floats) -> dict[str, Floats]:
     symbols = [model._derived[name] for name in names]
-    _, places, rows = predictive.side_by_side(model._latents, values)
+    places = starts_of([latent.value for latent in model._latents])
     found = values_at([symbol.node for symbol in symbols], places, rows)
     return {
-        name: np.broadcast_to(x, (count, symbol.size)).reshape(count, *symbol.shape)
+        name: np.broadcast_to(x, (len(rows), symbol.size)).reshape(len(rows), *symbol.shape)
         for name, symbol, x in zip(names, symbols, found, strict=True)
     }

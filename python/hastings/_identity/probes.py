@@ -91,6 +91,7 @@ def interleaved(lists: Iterable[Any]) -> Indices:
 def some_states(run: Resumption, wanted: int) -> Floats:
     """Of the draws, if they are stored whole, and else the chains' last."""
     positions, (chains, draws, width) = run.snapshot.positions, run.states.shape
+    wanted = min(wanted, 1 + _MOST_NUMBERS // positions.shape[1])
     if width < positions.shape[1] or not draws:
         return positions[:wanted]
     rows = spaced(chains * draws, wanted)
@@ -125,6 +126,8 @@ def around(
     """Points on rays that lead out from some states, and close on either side of any edge that a
     ray meets, with their log densities. Half of the rays follow single coordinates."""
     count, dim = states.shape
+    if dim > _MOST_STORED:  # Even two rays would outweigh the chains' state.
+        return states[:1], evaluate(states[:1])
     half = max(min(rays, _MOST_STORED // (len(_DISTANCES) * dim)) // 2, 1)
     offsets = (states - states.mean(axis=0)) * movable
     spread = np.sqrt((offsets**2).mean(axis=0))

@@ -103,6 +103,8 @@ class Guest(Job):
             for action, message, (module, name), source, line in self.filters:
                 if category := getattr(sys.modules.get(module), name, None):
                     warnings.filterwarnings(action, message, category, source, line)
+            if self.filters:  # A worker has threads that the user's process lacks.
+                warnings.filterwarnings("ignore", "This process .* is multi-threaded")
             yield
 
 
