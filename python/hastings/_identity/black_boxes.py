@@ -39,9 +39,8 @@ _FEWEST_AT_A_SIDE, _MOST_AT_A_SIDE = 4, 32
 _FEWEST_ROUNDS, _MOST_ROUNDS = 4, 128
 _FAR_ROUNDING = 0.01  # Of the depth, at the outermost points.
 
-_REPEATS = (
-    24  # Noise that alters a share s of the values shows within this number, over s, of calls.
-)
+# Noise that alters a share s of the values shows within this number, over s, of calls.
+_REPEATS = 24
 _REPEATS_AT_AN_EDGE = 64
 _FEWEST_REOPENED = 8  # Fewer say too little of their share.
 _SPARE_REPEATS = 512  # Worth spending before any run is refused on little evidence.

@@ -7,6 +7,7 @@ import random
 import signal
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -46,9 +47,11 @@ class _Generators:
     other would repeat its noise, so a generator is seeded afresh once a call is seen to move it."""
 
     _SEARCHES = 2  # Before the first call, and after it for those that it made.
+    # A look takes 0.1 ms. After the first calls, those that come quicker than this share one.
+    _FIRST_CALLS, _SECONDS = 16, 0.01
 
     def __init__(self) -> None:
-        self._searches = 0
+        self._searches, self._calls, self._due = 0, 0, 0.0
         self._states: dict[int, tuple[Any, bytes | None]] = {}  # None once seeded afresh.
 
     def search(self) -> None:
@@ -62,6 +65,10 @@ class _Generators:
             self._states.setdefault(id(one), (one, self._state_of(one)))
 
     def renew_those_that_moved(self) -> bool:
+        self._calls += 1
+        if self._calls > self._FIRST_CALLS and time.monotonic() < self._due:
+            return False
+        self._due = time.monotonic() + self._SECONDS
         states = list(self._states.values())
         moved = [one for one, state in states if state and state != self._state_of(one)]
         for one in moved:
