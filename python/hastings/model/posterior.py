@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,8 @@ class Posterior(WithConditionals):
             new: rolled.members[old] for old, new in zip(latents, self._latents, strict=True)
         }
         super().__init__(_layout_of(self._members))
-        self._report = Report(model, rolled, summed, linked, keep)
+        self.report_of = partial(Report, model, rolled, summed, linked)  # Takes the names to keep.
+        self._report = self.report_of(keep)
         self.stored = [one.name for latent in self._report.stored for one in self._members[latent]]
         moved = np.zeros(self.dim, bool)
         for own in chosen:
