@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "hastings/diagnostics/estimate.hpp"
+#include "hastings/diagnostics/unseen.hpp"
 #include "hastings/run/parallel.hpp"
 #include "hastings/run/problems.hpp"
 
@@ -42,10 +43,23 @@ void bind_diagnostics(py::module_& module) {
     return std::pair(findings.at(0).shortfall,
                      explain(findings, {.name = std::move(name)}, {bulk, tail}));
   });
-  module.def("means", [](const Array& draws, Index threads) {
-    return tabulate(draws, 3, threads, [](const Trace& trace) {
-      const Estimate mean = estimate_mean(trace);
+  module.def("means", [](const Array& draws, Index threads, double run_ess) {
+    return tabulate(draws, 3, threads, [&](const Trace& trace) {
+      const Estimate mean = estimate_mean(trace, run_ess);
       return Vector{{mean.value, mean.error, mean.standard_deviation}};
+    });
+  });
+  module.def("have_usual_values", [](const Array& draws, Index threads) {
+    return tabulate(draws, 1, threads, [](const Trace& trace) {
+      return Vector::Constant(1, usual_value(trace).has_value()).eval();
+    });
+  });
+  module.def("unseen_share", &unseen_share);
+  module.def("unseen_errors_if_independent", [](const Array& draws, Index threads) {
+    return tabulate(draws, 1, threads, [](const Trace& trace) {
+      const std::optional<double> usual = usual_value(trace);
+      const double error = usual ? unseen_error(trace, *usual, infinity, infinity) : 0;
+      return Vector::Constant(1, error).eval();
     });
   });
   module.def("tail_shapes", [](const Array& draws, Index threads) {

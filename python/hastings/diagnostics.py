@@ -1,13 +1,16 @@
 """Error bars and convergence statistics for any array of draws, shaped (chain, draw, ...)."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
+from hastings._arguments import Floats
 from hastings._native import core, processors
 
 __all__ = ["ConvergenceWarning", "Estimate", "Mixing", "mean", "mixing"]
@@ -42,10 +45,20 @@ def mixing(draws: ArrayLike) -> Mixing:
     return Mixing(*tabulate(core.mixing, _checked(draws)))
 
 
-def mean(draws: ArrayLike) -> Estimate:
-    """The mean over chains and draws. Warns if the tails are too heavy for its error to hold."""
+def mean(draws: ArrayLike, *, ess: float | None = None) -> Estimate:
+    """The mean over chains and draws. Warns if the tails are too heavy for its error to hold.
+
+    The error of an event that few draws hit, or few missed, depends on how fast the chains mix,
+    which the event cannot show. `ess` is the effective size of their run. By default it is the
+    least of any quantity in `draws`.
+    """
     values = _checked(draws)
-    value, error, _ = tabulate(core.means, values)
+    given = None if ess is None else check.positive("ess", ess)
+    return checked_mean(values, lambda: given or least_ess(values))
+
+
+def checked_mean(values: Floats, run_ess: Callable[[], float]) -> Estimate:
+    value, error, _ = moments(values, run_ess)
     heaviest = np.max(tabulate(core.tail_shapes, values))
     if not np.isfinite(values).all():
         warnings.warn(
@@ -63,10 +76,22 @@ def mean(draws: ArrayLike) -> Estimate:
     return Estimate(value, error)
 
 
-def tabulate(statistics: Any, draws: Any) -> list[Any]:
+def moments(draws: Floats, run_ess: Callable[[], float]) -> list[Any]:
+    """Means, their errors, and standard deviations. `run_ess` is called only if it matters."""
+    (like_events,) = tabulate(core.have_usual_values, draws)
+    return tabulate(core.means, draws, run_ess() if like_events.any() else np.inf)
+
+
+def least_ess(draws: Floats) -> float:
+    """Of any quantity, in the bulk or the tails. It is infinite if none can be measured."""
+    bulk, tail, _ = tabulate(partial(core.mixing, binned=True), draws)
+    return float(np.fmin.reduce([bulk, tail], axis=None, initial=np.inf))
+
+
+def tabulate(statistics: Any, draws: Any, *arguments: Any) -> list[Any]:
     """Each of the core's statistics, in the shape of one draw."""
     columns = draws.reshape(*draws.shape[:2], int(np.prod(draws.shape[2:])))
-    table = statistics(columns, processors if columns.size > 20_000 else 1)
+    table = statistics(columns, processors if columns.size > 20_000 else 1, *arguments)
     return [column.reshape(draws.shape[2:])[()] for column in table.T]
 
 

@@ -3,6 +3,7 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,11 +124,15 @@ class Result:
 
         `g` gets all the draws at once, an array (chain, draw, dim) that can also be indexed by a
         variable's name, and returns an array (chain, draw, ...). A name stands for that variable.
+        An event that no draw hit, or that all did, gets the error that the run's effective size
+        allows, and not zero.
         """
         if not self._draws.shape[1]:
             raise ValueError("There are no draws to average: the run stopped before it made any.")
         if isinstance(g, str):
-            return diagnostics.mean(self[g])
+            return diagnostics.checked_mean(
+                np.ascontiguousarray(self[g], float), lambda: self._least_ess
+            )
         draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
         draws.result = self
         values = check.real_array("the value of g", check.function("g", g)(draws))
@@ -136,7 +141,7 @@ class Result:
                 f"g returned shape {values.shape} for draws of shape {draws.shape}. It must keep "
                 "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
             )
-        return diagnostics.mean(values)
+        return diagnostics.checked_mean(values, lambda: self._least_ess)
 
     def extend(
         self,
@@ -188,6 +193,10 @@ class Result:
 
     def __repr__(self) -> str:
         return describe(self)
+
+    @cached_property
+    def _least_ess(self) -> float:
+        return min(map(diagnostics.least_ess, (self._draws, self.log_density)))
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""

@@ -1,5 +1,5 @@
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from hastings import _quantities
 from hastings._arguments import Floats
 from hastings._layout import Selection
 from hastings._native import core
-from hastings.diagnostics import tabulate, to_precision
+from hastings.diagnostics import least_ess, moments, tabulate, to_precision
 
 if TYPE_CHECKING:
     from hastings.result import Result
@@ -24,14 +24,19 @@ class Summary:
     """A table with a row for each quantity. `summary["mean"]` is a column, in the order of
     `summary.labels`, and `summary.row("mu")` is a row."""
 
-    def __init__(self, labels: Sequence[str], draws: Any, problems: Sequence[str]) -> None:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        draws: Any,
+        problems: Sequence[str],
+        run_ess: Callable[[], float] | None = None,
+    ) -> None:
         self.labels, self._problems = list(labels), list(problems)
         columns = np.full((len(_COLUMNS), len(labels)), np.nan)
         if draws.shape[1]:
             draws = np.ascontiguousarray(draws, float)
-            columns = np.array(
-                [*tabulate(core.means, draws), *_quantiles(draws), *tabulate(core.mixing, draws)]
-            )
+            means = moments(draws, run_ess or (lambda: least_ess(draws)))
+            columns = np.array([*means, *_quantiles(draws), *tabulate(core.mixing, draws)])
         self.columns: Mapping[str, Floats] = dict(zip(_COLUMNS, columns, strict=True))
 
     def __getitem__(self, column: str) -> Floats:
@@ -107,7 +112,7 @@ class Summary:
 def summarise(result: "Result", variables: Selection | None) -> Summary:
     columns, labels = _quantities.select(result, variables)
     draws = result._draws if variables is None else result._draws[..., columns]
-    return Summary(labels, draws, result.problems)
+    return Summary(labels, draws, result.problems, lambda: result._least_ess)
 
 
 def describe(result: "Result") -> str:

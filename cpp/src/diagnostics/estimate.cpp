@@ -2,6 +2,7 @@
 
 #include "diagnostics/ranks.hpp"
 #include "diagnostics/series.hpp"
+#include "hastings/diagnostics/unseen.hpp"
 
 namespace hastings {
 namespace {
@@ -29,17 +30,22 @@ double pareto_shape(const Vector& excess) {
 
 }  // namespace
 
-Estimate estimate_mean(const Trace& trace) {
+Estimate estimate_mean(const Trace& trace, double run_ess) {
   Estimate estimate;
   if (trace.draws == 0) return estimate;
   const Matrix values = gather(trace);
   estimate.value = values.mean();
   estimate.standard_deviation =
       std::sqrt((values.array() - estimate.value).square().sum() / double(values.size() - 1));
-  if (trace.draws >= fewest_draws) {
-    Matrix halves = halves_of(trace);
-    estimate.error = estimate.standard_deviation / std::sqrt(Series(halves).effective_size());
-  }
+  if (trace.draws < fewest_draws) return estimate;
+  const Trace gathered{values.data(), trace.chains, trace.draws, trace.draws, 1};
+  const std::optional<double> usual = usual_value(gathered);
+  Matrix halves = halves_of(gathered);
+  if (usual) halves.array() -= *usual;  // Or a constant would show the pattern of its rounding.
+  const double ess = Series(halves).effective_size();
+  estimate.error = estimate.standard_deviation / std::sqrt(ess);
+  if (usual && std::isfinite(estimate.error))
+    estimate.error = std::hypot(estimate.error, unseen_error(gathered, *usual, ess, run_ess));
   return estimate;
 }
 

@@ -67,13 +67,16 @@ bool Run::never_moved(const std::vector<Finding>& findings) const {
   return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
 }
 
-std::vector<std::string> Run::problems_with_draws() const {
+Run::Review Run::final_review() const {
   // The review that ended the run saw everything. Another must leave the run's own judge alone.
   const bool passed =
       finished() && !options_.draws && review_.shortfall <= 1 && !review_.findings.empty();
   Judge judge = judge_;
-  const auto [findings, shortfall, ess, derived_problems] =
-      passed ? review_ : examine_draws(judge, false);
+  return passed ? review_ : examine_draws(judge, false);
+}
+
+std::vector<std::string> Run::problems_with_draws(const Review& review) const {
+  const auto& [findings, shortfall, ess, derived_problems] = review;
   std::vector<std::string> problems = explain(findings, *space_, criteria());
   if (problems.empty()) problems = derived_problems;  // Otherwise they would say the same again.
   if (over_budget_) {
@@ -121,7 +124,14 @@ Result Run::result(bool judged) const {
               "Give it more time, with extend or from its checkpoint.")});
   }
   if (phase_ == Phase::created) return result;
-  if (judged || finished()) add(problems_with_draws());
+  if (judged || finished()) {
+    const Review review = final_review();
+    add(problems_with_draws(review));
+    for (const Finding& finding : review.findings) {
+      if (finding.mixing.constant()) continue;
+      result.ess = std::min({result.ess, finding.mixing.ess_bulk, finding.mixing.ess_tail});
+    }
+  }
   ensemble_->describe(result.plan);
   for (const PlanEntry& entry : result.plan) add(entry.problems);
   return result;

@@ -11,12 +11,13 @@ struct Result {
   Index evaluations = 0;  ///< Points evaluated, warm-up included.
   Index warmup = 0;       ///< Steps per chain.
   Index thin = 1;
-  Index last_step = 0;  ///< That of the newest draw. The others are `thin` apart.
+  Index last_step = 0;    ///< That of the newest draw. The others are `thin` apart.
+  double ess = infinity;  ///< The least of any quantity, in the bulk or the tails, once judged.
   Plan plan;
   std::vector<std::pair<Index, Plan>> history;  ///< The plan after each adaptation, by step.
 
   bool converged() const { return problems.empty(); }
-  Estimate mean(Index column) const { return estimate_mean(draws.trace(column)); }
+  Estimate mean(Index column) const { return estimate_mean(draws.trace(column), ess); }
 
   /// The mean of `double g(std::span<const double> x)`, with its Monte Carlo error.
   template <class Function>
@@ -27,7 +28,7 @@ struct Result {
         values.push_back(g(std::span<const double>(draws.row(chain, draw), draws.width())));
       }
     }
-    return estimate_mean({values.data(), draws.chains(), draws.size(), draws.size(), 1});
+    return estimate_mean({values.data(), draws.chains(), draws.size(), draws.size(), 1}, ess);
   }
 };
 

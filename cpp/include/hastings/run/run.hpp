@@ -120,7 +120,8 @@ class Run {
   Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
   void review();
   bool never_moved(const std::vector<Finding>& findings) const;
-  std::vector<std::string> problems_with_draws() const;
+  Review final_review() const;
+  std::vector<std::string> problems_with_draws(const Review& review) const;
 
   // resume.cpp: snapshots.
   void persist(Archive& archive);

@@ -1,0 +1,136 @@
+"""Events that few draws hit, or few miss, get errors that cover the truth."""
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+import hastings as hs
+from invariance import FALSE_ALARM
+
+PROBABILITIES = np.array([1e-6, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.1, 0.5])
+LIMITS = stats.norm.isf(PROBABILITIES)
+RUNS = {
+    "default": {},
+    "slow and unthinned": {"kernel": hs.RandomWalk(0.3), "chains": 4, "draws": 8000, "warmup": 300},
+}
+
+
+def normal_run(seed=1, **options):
+    return hs.sample(hs.targets.Gaussian(0), rng=seed, threads=1, **options)
+
+
+def covers(values, errors, truths):
+    """Whether each column is within 1.96 errors 93 times in 100, as ordinary means are, and
+    beyond 4.5 errors at most once in 500."""
+    misses = abs(np.array(values) - truths)
+    return all(
+        np.all(
+            (misses > width * np.array(errors)).sum(axis=0)
+            <= stats.binom(len(misses), rate).isf(FALSE_ALARM / misses.shape[1])
+        )
+        for width, rate in [(1.96, 0.07), (4.5, 0.002)]
+    )
+
+
+@pytest.mark.filterwarnings("ignore::hastings.ConvergenceWarning")
+@pytest.mark.parametrize("name", RUNS)
+def test_intervals_cover_at_every_probability(name):
+    """Of events, and of events weighted by x. The errors of the plain formula do not."""
+    truths = np.r_[PROBABILITIES, stats.norm.pdf(LIMITS)]
+    values, errors, plain = [], [], []
+    for seed in range(300 if name == "default" else 60):
+        result = normal_run(seed, **RUNS[name])
+        estimate = result.expectation(lambda x: np.dstack([x > LIMITS, x * (x > LIMITS)]))
+        values.append(estimate.value)
+        errors.append(estimate.error)
+        shares = estimate.value[: len(LIMITS)]
+        plain.append(np.sqrt(shares * (1 - shares) / result.summary()["ess_bulk"]))
+    assert covers(values, errors, truths)
+    assert not covers(np.array(values)[:, : len(LIMITS)], plain, PROBABILITIES)
+
+
+@pytest.mark.parametrize("kind", [bool, np.int8, int, np.float32, float])
+def test_an_event_that_never_or_always_happens_has_an_error(kind):
+    result = normal_run()
+    never = result.expectation(lambda x: (x[..., 0] > 9).astype(kind))
+    always = result.expectation(lambda x: (x[..., 0] < 9).astype(kind))
+    assert (never.value, always.value) == (0, 1)
+    assert 1 / result.log_density.size < never.error == always.error < 4 / 1000
+    assert str(never).startswith("0 ± 0.00")
+
+
+def test_the_error_follows_the_effective_size_and_not_the_draws():
+    options = {"kernel": hs.RandomWalk(0.3), "chains": 4, "warmup": 300}
+    whole, thinned = (normal_run(draws=20_000 // thin, thin=thin, **options) for thin in (1, 10))
+    ess = whole.summary()["ess_bulk"].item()
+    assert ess < whole.log_density.size / 30
+    for result in whole, thinned:
+        assert result.expectation(lambda x: x > 9).error == pytest.approx(2 / ess, rel=0.3)
+
+
+def test_a_constant_integer_has_one_error_by_name_by_function_and_in_the_summary(tmp_path):
+    target = hs.Target(
+        lambda x: -0.5 * x[0] ** 2 - 12 * (x[1] - 1990) ** 2,
+        integer=[False, True],
+        names=["z", "year"],
+        trace=False,
+    )
+    kernel = hs.FixedScan([hs.Hastings(hs.RandomWalk(0.5), on=0), hs.Slice(on=1)])
+    result = hs.sample(target, [0, 1990], kernel=kernel, rng=1)
+    result.save(tmp_path / "run")
+    estimate = result.expectation("year")
+    assert estimate.value == 1990
+    assert 3 / result.log_density.size < estimate.error < 4 / 1000
+    assert estimate.error == result.expectation(lambda x: x["year"]).error
+    assert estimate.error == hs.load(tmp_path / "run").expectation("year").error
+    for summary in result.summary(), result.summary("year"):
+        assert summary.row("year")["mcse"] == estimate.error
+
+
+def test_the_log_density_shows_the_pace_of_what_is_not_kept():
+    target = hs.Target(
+        lambda x: -0.5 * x[0] ** 2 - 12 * x[1] ** 2, integer=[False, True], names=["z", "k"]
+    )
+    kernel = hs.FixedScan([hs.Hastings(hs.RandomWalk(0.3), on=0), hs.Slice(on=1)])
+    result = hs.sample(target, [0, 0], kernel=kernel, draws=2000, keep="k", rng=1)
+    assert result.expectation("k").error > 20 / result.log_density.size
+
+
+def test_an_array_of_draws_takes_its_pace_from_ess_or_from_its_other_quantities():
+    slow = signal.lfilter([1], [1, -0.98], np.random.default_rng(1).normal(size=(4, 10_000)))
+    ess = hs.diagnostics.mixing(slow).ess_bulk
+    assert hs.diagnostics.mean(slow > 99).error == pytest.approx(2 / slow.size, rel=0.02)
+    assert hs.diagnostics.mean(slow > 99, ess=ess).error == pytest.approx(2 / ess, rel=0.02)
+    both = np.dstack([slow, slow > 99])
+    assert hs.diagnostics.mean(both).error[1] == pytest.approx(2 / ess, rel=0.05)
+    assert hs.Summary(["a", "b"], both, [])["mcse"][1] == hs.diagnostics.mean(both).error[1]
+    with pytest.raises(ValueError, match="ess must be positive"):
+        hs.diagnostics.mean(slow, ess=0)
+
+
+@pytest.mark.parametrize("probability", [1e-3, 0.1, 0.5])
+def test_many_hits_keep_the_plain_error_however_slow_the_rest_of_the_run(probability):
+    hits = np.random.default_rng(1).random((4, 250_000)) < probability
+    plain = np.sqrt(probability * (1 - probability) / hits.size)
+    assert hs.diagnostics.mean(hits, ess=1000).error == pytest.approx(plain, rel=0.05)
+
+
+@pytest.mark.parametrize(("usual", "weight"), [(0, 1000), (0, -1e-9), (7.5, 0.25), (1, -1)])
+def test_the_error_of_a_weighted_event_scales_with_its_weight(usual, weight):
+    hits = np.zeros((4, 500))
+    hits[0, 100] = hits[2, 300:303] = 1
+    expected = abs(weight) * hs.diagnostics.mean(hits).error
+    assert hs.diagnostics.mean(usual + weight * hits).error == pytest.approx(expected)
+
+
+def test_a_constant_weight_is_that_of_an_event_that_always_happened():
+    error = hs.diagnostics.mean(np.full((4, 500), 1e-9)).error
+    assert error == pytest.approx(
+        1e-9 * hs.diagnostics.mean(np.ones((4, 500))).error, abs=0, rel=1e-6
+    )
+
+
+def test_a_hit_in_the_middle_draw_counts():
+    hits = np.zeros((4, 101))
+    hits[1, 50] = 1
+    assert hs.diagnostics.mean(hits).error == pytest.approx(5**0.5 / hits.size, rel=0.02)
