@@ -134,3 +134,13 @@ def test_a_hit_in_the_middle_draw_counts():
     hits = np.zeros((4, 101))
     hits[1, 50] = 1
     assert hs.diagnostics.mean(hits).error == pytest.approx(5**0.5 / hits.size, rel=0.02)
+
+
+def test_coupled_chains_allow_for_what_no_pair_did():
+    options = {"kernel": hs.RandomWalk(2), "pairs": 500, "rng": 1}
+    target = hs.targets.Gaussian(0)
+    estimate = hs.theory.unbiased_estimate(target, 1, lambda x: np.c_[x > 9, x < 9], **options)
+    assert estimate.value == pytest.approx([0, 1])
+    assert estimate.error == pytest.approx(2 / 500, rel=0.02)
+    late = hs.theory.coupling_bound(target, 1, **options).at(1000)
+    assert (late.value, late.error) == pytest.approx((0, 2 / 500), rel=0.02)

@@ -82,6 +82,15 @@ def moments(draws: Floats, run_ess: Callable[[], float]) -> list[Any]:
     return tabulate(core.means, draws, run_ess() if like_events.any() else np.inf)
 
 
+def independent_mean(values: Floats) -> Estimate:
+    """Over the first axis, along which the values are independent."""
+    plain = values.std(axis=0, ddof=1) / np.sqrt(len(values))
+    # An average of ones may miss 1 by rounding, and would then not be seen for an event.
+    snapped = np.where(np.isclose(values, np.rint(values), 1e-12, 0), np.rint(values), values)
+    (unseen,) = tabulate(core.unseen_errors_if_independent, snapped[None])
+    return Estimate(values.mean(axis=0), np.hypot(plain, unseen))
+
+
 def least_ess(draws: Floats) -> float:
     """Of any quantity, in the bulk or the tails. It is infinite if none can be measured."""
     bulk, tail, _ = tabulate(partial(core.mixing, binned=True), draws)

@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 
 from hastings import _arguments as check
 from hastings._arguments import Floats, Indices
-from hastings.diagnostics import ConvergenceWarning, Estimate
+from hastings._native import core
+from hastings.diagnostics import ConvergenceWarning, Estimate, independent_mean
 from hastings.theory import _checks, _plots
 from hastings.theory._pairs import Pairs
 
@@ -52,7 +53,9 @@ class CouplingBound(Meetings):
         terms = np.maximum(np.ceil((times - self.lag - steps[..., None]) / self.lag), 0)
         mean = terms @ counts / self.pairs
         variance = (terms - mean[..., None]) ** 2 @ counts / (self.pairs - 1)
-        return Estimate(_checks.plain(mean), _checks.plain(np.sqrt(variance / self.pairs)))
+        # A later meeting than any seen cannot be ruled out.
+        error = np.maximum(np.sqrt(variance / self.pairs), core.unseen_share(self.pairs))
+        return Estimate(_checks.plain(mean), _checks.plain(error))
 
     def steps(self, tolerance: float = 0.01) -> float:
         """The fewest steps at which the estimate is within `tolerance`, or inf."""
@@ -206,8 +209,8 @@ def unbiased_estimate(
     times = _reported(runner.run(pairs, lag, max_steps, span, add), max_steps)
     estimates = totals[0]
     estimates[np.isinf(times)] = np.nan
-    value, error = estimates.mean(axis=0), estimates.std(axis=0, ddof=1) / math.sqrt(pairs)
-    return UnbiasedEstimate(value, error, lag, times, estimates=estimates)
+    mean = independent_mean(estimates)
+    return UnbiasedEstimate(mean.value, mean.error, lag, times, estimates=estimates)
 
 
 def _read_sizes(pairs: int, max_steps: int) -> tuple[int, int]:
