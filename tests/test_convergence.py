@@ -1,10 +1,13 @@
 """Both error rates of the stopping rule, and the honesty of the error bars."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import hastings as hs
+from hastings._base import Prepared
 from invariance import LAW, unchecked
 from posteriors import assert_mean, black_box, standard_normal
 
@@ -133,6 +136,22 @@ def test_latent_that_is_not_stored_is_watched():
     frozen = hs.Hastings(hs.RandomWalk(1e30), on=0)
     scan = hs.FixedScan([hs.Gibbs(on=["A", "mu"]), hs.Gibbs(on=[1, 2]), frozen])
     flagged(target, kernel=scan, draws=500, keep=["A"], match=r"stuck: theta\[0\]")
+
+
+@pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan])
+def test_log_density_that_is_not_finite_at_a_draw_is_flagged(value, monkeypatch, tmp_path):
+    """As if completing a draw, which a model does after the run, had gone wrong."""
+
+    def present(self, result, steps):
+        log_density = result.log_density.copy()
+        log_density[2, 7:8] = value
+        return replace(result, log_density=log_density)
+
+    monkeypatch.setattr(Prepared, "present", present)
+    result = flagged(hs.targets.Gaussian(0), match=f"it is {value} at draw 7 of chain 2")
+    result.save(tmp_path / "run")
+    assert len(result.problems) == 1
+    assert hs.load(tmp_path / "run").problems == result.problems
 
 
 def test_short_run_is_flagged():

@@ -21,6 +21,8 @@ from hastings.summary import Summary, describe, summarise
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_NOT_FINITE = "The log density is not finite at some of the draws"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -51,6 +53,20 @@ class Result:
     _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
     _kernel: Any = field(default=None)
     _resumption: Resumption = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        """A chain never holds such a state, but a model's draws are completed afterwards. Here the
+        check sees every result as the user does, however it was made or read."""
+        if np.isfinite(self.log_density).all():
+            return
+        chain, draw = np.argwhere(~np.isfinite(self.log_density))[0]
+        problem = (
+            f"{_NOT_FINITE}: it is {self.log_density[chain, draw]} at draw {draw} of chain "
+            f"{chain}, so they are not draws of the target. A value there has probably overflowed, "
+            "or been rounded onto the edge of its support. Rescale it, or use its logarithm."
+        )
+        others = [other for other in self.problems if not other.startswith(_NOT_FINITE)]
+        object.__setattr__(self, "problems", [*others, problem])
 
     @property
     def converged(self) -> bool:
