@@ -38,13 +38,15 @@ struct LogisticWithGradient : Logistic {
 struct Case {
   Any kernel;
   bool gradient = false;
+  Block keep = {};
   Fuse fuse = std::make_shared<std::atomic<Index>>(never);
 
   std::unique_ptr<Run> run(Index threads) const {
     const AnyTarget target = gradient ? AnyTarget(LogisticWithGradient{fuse}) : Logistic{fuse};
     return std::make_unique<Run>(
         std::make_unique<Batches<AnyTarget, Any>>(target, kernel, Evaluation::lanes), Space{2},
-        Vector::Ones(2), true, Options{.draws = 600, .warmup = 100, .seed = 3, .threads = threads});
+        Vector::Ones(2), true,
+        Options{.draws = 600, .warmup = 100, .keep = keep, .seed = 3, .threads = threads});
   }
 
   Result unbroken() const {
@@ -57,7 +59,11 @@ struct Case {
 std::vector<Case> cases() {
   const std::vector<Any> parts{TunedSlice(0),
                                Hastings(RandomWalk(Shape::isotropic(1, 2)), Metropolis(), {1})};
-  return {{Automatic()}, {Automatic(), true}, {FixedScan(parts)}, {RandomScan(parts)}};
+  return {{Automatic()},
+          {Automatic(), true},
+          {Automatic(), false, {1}},
+          {FixedScan(parts)},
+          {RandomScan(parts)}};
 }
 
 bool finishes_as(Run& run, const Result& expected) {
@@ -67,9 +73,9 @@ bool finishes_as(Run& run, const Result& expected) {
   bool same = first.size() == second.size() && result.evaluations == expected.evaluations;
   for (Index chain = 0; same && chain < first.chains(); ++chain) {
     for (Index draw = 0; draw < first.size(); ++draw) {
-      same &=
-          std::equal(first.row(chain, draw), first.row(chain, draw) + 2, second.row(chain, draw)) &&
-          first.log_density(chain, draw) == second.log_density(chain, draw);
+      same &= std::equal(first.row(chain, draw), first.row(chain, draw) + first.width(),
+                         second.row(chain, draw)) &&
+              first.log_density(chain, draw) == second.log_density(chain, draw);
     }
   }
   return same;

@@ -31,6 +31,9 @@ class Archive {
     (transfer(values), ...);
   }
 
+  /// Numbers whose count the reader knows already.
+  void in_place(std::span<double> values) { copy(values.data(), values.size_bytes()); }
+
   /// For parts that users write, most of which have no state.
   template <class Part>
   void state_of(Part& part) {

@@ -23,6 +23,17 @@ void Draws::rearrange(Index count, Index stride, Index room) {
   *this = std::move(kept);
 }
 
+void Draws::persist(Archive& archive) {
+  Index size = size_, capacity = capacity_;
+  archive(chains_, width_, size, capacity);
+  if (archive.reads()) rearrange(0, 1, capacity);
+  size_ = size;
+  for (Index chain = 0; chain < chains_ && size > 0; ++chain) {
+    archive.in_place(std::span(row(chain, 0), size * width_));
+    archive.in_place(std::span(&log_density(chain, 0), size));
+  }
+}
+
 Matrix Draws::cloud(std::span<const Index> columns, Index most) const {
   const Index stride = std::max<Index>(divide_up(chains_ * size_, most), 1),
               count = divide_up(size_, stride);

@@ -33,16 +33,13 @@ struct Ray {
 
 }  // namespace
 
-std::optional<Index> mass_beyond(const Draws& draws, const Space& space, const Evaluate& evaluate) {
-  const Index last = draws.size() - 1;
-  const auto height = [&](Index chain) { return draws.log_density(chain, last); };
-  const Index best = std::ranges::max(Space{draws.chains()}.listed({}), {}, height);
-  const Vector origin = Vector::Map(draws.row(best, last), space.dim);
+std::optional<Index> mass_beyond(const Outlook& outlook, const Space& space,
+                                 const Evaluate& evaluate, Index at_once) {
+  const Vector& origin = outlook.origin;
   std::vector<Ray> rays;
   for (Index i = 0; i < space.dim; i += divide_up(space.dim, most_coordinates)) {
     if (space.is_integer(i)) continue;
-    const Matrix values = draws.cloud(Block{i}, 4000);
-    const double lowest = values.minCoeff(), highest = values.maxCoeff();
+    const auto [_, lowest, highest] = outlook.range_of(i);
     const double sign = (lowest > 0) - (highest < 0);
     rays.insert(rays.end(), {{i, highest - lowest, sign}, {i, lowest - highest, sign}});
   }
@@ -50,11 +47,11 @@ std::optional<Index> mass_beyond(const Draws& draws, const Space& space, const E
   for (;;) {
     std::erase_if(rays, [&](const Ray& ray) { return ray.ended(origin); });
     if (rays.empty()) return std::nullopt;
-    Matrix points = origin.replicate(1, std::min(std::ssize(rays), draws.chains()));
+    Matrix points = origin.replicate(1, std::min(std::ssize(rays), at_once));
     for (Index j = 0; j < points.cols(); ++j) points(rays[j].coordinate, j) = rays[j].reach(origin);
     const Vector values = evaluate(points);
     for (Index j = 0; j < points.cols(); ++j) {
-      if (rays[j].arrive(height(best) - values[j])) return rays[j].coordinate;
+      if (rays[j].arrive(outlook.height - values[j])) return rays[j].coordinate;
     }
   }
 }

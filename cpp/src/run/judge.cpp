@@ -15,8 +15,8 @@ Mixing diagnose_against(const Trace& trace, Criteria criteria) {
   return close && criteria.bulk > 0 ? diagnose(trace) : rough;
 }
 
-/// With no bulk size to reach, the chains have only to agree.
-Finding compare(const Mixing& mixing, Index chains, Index coordinate, Criteria criteria,
+/// With no bulk size to reach, the chains have only to agree. R-hat is of this many `parts`.
+Finding compare(const Mixing& mixing, Index parts, Index coordinate, Criteria criteria,
                 Index quantities) {
   const double shortfall =
       criteria.bulk > 0 ? std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail)
@@ -24,13 +24,32 @@ Finding compare(const Mixing& mixing, Index chains, Index coordinate, Criteria c
   const double ess =
       std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
   const double excess =
-      (square(mixing.rhat) - 1) / (square(rhat_limit(2 * chains, ess, quantities)) - 1);
+      (square(mixing.rhat) - 1) / (square(rhat_limit(parts, ess, quantities)) - 1);
   // Among many chains, one in a mode of its own hardly shows in R-hat.
   const bool apart = mixing.largest_offset > 1.5;
   if (apart || (excess > 1 && (shortfall <= 1 || mixing.rhat > 1.1)))
     return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}),
             mixing};
   return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
+}
+
+/// Every check of a coordinate, whether or not its draws are held.
+Finding check(const Mixing& mixing, Index parts, const Space& space, Index coordinate,
+              Criteria criteria, Index quantities) {
+  const bool real = !space.is_integer(coordinate);
+  if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
+    return {coordinate, Finding::runaway, infinity, mixing};
+  if (real && mixing.frozen_chains > 0) return {coordinate, Finding::stuck, 4, mixing};
+  if (mixing.constant()) return {coordinate, Finding::fine, 0, mixing};
+  Finding finding = compare(mixing, parts, coordinate, criteria, quantities);
+  const auto touches = [](double value, double edge) {
+    return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
+  };
+  const Bound bound = space.bound(coordinate);
+  if (finding.kind == Finding::fine && real &&
+      (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high)))
+    finding.kind = Finding::crowded;
+  return finding;
 }
 
 }  // namespace
@@ -44,21 +63,15 @@ Finding examine(const Trace& trace, const Space& space, Index coordinate, Criter
                 Index quantities) {
   if (coordinate < 0) return examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
   const Mixing mixing = diagnose_against(trace, criteria);
-  const bool real = !space.is_integer(coordinate);
   if (trace.draws < fewest_draws) return {coordinate, Finding::scarce, infinity, mixing};
-  if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
-    return {coordinate, Finding::runaway, infinity, mixing};
-  if (real && mixing.frozen_chains > 0) return {coordinate, Finding::stuck, 4, mixing};
-  if (mixing.constant()) return {coordinate, Finding::fine, 0, mixing};
-  Finding finding = compare(mixing, trace.chains, coordinate, criteria, quantities);
-  const auto touches = [](double value, double edge) {
-    return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
-  };
-  const Bound bound = space.bound(coordinate);
-  if (finding.kind == Finding::fine && real &&
-      (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high)))
-    finding.kind = Finding::crowded;
-  return finding;
+  return check(mixing, 2 * trace.chains, space, coordinate, criteria, quantities);
+}
+
+Finding examine(const Digest& digest, const Space& space, Index coordinate, Criteria criteria,
+                Index quantities) {
+  if (digest.looks < fewest_draws) return {coordinate, Finding::scarce, 2};
+  return check(diagnose(digest, quantities), std::max<Index>(digest.scores.size(), 2), space,
+               coordinate, criteria, quantities);
 }
 
 Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities) {
@@ -67,21 +80,7 @@ Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Ind
   // It may be flat but for rounding, or undefined at some draws.
   const double rounding = number < 0 ? 1e-9 : 1e-13 * std::abs(mixing.highest);
   if (!(mixing.highest - mixing.lowest > rounding)) return {number, Finding::fine, 0, mixing};
-  return compare(mixing, trace.chains, number, criteria, quantities);
-}
-
-Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess) {
-  const auto& [count, means, variances] = moments;
-  Finding finding{coordinate};
-  if (count < 8 || means.size() < 2) return finding;
-  const double between = (means - means.mean()).square().sum() / double(means.size() - 1);
-  Mixing& mixing = finding.mixing;
-  mixing.rhat = between == 0 ? 1 : std::sqrt(1 - 1 / count + between / variances.mean());
-  mixing.frozen_chains = space.is_integer(coordinate) ? 0 : (variances == 0).count();
-  const double limit =
-      rhat_limit(means.size(), std::min(ess, count * double(means.size())) / 2, space.dim);
-  if (mixing.frozen_chains == 0 && mixing.rhat <= limit) return finding;
-  return {coordinate, mixing.frozen_chains > 0 ? Finding::stuck : Finding::disagreeing, 2, mixing};
+  return compare(mixing, 2 * trace.chains, number, criteria, quantities);
 }
 
 std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, const Space& space,
@@ -89,6 +88,7 @@ std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, con
   const Index stride = divide_up(std::max<Index>(draws.size(), 1),
                                  std::max<Index>(effort.most_draws / draws.chains(), 200));
   const Index length = draws.size() / stride;
+  if (std::exchange(width_, draws.width()) != draws.width()) suspects_.clear();
   std::vector<Index> order = suspects_;
   for (const Index column : spread_over(draws.width() + 1, effort.most_columns)) {
     if (std::ranges::count(suspects_, column) == 0) order.push_back(column);

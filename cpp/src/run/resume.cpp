@@ -95,7 +95,7 @@ void Run::extend(std::optional<Index> draws, double ess) {
 }
 
 void Run::inherit(Draws draws, Index thin, Index last_step) {
-  inherited_ = Recorder(chains_, {}, thin, last_step);
+  inherited_ = Recorder(chains_, 0, {}, thin, last_step);
   inherited_->draws = std::move(draws);
 }
 

@@ -13,14 +13,14 @@ Run::Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool disp
       dispersed_(dispersed),
       chains_(dispersed ? options_.chains.value_or(ensemble_->default_chains()) : init.cols()),
       prober_(*ensemble_, *space_, std::max<Index>(chains_, 4)),
-      recorder_(chains_, space_->listed(options_.keep), 1, 0),
+      recorder_(chains_, space_->dim, space_->listed(options_.keep), 1, 0),
       snapshot_(std::make_shared<const Snapshot>(Snapshot{{}, std::move(init)})),
       snapshot_seconds_(1e-8 * double(chains_ * space_->dim)) {
   ensemble_->confine(space_);
 }
 
 Recorder Run::fresh_recorder(const Block& keep, Index thin) const {
-  return {chains_, space_->listed(keep), thin, steps_};
+  return {chains_, space_->dim, space_->listed(keep), thin, steps_};
 }
 
 void Run::finish(const Observer& observer) {
@@ -68,8 +68,7 @@ void Run::take_steps(Index count) {
   const Stopwatch watch;
   Watchdog watchdog(interrupt);
   at_rest_ = snapshot_is_current_ = false;
-  ensemble_->advance(count, recorder_, watching_unstored(), threaded ? options_.threads : 1,
-                     watchdog);
+  ensemble_->advance(count, recorder_, threaded ? options_.threads : 1, watchdog);
   at_rest_ = true;
   seconds_per_step_ = watch.seconds() / double(count) + 1e-10;
   steps_ += count;
@@ -139,7 +138,7 @@ void Run::start() {
 }
 
 void Run::restart() {
-  const Draws& draws = recorder_.draws;
+  const Draws& draws = recorder_.widest();
   const std::uint64_t seed = options_.seed + steps_;
   Setup setup = setup_at(Matrix(space_->dim, chains_), seed);
   setup.log_density.resize(chains_);

@@ -1,5 +1,4 @@
 // What a run decides between epochs: how long the next is, what is stored, and when to stop.
-#include "hastings/run/horizon.hpp"
 #include "hastings/run/run.hpp"
 
 namespace hastings {
@@ -33,7 +32,7 @@ Index Run::adaptive_epoch() const {
 }
 
 Index Run::storage_limit(double ess) const {
-  const double affordable = stored_bytes / (8 * double(recorder_.draws.width() + 1));
+  const double affordable = stored_bytes / (8 * double(recorder_.widest().width() + 1));
   const double total = std::clamp(affordable, (warming_up() ? 0 : 3) * ess, 12 * ess);
   return std::max<Index>({warming_up() ? 24 : 64, Index(total / double(chains_)), least_storage_});
 }
@@ -56,13 +55,14 @@ void Run::begin_sampling(double steps_per_effective_draw) {
   ensemble_->begin_sampling();
   const Index thin = options_.thin.value_or(1);
   recorder_ = fresh_recorder(needs_.keeps_adapting ? Block() : options_.keep, thin);
+  if (recorder_.draws.width() < space_->dim) recorder_.watch.emplace();
   if (inherited_) {
     recorder_.take_over(*std::exchange(inherited_, std::nullopt));
     steps_ += recorder_.steps_covered();
     keeps_snapshots_ = true;
     return sample_further();
   }
-  if (options_.draws) recorder_.draws.rearrange(0, 1, *options_.draws);
+  if (options_.draws) recorder_.reserve(*options_.draws);
   expected_steps_ =
       std::max(criteria().bulk * std::max(steps_per_effective_draw, 1 / double(chains_)),
                50.0 * double(thin));
@@ -81,11 +81,12 @@ void Run::plan_sampling(double wanted) {
     steps = recorder_.prepare(steps, everything,
                               options_.thin ? everything : storage_limit(criteria().bulk));
   epoch_end_ = steps_ + steps;
+  if (recorder_.watch) recorder_.watch->plan(steps, chains_, criteria().bulk);
 }
 
 void Run::plan_for_shortfall() {
   // The least of many noisy sizes falls short of their level, and each review costs time.
-  const double margin = 1.03 + 0.02 * std::log(double(recorder_.draws.width()) / 4 + 1);
+  const double margin = 1.03 + 0.02 * std::log(double(space_->dim) / 4 + 1);
   const bool well_measured =
       review_.findings[0].kind == Finding::scarce && review_.ess > first_look / 3;
   plan_sampling(double(steps_ - phase_start_) * std::clamp(margin * review_.shortfall - 1,
@@ -103,7 +104,7 @@ void Run::sample_further() {
   read_needs();
   if (options_.draws) {
     review_ = {};
-    recorder_.draws.rearrange(size, 1, std::max<Index>(*options_.draws - size, 0));
+    recorder_.reserve(*options_.draws);
     if (size < *options_.draws) return plan_sampling(0);
   } else {
     review();
@@ -114,13 +115,22 @@ void Run::sample_further() {
 
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
-  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.draws, review_.ess,
+  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.widest(), review_.ess,
                     prober_.evaluator(), prober_.differentiator()});
   read_needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;
   ensemble_->describe(plan);
   for (PlanEntry& entry : plan) entry.block = {};
+}
+
+void Run::return_to_warmup(bool afresh) {
+  phase_ = Phase::warmup;
+  if (afresh || !holds_whole_states()) recorder_ = fresh_recorder({});
+  recorder_.insist_on_whole_states();
+  recorder_.watch.reset();
+  adapt(true, true);
+  plan_warmup();
 }
 
 void Run::end_warmup_epoch() {
@@ -144,18 +154,10 @@ void Run::end_sampling_epoch() {
   if (!options_.draws || needs_.keeps_adapting) review();
   const bool runaway = !options_.draws && review_.findings[0].kind == Finding::runaway;
   const Index sampled = steps_ - phase_start_;
-  if (worth_retuning(sampled)) {
-    phase_ = Phase::warmup;
-    adapt(true, true);
-    return plan_warmup();
-  }
+  if (worth_retuning(sampled)) return return_to_warmup(false);
   adapt(false, false);
-  if (needs_.unsettled && !options_.warmup && steps_ < budget_ / 2) {
-    phase_ = Phase::warmup;
-    if (recorder_.draws.width() < space_->dim || options_.thin) recorder_ = fresh_recorder({});
-    adapt(true, true);
-    return plan_warmup();
-  }
+  if (needs_.unsettled && !options_.warmup && steps_ < budget_ / 2)
+    return return_to_warmup(options_.thin.has_value());
   const double bytes = 8 * double(chains_ * recorder_.draws.size() * recorder_.draws.width());
   over_budget_ =
       !options_.draws && review_.shortfall > 1 &&
@@ -164,15 +166,14 @@ void Run::end_sampling_epoch() {
       options_.draws ? recorder_.draws.size() == *options_.draws : review_.shortfall <= 1;
   if (!(done || runaway || over_budget_))
     return options_.draws ? plan_sampling(0) : plan_for_shortfall();
-  if (done && needs_.tunes && !watching_unstored())
-    distant_mass_ = mass_beyond(recorder_.draws, *space_, prober_.evaluator());
+  if (done && needs_.tunes) distant_mass_ = find_distant_mass();
   phase_ = Phase::finished;
 }
 
 bool Run::worth_retuning(Index sampled) const {
   const bool ours_to_choose =
       !options_.draws && !options_.warmup && needs_.tunes && !needs_.keeps_adapting;
-  return ours_to_choose && !watching_unstored() && review_.shortfall > 2.5 &&
+  return ours_to_choose && review_.shortfall > 2.5 &&
          review_.findings[0].kind != Finding::runaway &&
          double(sampled) * review_.shortfall > 5 * expected_steps_ && 2 * sampled > phase_start_ &&
          steps_ < budget_ / 8;

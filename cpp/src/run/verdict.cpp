@@ -1,4 +1,5 @@
 // What a run's draws show.
+#include "hastings/run/horizon.hpp"
 #include "hastings/run/problems.hpp"
 #include "hastings/run/run.hpp"
 
@@ -19,23 +20,27 @@ Criteria Run::criteria() const {
   return {ess, 0.4 * ess};
 }
 
+void Run::examine_digests(std::vector<Finding>& findings) const {
+  std::vector<bool> stored(space_->dim);
+  for (const Index i : recorder_.columns()) stored[i] = true;
+  Digest digest;
+  for (Index i = 0; i < space_->dim; ++i) {
+    if (stored[i]) continue;
+    ensemble_->read_digest(i, digest);
+    const Finding finding = examine(digest, *space_, i, criteria(), space_->dim + 1);
+    if (finding.kind != Finding::fine || finding.mixing.constant()) findings.push_back(finding);
+  }
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
+}
+
 Run::Review Run::examine_draws(Judge& judge, bool stop_at_a_failure) const {
   const Index most_draws = options_.draws && !warming_up() ? 10000 : everything;
   std::vector<Finding> findings = judge.review(
-      recorder_.draws, recorder_.columns(), *space_, criteria(),
+      recorder_.widest(), recorder_.whole_states() ? space_->listed({}) : recorder_.columns(),
+      *space_, criteria(),
       {most_draws, warming_up() ? 128 : everything, options_.threads, stop_at_a_failure});
-  if (watching_unstored() && !(stop_at_a_failure && findings[0].shortfall > 1)) {
-    std::vector<bool> stored(space_->dim);
-    for (const Index i : recorder_.columns()) stored[i] = true;
-    ChainMoments moments;
-    for (Index i = 0; i < space_->dim; ++i) {
-      if (stored[i]) continue;
-      ensemble_->read_moments(i, moments);
-      const Finding finding = examine(moments, *space_, i, criteria().tail);
-      if (finding.kind != Finding::fine) findings.push_back(finding);
-    }
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
-  }
+  if (recorder_.watch && !holds_whole_states() && !(stop_at_a_failure && findings[0].shortfall > 1))
+    examine_digests(findings);
   double ess = double(recorder_.draws.size() * chains_);
   for (const Finding& finding : findings) {
     if (finding.coordinate >= 0) ess = std::min(ess, finding.mixing.ess_bulk);
@@ -57,14 +62,33 @@ void Run::review() {
 // Chains that never differed have not shown that they agree. One such integer is let pass if
 // dispersal tried its neighbours, or if it is not the whole state.
 bool Run::never_moved(const std::vector<Finding>& findings) const {
-  Index integers = 0, frozen = 0;
-  for (const Finding& finding : findings) {
-    if (finding.coordinate < 0 || !space_->is_integer(finding.coordinate)) continue;
-    const Bound range = space_->bound(finding.coordinate);
-    integers += range.low < range.high;
-    frozen += range.low < range.high && finding.mixing.constant();
-  }
+  const auto free_integer = [&](Index i) {
+    return i >= 0 && space_->is_integer(i) && space_->bound(i).low < space_->bound(i).high;
+  };
+  const Index integers = std::ranges::count_if(space_->listed({}), free_integer);
+  const Index frozen = std::ranges::count_if(findings, [&](const Finding& finding) {
+    return free_integer(finding.coordinate) && finding.mixing.constant();
+  });
   return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
+}
+
+std::optional<Index> Run::find_distant_mass() {
+  const Draws& draws = recorder_.widest();
+  const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
+  const Index best = std::ranges::max(Space{chains_}.listed({}), {}, height);
+  const auto range_of = [&](Index i) -> Bound {
+    if (holds_whole_states()) {
+      const Matrix values = draws.cloud(Block{i}, 4000);
+      return {i, values.minCoeff(), values.maxCoeff()};
+    }
+    Digest digest;
+    ensemble_->read_digest(i, digest);
+    return {i, digest.lowest, digest.highest};
+  };
+  const Vector origin = holds_whole_states()
+                            ? Vector(Vector::Map(draws.row(best, draws.size() - 1), space_->dim))
+                            : Vector(ensemble_->positions().col(best));
+  return mass_beyond({origin, height(best), range_of}, *space_, prober_.evaluator(), chains_);
 }
 
 Run::Review Run::final_review() const {

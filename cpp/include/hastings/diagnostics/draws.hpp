@@ -1,6 +1,7 @@
 #pragma once
 #include <memory>
 
+#include "hastings/archive.hpp"
 #include "hastings/diagnostics/trace.hpp"
 #include "hastings/linear/matrix.hpp"
 
@@ -36,6 +37,8 @@ class Draws {
 
   /// About `most` evenly spaced draws of `columns`, one in each matrix column, chain after chain.
   Matrix cloud(std::span<const Index> columns, Index most) const;
+
+  void persist(Archive& archive);
 
  private:
   Index chains_ = 0, width_ = 0, size_ = 0, capacity_ = 0;

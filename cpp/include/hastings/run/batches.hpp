@@ -59,26 +59,19 @@ class Batches final : public Ensemble {
     archive(density_.evaluations);
     for (auto& batch : batches_) {
       batch->kernel->persist(archive);
-      archive(batch->chains, batch->density.evaluations, batch->moments, batch->stored);
+      archive(batch->chains, batch->density.evaluations, batch->moments);
     }
   }
 
-  void advance(Index steps, Recorder& recorder, bool watch_all, Index threads,
-               Watchdog& watchdog) override {
-    for (auto& batch : batches_) batch->taken = 0, batch->density.leash.attach(&watchdog);
-    try {
-      parallel_for(std::ssize(batches_), threads, [&](Index b) {
-        try {
-          batches_[b]->advance(steps, recorder, watch_all);
-        } catch (const Watchdog::Abandoned&) {  // Another thread has the cause.
-        }
-      });
-    } catch (...) {
-      for (auto& batch : batches_) steps = std::min(steps, batch->taken);
-      recorder.advance(steps);
-      throw;
+  void advance(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) override {
+    const Index to_first_draw = recorder.steps_to_next();
+    if (recorder.watch && !recorder.watch->calibrated() && steps >= to_first_draw) {
+      take_steps(to_first_draw, recorder, threads, watchdog);
+      recorder.watch->calibrate(positions(), density_.space());
+      for (auto& batch : batches_) batch->add_to_moments(recorder);
+      steps -= to_first_draw;
     }
-    recorder.advance(steps);
+    take_steps(steps, recorder, threads, watchdog);
   }
 
   void adapt(const Epoch& epoch) override {
@@ -92,7 +85,6 @@ class Batches final : public Ensemble {
     for (auto& batch : batches_) {
       batch->density.evaluations = {batch->density.evaluations.count};
       batch->moments = {};
-      batch->stored = 0;
     }
   }
 
@@ -113,15 +105,12 @@ class Batches final : public Ensemble {
     return positions;
   }
 
-  void read_moments(Index coordinate, ChainMoments& moments) const override {
-    moments.count = batches_.back()->moments.count();
-    if (moments.count == 0 || batches_[0]->moments.count() == 0) return;
-    moments.means.resize(chains_);
-    moments.variances.resize(chains_);
-    for_each_chain([&](const Batch& batch, Index j, Index chain) {
-      moments.means[chain] = batch.moments.mean(j, coordinate);
-      moments.variances[chain] = batch.moments.variance(j, coordinate);
-    });
+  void read_digest(Index coordinate, Digest& digest) const override {
+    digest = {.scores = std::move(digest.scores), .spreads = std::move(digest.spreads)};
+    digest.scores.setZero(chains_);
+    digest.spreads.setZero(chains_);
+    for (const auto& batch : batches_)
+      batch->moments.contribute(coordinate, batch->chains.first, digest);
   }
 
  private:
@@ -130,31 +119,55 @@ class Batches final : public Ensemble {
     Density<Target> density;
     std::optional<K> kernel;  ///< Optional so that a kernel need not be assignable.
     RunningMoments moments;
-    Index taken = 0, stored = 0;
+    Index taken = 0;
 
-    void advance(Index steps, Recorder& recorder, bool watch_all) {
+    void advance(Index steps, Recorder& recorder) {
       Index row = recorder.draws.size();
       for (Index due = recorder.steps_to_next(); taken < steps; ++taken) {
         kernel->step(chains, density);
         if (taken + 1 < due) continue;
         chains.refresh(density);
         store(recorder, row++);
-        // A sparse look is enough to compare chains, and costs a fraction of a sweep.
-        if (watch_all && (stored++ < 16 || stored % 8 == 0)) moments.add(chains.points);
+        if (recorder.watch && recorder.watch->calibrated()) add_to_moments(recorder);
         due += recorder.thin();
       }
     }
 
+    void add_to_moments(const Recorder& recorder) {
+      moments.add(chains.points, chains.count, *recorder.watch, recorder.thin());
+    }
+
     void store(Recorder& recorder, Index row) const {
+      const std::optional<Draws>& whole = recorder.whole_states();
       for (Index j = 0; j < chains.count; ++j) {
         const ConstCoordinates x = chains.points[j / lanes];
         double* out = recorder.draws.row(chains.first + j, row);
         for (const Index i : recorder.columns()) *out++ = lane_of(x[i], j % lanes);
-        recorder.draws.log_density(chains.first + j, row) =
-            lane_of(chains.log_density[j / lanes], j % lanes);
+        const double log_density = lane_of(chains.log_density[j / lanes], j % lanes);
+        recorder.draws.log_density(chains.first + j, row) = log_density;
+        if (!whole) continue;
+        read_lane(x, j % lanes, whole->row(chains.first + j, row));
+        whole->log_density(chains.first + j, row) = log_density;
       }
     }
   };
+
+  void take_steps(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) {
+    for (auto& batch : batches_) batch->taken = 0, batch->density.leash.attach(&watchdog);
+    try {
+      parallel_for(std::ssize(batches_), threads, [&](Index b) {
+        try {
+          batches_[b]->advance(steps, recorder);
+        } catch (const Watchdog::Abandoned&) {  // Another thread has the cause.
+        }
+      });
+    } catch (...) {
+      for (auto& batch : batches_) steps = std::min(steps, batch->taken);
+      recorder.advance(steps);
+      throw;
+    }
+    recorder.advance(steps);
+  }
 
   Index batch_size(Index chains) const {
     if (evaluation_ == Evaluation::lanes) return lane_batch;

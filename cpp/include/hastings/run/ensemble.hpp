@@ -34,10 +34,8 @@ class Ensemble {
   virtual void place(const Matrix& positions) = 0;
   virtual void persist(Archive& archive) = 0;
 
-  /// If the target throws, the draws that every chain had reached by then are kept. `watch_all`
-  /// gathers the moments of every coordinate.
-  virtual void advance(Index steps, Recorder& recorder, bool watch_all, Index threads,
-                       Watchdog& watchdog) = 0;
+  /// If the target throws, the draws that every chain had reached by then are kept.
+  virtual void advance(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) = 0;
   virtual void adapt(const Epoch& epoch) = 0;
 
   /// Forgets the moments and the NaNs seen so far.
@@ -47,7 +45,9 @@ class Ensemble {
   virtual void describe(Plan& plan) const = 0;
   virtual Evaluations evaluations() const = 0;
   virtual Matrix positions() const = 0;  ///< One chain in each column.
-  virtual void read_moments(Index coordinate, ChainMoments& moments) const = 0;
+
+  /// Of the draws since the recorder's watch began. It is filled in place, to reuse its arrays.
+  virtual void read_digest(Index coordinate, Digest& digest) const = 0;
 };
 
 }  // namespace hastings

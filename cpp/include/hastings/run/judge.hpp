@@ -1,8 +1,8 @@
 // The stopping rule.
 #pragma once
 #include "hastings/archive.hpp"
+#include "hastings/diagnostics/digest.hpp"
 #include "hastings/diagnostics/draws.hpp"
-#include "hastings/diagnostics/mixing.hpp"
 #include "hastings/targets/space.hpp"
 
 namespace hastings {
@@ -29,6 +29,10 @@ double rhat_limit(Index chains, double ess, Index quantities);
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities);
 
+/// Judges a coordinate whose draws are not held, by the same checks.
+Finding examine(const Digest& digest, const Space& space, Index coordinate, Criteria criteria,
+                Index quantities);
+
 /// Judges a function of the state, which may well be constant. `number` stands for its coordinate.
 Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities);
 
@@ -37,15 +41,6 @@ struct Opinion {
   double shortfall = 0;
   std::vector<std::string> problems;
 };
-
-/// Each chain's running mean and variance of one coordinate.
-struct ChainMoments {
-  double count = 0;
-  Eigen::ArrayXd means, variances;
-};
-
-/// Judges a coordinate whose draws are not stored, by the agreement of its chains alone.
-Finding examine(const ChainMoments& moments, const Space& space, Index coordinate, double ess);
 
 /// Reviews growing draws. Until they pass, it looks first at the quantities that failed last
 /// time and then at the rest in stages, so a review that fails costs little however many there are.
@@ -61,13 +56,14 @@ class Judge {
   std::vector<Finding> review(const Draws& draws, const Block& columns, const Space& space,
                               Criteria criteria, Effort effort);
 
-  void persist(Archive& archive) { archive(suspects_); }
+  void persist(Archive& archive) { archive(suspects_, width_); }
 
  private:
   /// Both ends, where a model's top-level values usually are, and an even sample between.
   static std::vector<Index> spread_over(Index count, Index most);
 
   std::vector<Index> suspects_;
+  Index width_ = 0;  ///< Of the draws whose columns those are.
 };
 
 }  // namespace hastings

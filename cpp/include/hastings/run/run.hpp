@@ -85,7 +85,7 @@ class Run {
   };
 
   bool warming_up() const { return phase_ <= Phase::warmup; }
-  bool watching_unstored() const { return !warming_up() && recorder_.draws.width() < space_->dim; }
+  bool holds_whole_states() const { return recorder_.widest().width() == space_->dim; }
   Recorder fresh_recorder(const Block& keep, Index thin = 1) const;
 
   // run.cpp: stepping.
@@ -108,6 +108,8 @@ class Run {
   void plan_for_shortfall();
   void sample_further();
   void adapt(bool warmed_up, bool more_warmup);
+  /// `afresh`, the draws so far do not count as warm-up.
+  void return_to_warmup(bool afresh);
   void end_warmup_epoch();
   void end_sampling_epoch();
   /// Sampling has gone far worse than warm-up promised, so the chains have found something that
@@ -117,9 +119,12 @@ class Run {
   // verdict.cpp: what the draws show.
   Criteria criteria() const;
   Result recorded() const;
+  /// Adds what is wrong with the coordinates that are not held, and which of them are constant.
+  void examine_digests(std::vector<Finding>& findings) const;
   Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
   void review();
   bool never_moved(const std::vector<Finding>& findings) const;
+  std::optional<Index> find_distant_mass();
   Review final_review() const;
   std::vector<std::string> problems_with_draws(const Review& review) const;
 
