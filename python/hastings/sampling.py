@@ -60,7 +60,7 @@ def sample(
     chains
         By default 4 for a Python function, and more where they come cheaply.
     ess
-        Stop when every kept quantity has this bulk effective sample size, 0.4 of it in the tails,
+        Stop when every quantity has this bulk effective sample size, 0.4 of it in the tails,
         and the chains agree. A run that cannot get there stops at a budget, and says so.
     draws
         Instead, keep exactly this many draws of each chain, after thinning.
@@ -70,7 +70,7 @@ def sample(
         Keep every `thin`-th state. By default 1 if `draws` is given, and otherwise what keeps
         memory bounded.
     keep
-        The names of the variables to store. The chains must still agree on the others.
+        The names of the variables to store. The others are checked all the same.
     max_time
         Seconds after which to return the draws so far.
     rng
