@@ -7,9 +7,11 @@ import numpy as np
 from scipy import stats
 
 import hastings as hs
+from scores import FALSE_ALARM, independence_p_value, levels_of
+
+__all__ = ["FALSE_ALARM", "LAW", "invariance_p_value", "unchecked"]
 
 LAW = stats.loggamma(2.0)  # Skewed, because symmetry can hide errors.
-FALSE_ALARM = 1e-4  # Per test.
 
 
 def unchecked(*args, **kwargs):
@@ -26,4 +28,4 @@ def invariance_p_value(kernel, dim, *, law=LAW, target=None, chains=20_000, step
     end = unchecked(target, start, kernel=kernel, draws=1, thin=steps, warmup=0, rng=2)["x"][:, 0]
     if np.mean(end != start) < 0.5:
         return 0.0
-    return dim * min(stats.kstest(column, law.cdf).pvalue for column in end.T)
+    return independence_p_value(levels_of(end, law))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 
 import hastings as hs
+from scores import assert_plausible, effective_size, levels_of, z_scores
 
-LEVELS = np.array([0.05, 0.5, 0.95])
 # Five standard errors: under 1e-6 for each comparison, if the error bars are right.
 SIGMAS = 5
 
@@ -30,16 +30,21 @@ def assert_mean(values, expected):
     assert np.all(abs(estimate.value - expected) <= SIGMAS * estimate.error), (estimate, expected)
 
 
+def assert_laws(draws, laws):
+    """`draws` is (chain, draw, coordinate), and `laws` maps a coordinate to its law."""
+    assert_plausible(
+        {
+            f"x[{i}], {name}": z
+            for i, law in dict(laws).items()
+            for name, z in z_scores(levels_of(draws[..., i], law), effective_size).items()
+        }
+    )
+
+
 def assert_marginals(result, laws):
-    """`laws` maps a coordinate to its law."""
+    """Convergence is what keeps the standard errors small, and so gives the test its power."""
     assert result.converged
-    for i, law in dict(laws).items():
-        below = result["x"][..., i, None] <= law.ppf(LEVELS)
-        # At the least effective size that the stopping rule allows.
-        limit = SIGMAS * np.sqrt(LEVELS * (1 - LEVELS) / [400, 1000, 400])
-        assert np.all(
-            abs(below.mean(axis=(0, 1)) - LEVELS) < np.minimum(limit, [0.045, 1, 0.045])
-        ), i
+    assert_laws(result["x"], laws)
 
 
 def regression(design, response):

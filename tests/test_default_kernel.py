@@ -7,7 +7,14 @@ import pytest
 from scipy import stats
 
 import hastings as hs
-from posteriors import assert_marginals, assert_mean, black_box, regression, standard_normal
+from posteriors import (
+    assert_laws,
+    assert_marginals,
+    assert_mean,
+    black_box,
+    regression,
+    standard_normal,
+)
 
 
 def linear_data(name):
@@ -93,6 +100,8 @@ def test_function_is_not_tried_at_absurd_values(seed):
 def test_banana():
     result = hs.sample(hs.targets.Banana(3, curvature=0.1), rng=1)
     assert_marginals(result, {0: stats.norm(0, 10), 2: stats.norm})
+    x = result["x"]
+    assert_laws(x[..., 1:] + 0.1 * (x[..., :1] ** 2 - 100), {0: stats.norm})  # Across the ridge.
 
 
 def test_target_with_no_mean():
@@ -132,7 +141,7 @@ def test_many_skewed_coordinates_are_moved_one_at_a_time():
     result = hs.sample(target, np.zeros(50), ess=400, rng=1)
     contest = result.plan.entries[0].values["probabilities"]
     assert 50 * contest[1] > contest[0]
-    assert_mean(result["x"], stats.loggamma(0.2).mean())
+    assert_marginals(result, dict.fromkeys(range(50), stats.loggamma(0.2)))
 
 
 def test_many_gaussian_coordinates_cost_few_evaluations():

@@ -12,12 +12,14 @@ from invariance import FALSE_ALARM, unchecked
 from posteriors import (
     BASEBALL,
     BASEBALL_VARIANCE,
+    assert_laws,
     assert_marginals,
     assert_mean,
     black_box,
     correlated,
     standard_normal,
 )
+from scores import independence_p_value
 
 SQUARE = hs.targets.Finite([[0.4, 0.1], [0.2, 0.3]])
 FIRST = np.array([[2 / 3, 0, 1 / 3, 0], [0, 1 / 4, 0, 3 / 4]] * 2)
@@ -106,14 +108,16 @@ def test_gaussian_conditionals(kernels):
 def test_truncated_normal_draws(low, high):
     target = hs.targets.TruncatedGaussian(1, 4, 1 + 2 * low, 1 + 2 * high)
     draws = hs.sample(target, draws=2000, rng=1)["x"].ravel()
-    assert stats.kstest(draws, stats.truncnorm(low, high, 1, 2).cdf).pvalue > FALSE_ALARM
+    assert independence_p_value(stats.truncnorm(low, high, 1, 2).cdf(draws)) > FALSE_ALARM
 
 
 def test_correlated_truncated_gaussian():
     result = hs.sample(
         hs.targets.TruncatedGaussian([0, 0], [[1, 0.9], [0.9, 1]], low=0), ess=10_000, rng=1
     )
-    assert_mean(result["x"], 1.9 / np.sqrt(8 * np.pi) / (0.25 + np.arcsin(0.9) / (2 * np.pi)))
+    mass = 0.25 + np.arcsin(0.9) / (2 * np.pi)
+    assert_mean(result["x"], 1.9 / np.sqrt(8 * np.pi) / mass)
+    assert_mean(result["x"] ** 2, 1 + 0.9 * np.sqrt(1 - 0.9**2) / (2 * np.pi * mass))
 
 
 @pytest.mark.parametrize("kernel", [None, hs.Gibbs(on=range(3))])
@@ -193,6 +197,8 @@ def test_bounds_that_depend_on_another_block(make):
     )
     result = hs.sample(target, [5, 1], kernel=hs.FixedScan([make(0), make(1)]), rng=1)
     assert_mean(result["x"], [5.05, 2.525])
+    x, y = np.moveaxis(result["x"], -1, 0)
+    assert_laws(np.dstack([x, y / x]), enumerate([stats.uniform(0.1, 9.9), stats.uniform]))
 
 
 def test_cache_is_fresh_after_mixing_gibbs_and_metropolis():
@@ -225,7 +231,7 @@ def test_negative_integers(kernel):
     target = black_box(lambda k: logs[k[0] + 5] if -5 <= k[0] < 95 else -np.inf, integer=True)
     result = hs.sample(target, [0], kernel=kernel, rng=1)
     assert result["x"].dtype == np.int64
-    assert_mean(result["x"], -2)
+    assert_marginals(result, {0: stats.poisson(3, loc=-5)})
     assert_mean(result["x"] == -5, np.exp(-3))
 
 
@@ -258,14 +264,17 @@ def test_mixed_state_with_a_gap():
     result = hs.sample(target, [3, 10], rng=1)
     assert (result["k"].dtype, result["z"].dtype) == (np.int64, np.float64)
     assert_mean(result["k"] == 40, 0.75)
-    assert_mean(result["z"], 0.75 + 0.25 * 3 / 40)
+    assert_laws((result["z"] - result["k"] / 40)[..., None], {0: stats.norm})
 
 
 def test_integers_on_a_ridge_far_from_the_start():
     target = black_box(
         lambda k: standard_normal(np.array([(k[0] - 5000) / 100, (k[1] - k[0]) / 3])), integer=True
     )
-    assert_mean(hs.sample(target, [0, 0], rng=1)["x"], 5000)
+    first, second = np.moveaxis(hs.sample(target, [0, 0], rng=1)["x"], -1, 0)
+    offsets = np.dstack([first - 5000, second - first])
+    assert_mean(offsets, 0)
+    assert_mean(offsets**2, [100**2, 3**2])
 
 
 def run(kernel, target=SQUARE, init=None):

@@ -6,7 +6,7 @@ from scipy import stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import assert_marginals, assert_mean, black_box
+from posteriors import assert_laws, assert_marginals, assert_mean, black_box
 
 
 def gradient_share(result):
@@ -48,7 +48,7 @@ def test_a_users_gradient_saves_evaluations():
             return hs.sample(target, np.zeros(30), rng=1)
 
     result = run(lambda x: (2 - np.exp(x @ mixing)) @ mixing.T)
-    assert_mean(result["x"] @ mixing, LAW.mean())
+    assert_laws(result["x"] @ mixing, dict.fromkeys(range(30), LAW))
     assert gradient_share(result) > 0.4
     assert result.evaluations < run(None).evaluations / 2
 
@@ -66,9 +66,8 @@ def test_awkward_marginals(law, dim):
 class Stepped:
     """A standard normal whose density is e times higher on the right."""
 
-    def ppf(self, levels):
-        left = 1 / (1 + np.e)
-        return stats.norm.ppf(np.interp(levels, [0, left, 1], [0, 0.5, 1]))
+    def cdf(self, x):
+        return np.interp(stats.norm.cdf(x), [0, 0.5, 1], [0, 1 / (1 + np.e), 1])
 
 
 @pytest.mark.parametrize("dim", [5, 70])
@@ -101,4 +100,6 @@ def test_modes_keep_their_weights():
     target = hs.targets.GaussianMixture([[-2] * 10, [2] * 10], weights=[0.3, 0.7])
     result = hs.sample(target, rng=1)
     assert result.converged
-    assert np.mean(result["x"].sum(axis=-1) > 0) == pytest.approx(0.7, abs=5 * (0.21 / 1000) ** 0.5)
+    upper = result["x"].sum(axis=-1, keepdims=True) > 0
+    assert_mean(upper, 0.7)
+    assert_laws(result["x"] - np.where(upper, 2, -2), dict.fromkeys(range(10), stats.norm))

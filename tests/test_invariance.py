@@ -66,12 +66,14 @@ IN_PYTHON = {
     ),
 }
 
+DEEP = LAW.ppf(0.012)
 BROKEN = {
     "no Hastings factor": hs.Proposal(drifting, symmetric=True),
     "flipped factor": hs.Proposal(drifting, lambda y, x: drifting_density(x, y)),
     "always accepts": hs.Hastings(hs.RandomWalk(0.2), lambda x, y: 1.0),
     "never moves": hs.Hastings(hs.RandomWalk(0.7), lambda x, y: 0.0),
     "wrong conditional": hs.Gibbs(lambda x, rng: np.log(rng.gamma(2.3))),
+    "clipped tail": hs.Gibbs(lambda x, rng: max(exact(x, rng), DEEP)),
 }
 
 
@@ -90,6 +92,13 @@ def test_kernel_in_python_preserves_its_target(name, dim):
 @pytest.mark.parametrize("name", BROKEN)
 def test_broken_kernel_is_caught(name):
     assert invariance_p_value(BROKEN[name], 1, chains=2000, steps=7) < FALSE_ALARM
+
+
+def test_kernel_with_right_marginals_and_a_wrong_joint_law_is_caught():
+    sometimes_alike = hs.Gibbs(
+        lambda x, rng: np.log(rng.gamma(2.0, size=2))[[0, int(rng.random() < 0.7)]]
+    )
+    assert invariance_p_value(sometimes_alike, 2, chains=2000, steps=1) < FALSE_ALARM
 
 
 @pytest.mark.parametrize("kernel", [hs.Automatic(), hs.RandomWalk(), hs.Independence()])

@@ -11,7 +11,7 @@ from scipy import stats
 
 import hastings as hs
 from invariance import unchecked
-from posteriors import assert_mean, black_box, standard_normal
+from posteriors import assert_marginals, black_box, standard_normal
 
 NAMED = black_box(standard_normal, names=["a", "<b>"])
 GAUSSIAN = hs.targets.Gaussian([0, 0])
@@ -134,7 +134,7 @@ def test_long_run_shows_a_bar_where_someone_is_watching(place, monkeypatch):
 
 def test_asymmetric_independence_proposal_is_corrected():
     result = hs.sample(hs.targets.Gaussian(0), kernel=hs.Independence(stats.norm(1, 2)), rng=1)
-    assert_mean(result["x"], 0)
+    assert_marginals(result, {0: stats.norm})
 
 
 def call(target=standard_normal, init=(0, 0), **options):

@@ -5,6 +5,7 @@ from scipy import stats
 import hastings as hs
 from hastings import theory
 from invariance import FALSE_ALARM, unchecked
+from scores import two_sample_p_value
 
 NORMAL, THREE = hs.targets.Gaussian(0), hs.targets.Finite([1, 2, 3])
 BY_MATRIX = hs.Proposal.from_matrix([[0, 1 / 2, 1 / 2], [3 / 4, 0, 1 / 4], [1 / 2, 1 / 2, 0]])
@@ -57,7 +58,7 @@ def test_random_uniforms_give_the_samplers_own_step(kernel, uniforms):
     u = np.random.default_rng(1).random((len(starts), uniforms + 1))
     driven = theory.update(kernel, target, starts, u[:, 1:], u[:, 0])
     sampled = unchecked(target, starts, kernel=kernel, draws=1, warmup=0, rng=2)["x"][:, 0]
-    assert 2 * stats.ks_2samp(driven, sampled, method="asymp").pvalue.min() > FALSE_ALARM
+    assert two_sample_p_value(driven, sampled) > FALSE_ALARM
 
 
 def test_only_the_block_moves():
