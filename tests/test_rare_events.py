@@ -70,7 +70,7 @@ def test_the_error_follows_the_effective_size_and_not_the_draws():
 
 def test_a_constant_integer_has_one_error_by_name_by_function_and_in_the_summary(tmp_path):
     target = hs.Target(
-        lambda x: -0.5 * x[0] ** 2 - 12 * (x[1] - 1990) ** 2,
+        lambda x: -0.5 * x[0] ** 2 - 50 * (x[1] - 1990) ** 2,
         integer=[False, True],
         names=["z", "year"],
         trace=False,
@@ -89,7 +89,7 @@ def test_a_constant_integer_has_one_error_by_name_by_function_and_in_the_summary
 
 def test_the_log_density_shows_the_pace_of_what_is_not_kept():
     target = hs.Target(
-        lambda x: -0.5 * x[0] ** 2 - 12 * x[1] ** 2, integer=[False, True], names=["z", "k"]
+        lambda x: -0.5 * x[0] ** 2 - 50 * x[1] ** 2, integer=[False, True], names=["z", "k"]
     )
     kernel = hs.FixedScan([hs.Hastings(hs.RandomWalk(0.3), on=0), hs.Slice(on=1)])
     result = hs.sample(target, [0, 0], kernel=kernel, draws=2000, keep="k", rng=1)
@@ -121,6 +121,48 @@ def test_the_error_of_a_weighted_event_scales_with_its_weight(usual, weight):
     hits[0, 100] = hits[2, 300:303] = 1
     expected = abs(weight) * hs.diagnostics.mean(hits).error
     assert hs.diagnostics.mean(usual + weight * hits).error == pytest.approx(expected)
+
+
+WEIGHTED = {
+    "percent": (lambda x: 100 * (x[..., 0] > 9), 100),
+    "by name": (lambda x: (x["x"][..., 0] > 9) * 1e-9, 1e-9),
+    "always": (lambda x: 50.0 * (x[..., 0] < 9), 50),
+    "either side": (lambda x: 7 * ((x < -9) | (x > 9))[..., 0], 7),
+    "never together": (lambda x: ((x > 1) * (x < -1) * 7)[..., 0], 7),
+    "chosen": (lambda x: np.where(np.linalg.norm(x, axis=-1) > 9, 30.0, 2.0), 28),
+    "cast": (lambda x: (abs(x) > 9).any(axis=-1).astype(np.float32) / 4, 0.25),
+    "an array": (lambda x: (x > [8, 9]) * [2, 3], [2, 3]),
+    "no condition": (lambda x: np.maximum(x[..., 0] - 9, 0), 1),
+    "not to be reversed": (lambda x: np.array([0.0])[(x[..., 0] > 9).astype(int)], 1),
+}
+
+
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_the_weight_of_an_event_that_no_draw_hit_is_read_from_the_function(name):
+    result, (function, weight) = normal_run(), WEIGHTED[name]
+    plain = result.expectation(lambda x: x[..., 0] > 9).error
+    estimate = result.expectation(function)
+    assert estimate.error / plain == pytest.approx(weight, rel=1e-6, abs=0)
+    assert estimate.value == pytest.approx(
+        function({"x": result["x"]} if name == "by name" else result["x"])[0, 0]
+    )
+
+
+def test_a_function_is_called_again_only_for_constants_and_only_at_the_draws():
+    result, calls = normal_run(), []
+
+    def weighted(x, limit):
+        calls.append(np.array(x))
+        x *= x > limit
+        return x
+
+    result.expectation(lambda x: weighted(x, 1))
+    assert len(calls) == 1
+    plain = result.expectation(lambda x: x > 9).error
+    assert result.expectation(lambda x: weighted(x, 9)).error == pytest.approx(
+        plain * abs(result["x"]).max()
+    )
+    np.testing.assert_array_equal(calls, [result["x"]] * 3)
 
 
 def test_a_constant_weight_is_that_of_an_event_that_always_happened():

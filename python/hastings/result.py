@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hastings import _arguments as check
-from hastings import _arviz, diagnostics, plots
+from hastings import _arviz, _weights, diagnostics, plots
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout, Selection, Variable
+from hastings._native import core
 from hastings._resumption import Resumption
 from hastings.diagnostics import Estimate
 from hastings.plan import Plan
@@ -149,15 +150,23 @@ class Result:
             return diagnostics.checked_mean(
                 np.ascontiguousarray(self[g], float), lambda: self._least_ess
             )
-        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
-        draws.result = self
-        values = check.real_array("the value of g", check.function("g", g)(draws))
+        draws = self._named_copy()
+        returned = check.function("g", g)(draws)
+        values = check.real_array("the value of g", returned)
         if values.shape[:2] != draws.shape[:2]:
             raise ValueError(
                 f"g returned shape {values.shape} for draws of shape {draws.shape}. It must keep "
                 "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
             )
-        return diagnostics.checked_mean(values, lambda: self._least_ess)
+        estimate = diagnostics.checked_mean(values, lambda: self._least_ess)
+        constant = (values == values[0, 0]).all(axis=(0, 1)) & np.isfinite(estimate.error)
+        if np.asarray(returned).dtype == bool or not constant.any():
+            return estimate
+        weights = _weights.weights(g, self._named_copy(), values)
+        unseen = weights * core.unseen_share(min(self._least_ess, self.log_density.size))
+        return replace(
+            estimate, error=np.where(constant & (weights > 0), unseen, estimate.error)[()]
+        )
 
     def extend(
         self,
@@ -213,6 +222,11 @@ class Result:
     @cached_property
     def _least_ess(self) -> float:
         return min(map(diagnostics.least_ess, (self._draws, self.log_density)))
+
+    def _named_copy(self) -> "_Named":
+        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
+        draws.result = self
+        return draws
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""
