@@ -28,11 +28,11 @@ def independent(series):
 
 
 def effective_size(series):
-    """Of the mean of values (chain, draw)."""
+    """Of the mean of values (chain, draw). A size above their number is too noisy to rely on."""
     if series.dtype == bool:  # Its error has a floor, but its ranks are as good as the event.
-        return hs.diagnostics.mixing(series).ess_bulk
+        return np.minimum(hs.diagnostics.mixing(series).ess_bulk, series.size)
     _, error, deviation = moments(series, lambda: np.inf)
-    return (deviation / error) ** 2
+    return np.minimum((deviation / error) ** 2, series.size)
 
 
 def z_scores(levels, size_of=independent):

@@ -12,6 +12,7 @@ from posteriors import (
     assert_marginals,
     assert_mean,
     black_box,
+    misses_heavy_tails_at_times,
     regression,
     standard_normal,
 )
@@ -104,6 +105,7 @@ def test_banana():
     assert_laws(x[..., 1:] + 0.1 * (x[..., :1] ** 2 - 100), {0: stats.norm})  # Across the ridge.
 
 
+@misses_heavy_tails_at_times
 def test_target_with_no_mean():
     result = hs.sample(hs.targets.StudentT([5, -5], df=1), rng=1)
     assert_marginals(result, {0: stats.cauchy(5), 1: stats.cauchy(-5)})

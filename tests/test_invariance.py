@@ -6,6 +6,7 @@ from scipy import stats
 
 import hastings as hs
 from invariance import FALSE_ALARM, LAW, invariance_p_value, unchecked
+from scores import independence_p_value
 
 
 def each(dim, make):
@@ -123,3 +124,36 @@ def test_threads_change_no_draw(name):
     assert one.converged
     np.testing.assert_array_equal(one["x"], three["x"])
     assert one.evaluations == three.evaluations
+
+
+def skewed_on_a_half_line(x):
+    """Of exp(LAW) in the first coordinate, and of LAW in the rest."""
+    return np.log(x[..., 0]) - x[..., 0] + np.sum(2 * x[..., 1:] - np.exp(x[..., 1:]), axis=-1)
+
+
+@pytest.mark.parametrize("power", [1, 0.8], ids=["right", "too flat"])
+@pytest.mark.parametrize(("dim", "traced"), [(3, False), (8, True), (16, False)])
+def test_tuned_default_preserves_its_target(dim, traced, power):
+    """Each step starts from a fresh exact draw, so the stored draws are independent, and each
+    shows one step of the kernel that warm-up left. The core's tests take its moves one by one."""
+    laws, starts = [stats.gamma(2), *[LAW] * (dim - 1)], []
+
+    def exactly(x, rng):
+        starts.append(np.log(y := rng.gamma(2.0, size=dim)))
+        starts[-1][0] = y[0]
+        return starts[-1]
+
+    target = hs.Target(
+        lambda x: power * skewed_on_a_half_line(x),
+        bounds=[(0, None)] + [None] * (dim - 1),
+        vectorized=True,
+        trace=traced,
+    )
+    scan = hs.FixedScan([hs.Gibbs(exactly), hs.Automatic()])
+    result = unchecked(target, np.ones(dim), kernel=scan, chains=32, warmup=200, draws=600, rng=1)
+    assert result.plan.traced == traced
+    assert max(result.plan.adaptation_steps) == 200
+    ends = result["x"].swapaxes(0, 1).reshape(-1, dim)
+    assert np.mean(ends != starts[-len(ends) :]) > 0.3
+    levels = np.column_stack([law.cdf(column) for law, column in zip(laws, ends.T, strict=True)])
+    assert (independence_p_value(levels) > FALSE_ALARM) == (power == 1)

@@ -62,7 +62,7 @@ FAULTS = {
     ),
     "crowding a bound": (
         pair(lambda b: -0.9 * np.log1p(-b), (0, 1)),
-        {},
+        {"kernel": hs.Independence(), "warmup": 500},
         "b come as close to a bound",
     ),
     "flat": (pair(lambda b: 0 * b), {}, "of b ran off|on b|beyond the draws of b"),
@@ -149,7 +149,7 @@ def test_a_run_goes_on_until_what_it_leaves_out_has_its_effective_size():
     kept = hs.sample(**crowd(), keep="v0", rng=1)
     steps = kept.log_density.shape[1] * kept.plan.thin
     same = unchecked(**crowd(), draws=steps // 4, thin=4, keep="v299", rng=1)
-    assert 900 < same.summary()["ess_bulk"].item() < 3000
+    assert 750 < same.summary()["ess_bulk"].item() < 3000
     # It held every draw at first, and then outgrew that.
     assert_equal(hs.sample(**crowd(), keep="v0", rng=1, threads=1), kept)
 

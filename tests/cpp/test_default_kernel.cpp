@@ -1,0 +1,205 @@
+// Each move of the default kernel, as warm-up leaves it, must keep its target. From exact draws, as
+// many chains are then expected to cross any threshold upwards as downwards. All that the tests
+// know of the kernel is the contract of one, and the plan that it describes.
+#include <map>
+#include <random>
+
+#include "check.hpp"
+#include "hastings/run/sample.hpp"
+
+namespace default_kernel_tests {
+using namespace hastings;
+
+/// It has a banana, two humps, a half line, an interval, and then skewed coordinates.
+struct Awkward {
+  Index dim;
+  bool with_gradient;
+  double power = 1;  ///< Any other gives a law that is a little off.
+
+  static constexpr double curve = 0.7, hump = 3;
+
+  bool has_gradient() const { return with_gradient; }
+  double cost() const { return 20; }  // So cheap that gradient moves are worth keeping.
+  double gradient_cost() const { return 1; }
+  Space space() const { return {dim, {{3, 0, infinity}, {4, 0, 1}}}; }
+
+  Real log_density(ConstCoordinates x) const {
+    Real sum = -0.5 * (square(x[0]) + square(x[1] - curve * square(x[0])));
+    sum += softplus(2 * hump * x[2]) - 0.5 * square(x[2] + hump);
+    sum += log(x[3]) - square(x[3]) + log(x[4]) + 2.0 * log1p(-square(x[4]));
+    for (Index i = 5; i < dim; ++i) sum -= x[i] + exp(-x[i]);
+    return power * sum;
+  }
+
+  Real log_density(ConstCoordinates x, Coordinates gradient) const {
+    gradient[1] = curve * square(x[0]) - x[1];
+    gradient[0] = -x[0] - 2 * curve * x[0] * gradient[1];
+    gradient[2] = hump * tanh(hump * x[2]) - x[2];
+    gradient[3] = 1.0 / x[3] - 2.0 * x[3];
+    gradient[4] = 1.0 / x[4] - 4.0 * x[4] / (1.0 - square(x[4]));
+    for (Index i = 5; i < dim; ++i) gradient[i] = exp(-x[i]) - 1.0;
+    for (Real& slope : gradient) slope *= power;
+    return log_density(x);
+  }
+
+  Matrix draw(Index count, ScalarRandom& random) const {
+    std::normal_distribution<double> normal;
+    const auto exponential = [&] { return -std::log1p(-random.uniform()); };
+    Matrix x(dim, count);
+    for (Index j = 0; j < count; ++j) {
+      x(0, j) = normal(random);
+      x(1, j) = normal(random) + curve * square(x(0, j));
+      x(2, j) = normal(random);
+      x(2, j) += random.uniform() < 0.5 ? hump : -hump;
+      x(3, j) = std::sqrt(exponential());
+      x(4, j) = std::sqrt(-std::expm1(-exponential() / 3));
+      for (Index i = 5; i < dim; ++i) x(i, j) = -std::log(exponential());
+    }
+    return x;
+  }
+};
+
+Plan plan_of(const Automatic& kernel) {
+  Plan plan;
+  kernel.describe(plan);
+  return plan;
+}
+
+double value_of(const PlanEntry& entry, const std::string& name) {
+  const auto found = entry.values.find(name);
+  return found == entry.values.end() || std::isnan(found->second[0]) ? -1 : found->second[0];
+}
+
+/// Ends an epoch after warm-up, which only brings the plan's acceptance rates up to date.
+void close_epoch(Automatic& kernel) {
+  kernel.adapt({.warming_up = false, .more_warmup = false, .gain = 0, .draws = Draws()});
+}
+
+Automatic tuned_for(const Awkward& target, std::uint64_t seed) {
+  struct Spy : Automatic {
+    Automatic* tuned;
+    void adapt(const Epoch& epoch) {
+      Automatic::adapt(epoch);
+      if (epoch.warming_up) *tuned = *this;
+    }
+  };
+  Automatic tuned;
+  ScalarRandom random(~seed);
+  Run(std::make_unique<Batches<Awkward, Spy>>(target, Spy{Automatic(), &tuned}), target.space(),
+      target.draw(16, random), false, {.draws = 1, .warmup = 1500, .seed = seed, .threads = 1})
+      .finish();
+  close_epoch(tuned);
+  return tuned;
+}
+
+/// Warm-up may do without a part, so this is the first tuning that has them all.
+Automatic tuned_with_every_part(const Awkward& target, std::uint64_t first_seed) {
+  for (std::uint64_t seed = first_seed; seed < first_seed + 12; ++seed) {
+    const Automatic kernel = tuned_for(target, seed);
+    const Plan plan = plan_of(kernel);
+    if (value_of(plan[0], "components") > 1 && value_of(plan[1], "transformed") >= 2 &&
+        value_of(plan[1], "bends") >= 1 &&
+        (value_of(plan[0], "gradient_share") > 0) == target.with_gradient)
+      return kernel;
+  }
+  throw std::runtime_error("No tuning used a mixture, a warp, a bend and any gradient.");
+}
+
+/// Makes the kernel's next move, `repeats` times over.
+Matrix step_from(const Matrix& starts, Automatic& kernel, const Awkward& target, std::uint64_t seed,
+                 Index repeats = 1) {
+  Density density(target);
+  density.confine(std::make_shared<Space>(target.space()));
+  Chains<> chains = chains_at(starts, seed);
+  for (Index k = 1; k < repeats; ++k) Automatic(kernel).step(chains, density);
+  kernel.step(chains, density);
+  Matrix ends(starts.rows(), starts.cols());
+  for (Index j = 0; j < ends.cols(); ++j)
+    read_lane(chains.points[j / lanes], j % lanes, &ends(0, j));
+  return ends;
+}
+
+/// The entry of the plan whose acceptance rate a step changes, or 0 for a move that has none:
+/// the jump that ignores bends and parts.
+Index step_and_identify(const Matrix& starts, Automatic& kernel, const Awkward& target,
+                        std::uint64_t seed) {
+  const Plan before = plan_of(kernel);
+  step_from(starts, kernel, target, seed);
+  close_epoch(kernel);
+  const Plan after = plan_of(kernel);
+  for (Index k = 1; k < std::ssize(after); ++k) {
+    if (value_of(after[k], "acceptance") != value_of(before[k], "acceptance")) return k;
+  }
+  return 0;
+}
+
+/// The largest z-score of the net crossings of some quantiles, of each coordinate, of its distance
+/// from its mean, and of the log density.
+double largest_imbalance(const Matrix& starts, const Matrix& ends, const Awkward& target,
+                         Matrix reference) {
+  const Vector centre = mean_of(reference);
+  const auto quantities = [&](const Matrix& x) {
+    Matrix table(2 * x.rows() + 1, x.cols());
+    table << x, (x.colwise() - centre).cwiseAbs(), Density(target).evaluate(x).transpose();
+    return table;
+  };
+  const Matrix before = quantities(starts), after = quantities(ends);
+  reference = quantities(reference);
+  double largest = 0;
+  for (Index i = 0; i < before.rows(); ++i) {
+    std::ranges::sort(reference.row(i));
+    for (const double level : {0.002, 0.02, 0.15, 0.5, 0.85, 0.98, 0.998}) {
+      const double threshold = reference(i, Index(level * double(reference.cols())));
+      double net = 0, crossings = 0;
+      for (Index j = 0; j < before.cols(); ++j) {
+        const int change = (after(i, j) > threshold) - (before(i, j) > threshold);
+        net += change, crossings += change * change;
+      }
+      if (crossings > 0) largest = std::max(largest, std::abs(net) / std::sqrt(crossings));
+    }
+  }
+  return largest;
+}
+
+/// Of up to 6 moves and 300 thresholds each, so a right kernel fails about once in 30,000 times.
+constexpr double imbalance_limit = 5.6;
+
+void check_every_move(const Awkward& target, std::uint64_t seed) {
+  constexpr Index chains = 12000, most_steps = 20000;
+  Automatic kernel = tuned_with_every_part(target, seed);
+  const Plan plan = plan_of(kernel);
+  CHECK((plan.back().kernel == "Hamiltonian") == target.with_gradient);
+
+  ScalarRandom random(seed);
+  const Matrix few = target.draw(8, random), reference = target.draw(2000, random);
+  const Matrix starts = target.draw(chains, random);
+  Awkward wrong = target;
+  wrong.power = 0.72;
+  std::vector<bool> seen(plan.size());
+  for (Index step = 0; step < most_steps && std::ranges::count(seen, false) > 0; ++step) {
+    Automatic first = kernel, second = kernel;
+    const Index move = step_and_identify(few, kernel, target, random());
+    if (seen[move]) continue;
+    seen[move] = true;
+    // A short move must be repeated for a fault in it to show.
+    Automatic trial = first;
+    const double travel =
+        (step_from(reference, trial, target, random()) - reference).row(0).squaredNorm() /
+        double(reference.cols());
+    const auto repeats = Index(std::clamp(0.3 / travel, 1.0, 40.0));
+    const Matrix ends = step_from(starts, first, target, random(), repeats);
+    const Matrix wrong_ends = step_from(starts, second, wrong, random(), repeats);
+    CHECK((ends.row(0).array() != starts.row(0).array()).count() > chains / 50);
+    CHECK(largest_imbalance(starts, ends, target, reference) < imbalance_limit);
+    CHECK(largest_imbalance(starts, wrong_ends, target, reference) > imbalance_limit);
+  }
+  CHECK(std::ranges::count(seen, false) == 0);  // Every move is in use.
+}
+
+TEST(every_move_of_the_tuned_default_keeps_the_target) { check_every_move({6, false}, 1); }
+
+TEST(every_move_of_the_tuned_default_keeps_a_target_with_a_gradient) {
+  check_every_move({12, true}, 1);
+}
+
+}  // namespace default_kernel_tests

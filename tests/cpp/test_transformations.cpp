@@ -1,0 +1,139 @@
+// Each change of coordinates against its definition: its inverse, and finite differences.
+#include <Eigen/LU>
+
+#include "check.hpp"
+#include "hastings/proposals/bends.hpp"
+#include "hastings/proposals/warped.hpp"
+#include "hastings/random/xoshiro.hpp"
+
+namespace transformation_tests {
+using namespace hastings;
+
+constexpr Index dim = 4;
+
+Vector random_point(ScalarRandom& random, double reach) {
+  return Vector::NullaryExpr(dim, [&] { return reach * (2 * random.uniform() - 1); });
+}
+
+/// log |det| of the derivative of a map.
+double log_determinant(const std::function<Vector(Vector)>& map, const Vector& at) {
+  Matrix derivative(dim, dim);
+  for (Index i = 0; i < dim; ++i) {
+    const Vector step = 1e-6 * Vector::Unit(dim, i);
+    derivative.col(i) = (map(at + step) - map(at - step)) / 2e-6;
+  }
+  return std::log(std::abs(derivative.determinant()));
+}
+
+/// The error of the log Jacobian that `close` returns at u. Checks that `open` undoes it and
+/// returns the same, and that a pack gets the values of a point.
+template <class Map>
+double jacobian_error(const Map& map, const Vector& u) {
+  Vector x = u;
+  const double claimed = map.close(x.data());
+  Vector back = x;
+  CHECK_NEAR(map.open(back.data()), claimed, 1e-8);
+  CHECK((back - u).norm() < 1e-8);
+
+  std::vector<Real> pack(u.begin(), u.end());
+  CHECK_NEAR(lane_of(map.close(pack.data()), lanes - 1), claimed, 1e-9);
+  for (Index i = 0; i < dim; ++i) CHECK_NEAR(lane_of(pack[i], 0), x[i], 1e-9);
+  CHECK_NEAR(lane_of(map.open(pack.data()), 0), claimed, 1e-8);
+  for (Index i = 0; i < dim; ++i) CHECK_NEAR(lane_of(pack[i], lanes - 1), u[i], 1e-8);
+  return claimed - log_determinant([&](Vector v) { return map.close(v.data()), v; }, u);
+}
+
+const Warp warp{{{0, -2, infinity}, {1, -infinity, 3}, {3, -1, 4}}};
+
+Bend random_bend(Index driver, ScalarRandom& random) {
+  Matrix lower = 0.3 * Matrix::NullaryExpr(dim, dim, [&] { return random.uniform() - 0.5; });
+  lower = lower.triangularView<Eigen::StrictlyLower>();
+  lower.diagonal() = random_point(random, 0.4).array().exp();
+  Bend bend{driver, random_point(random, 1), lower.inverse(), lower, -1.1, 1.4};
+  for (Index i = 0; i < dim; ++i) {
+    const Vector a = random_point(random, 0.3), b = random_point(random, 0.3);
+    bend.responses.push_back({a[0], a[1], a[2], b[0], b[1], b[2]});
+  }
+  return bend;
+}
+
+Bends random_bends(Index layers, ScalarRandom& random) {
+  std::vector<Bend> bends;
+  for (Index k = 0; k < layers; ++k) bends.push_back(random_bend(random.below(dim), random));
+  return {std::make_shared<const std::vector<Bend>>(std::move(bends))};
+}
+
+TEST(a_warp_has_its_jacobian_and_carries_gradients_over) {
+  ScalarRandom random(1);
+  const Vector slope = random_point(random, 2);  // Of a log density that is linear in x.
+  const auto height = [&](Vector u) {
+    const double log_jacobian = warp.close(u.data());
+    return slope.dot(u) + log_jacobian;
+  };
+  for (int trial = 0; trial < 100; ++trial) {
+    const Vector u = random_point(random, 5), x = warp.closed(u);
+    CHECK_NEAR(jacobian_error(warp, u), 0, 1e-6);
+    CHECK_NEAR(std::log(warp.slopes(x).prod()), warp.log_jacobian(x.data()), 1e-10);
+    Vector gradient = slope;
+    warp.open_gradient(x.data(), gradient.data());
+    for (Index i = 0; i < dim; ++i) {
+      const Vector step = 1e-6 * Vector::Unit(dim, i);
+      CHECK_NEAR(gradient[i], (height(u + step) - height(u - step)) / 2e-6, 1e-5);
+    }
+  }
+}
+
+/// Whether the log Jacobian is right up to a constant, on both sides of every knot.
+template <class Map>
+bool has_its_jacobian(const Map& map, ScalarRandom& random) {
+  const double constant = jacobian_error(map, random_point(random, 1));
+  for (int trial = 0; trial < 60; ++trial) {
+    if (!(std::abs(jacobian_error(map, random_point(random, 3)) - constant) < 1e-5)) return false;
+  }
+  return true;
+}
+
+/// Its Jacobian is off by 1%.
+struct Miscounted : Bends {
+  auto open(auto* u) const { return 1.01 * Bends::open(u); }
+  auto close(auto* z) const { return 1.01 * Bends::close(z); }
+};
+
+TEST(bends_have_their_jacobian_up_to_a_constant) {
+  ScalarRandom random(2);
+  for (const Index layers : {1, 1, 1, 2, 3}) {
+    const Bends bends = random_bends(layers, random);
+    CHECK(has_its_jacobian(bends, random));
+    CHECK(!has_its_jacobian(Miscounted{bends}, random));
+  }
+}
+
+/// A shift keeps volume, so the factor of a transformed one is the Jacobian of the whole move.
+struct Shift {
+  Real propose(ConstCoordinates x, Coordinates y, Pack) const {
+    for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + 0.3 * double(i) - 0.4;
+    return 0.0;
+  }
+};
+
+TEST(a_proposal_through_a_warp_and_bends_carries_both_jacobians) {
+  ScalarRandom random(3);
+  Random stream(1, 0);
+  Warped proposal(Warped<Shift, Bends>(Shift(), random_bends(2, random)), warp);
+  double log_factor = 0;
+  const auto move = [&](Vector x) {
+    const std::vector<Real> from(x.begin(), x.end());
+    std::vector<Real> to = from;
+    log_factor = lane_of(proposal.propose(from, to, {stream, Mask(true), 0}), 0);
+    read_lane(to, 0, x.data());
+    return x;
+  };
+  for (int trial = 0; trial < 50; ++trial) {
+    const Vector x = warp.closed(random_point(random, 2));
+    const double expected = log_determinant(move, x);
+    move(x);
+    CHECK_NEAR(log_factor, expected, 1e-5);
+  }
+}
+
+}  // namespace transformation_tests
