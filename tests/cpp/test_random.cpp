@@ -67,7 +67,8 @@ TEST(transforms_match_the_standard_library_to_the_extremes) {
 TEST(variates_follow_their_laws) {
   const auto normals = draw(200000, &Random::normal);
   CHECK(check::follows(normals, check::normal_cdf));
-  CHECK(!check::follows(normals, [](double x) { return check::normal_cdf(x / 1.04); }));
+  CHECK(!check::follows(normals, [](double x) { return check::normal_cdf(x / 1.015); }));
+  CHECK(!check::follows(normals, [](double x) { return check::normal_cdf(std::min(x, 3.2)); }));
   CHECK(check::follows(draw(200000, &Random::uniform), [](double u) { return u; }));
   CHECK(
       check::follows(draw(200000, &Random::exponential), [](double x) { return -std::expm1(-x); }));
