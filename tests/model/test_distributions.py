@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 
 import hastings as hs
 from invariance import FALSE_ALARM
+from scores import independence_p_value, two_sample_p_value
 
 ROOT_2 = np.sqrt(2)
 STANDARD = [
@@ -90,7 +91,7 @@ def drawn(dist):
 def p_value(draws, cdf, discrete):
     """Of uniformity, with each atom spread over its own interval."""
     u = np.random.default_rng(2).random(len(draws))
-    return stats.kstest(u * cdf(draws) + (1 - u) * cdf(draws - discrete), "uniform").pvalue
+    return independence_p_value(u * cdf(draws) + (1 - u) * cdf(draws - discrete))
 
 
 @each(STANDARD + OTHERS)
@@ -137,8 +138,7 @@ def test_multivariate(kind, options, law):
     m = hs.Model()
     m.observe("x", kind(**options), x)
     draws = m.prior_predictive(2000, rng=1)["x"].reshape(2000, -1)
-    p_values = stats.ks_2samp(draws, reference.reshape(2000, -1), method="asymp").pvalue
-    assert p_values.min() * x.size > FALSE_ALARM
+    assert two_sample_p_value(draws, reference.reshape(2000, -1)) > FALSE_ALARM
 
 
 @each([MULTIVARIATE[0], MULTIVARIATE[4]])

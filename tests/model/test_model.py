@@ -34,6 +34,8 @@ def test_bounds_that_depend_on_another_variable():
         result = hs.sample(m, kernel=kernel, rng=1)
         assert_mean(result, "x", 5.05)
         assert_mean(result, "y", 2.525)
+        assert_mean(result, lambda x: (x["x"] - 5.05) ** 2, 9.9**2 / 12)
+        assert_mean(result, lambda x: (x["y"] / x["x"] - 0.5) ** 2, 1 / 12)
 
 
 def test_two_fair_coins_are_not_periodic():
@@ -75,6 +77,8 @@ def test_any_kernel_gives_the_posterior_and_the_models_own_log_density(kernel):
     result = hs.sample(m, kernel=kernel, rng=1)
     assert_mean(result, "mu", MU)
     assert_mean(result, "theta", THETA)
+    assert_mean(result, lambda x: abs(x["mu"] - MU), (2 / np.pi * 2 / 7) ** 0.5)
+    assert_mean(result, lambda x: abs(x["theta"] - THETA), (2 / np.pi * 4 / 7) ** 0.5)
     assert result.log_density == pytest.approx(m.log_density(result))
     assert np.array_equal(result["above"], result["theta"] > 1)
 

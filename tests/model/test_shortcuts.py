@@ -22,6 +22,7 @@ from hastings.model.planner import Planner
 from hastings.model.statistics import compressed
 from hastings.model.summing import sum_out
 from invariance import FALSE_ALARM, unchecked
+from scores import two_sample_p_value
 
 CHAINS = 3000
 
@@ -39,8 +40,7 @@ def invariance_p_value(recipe, seed):
         np.column_stack([m.log_density(draws), *(draws[name].reshape(CHAINS, -1) for name in end)])
         for draws in (end, fresh)
     ]
-    p_values = stats.ks_2samp(*tables, method="asymp").pvalue
-    return p_values.min() * len(p_values)
+    return two_sample_p_value(*tables)
 
 
 @pytest.mark.parametrize("seed", range(3))
