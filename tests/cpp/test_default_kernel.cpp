@@ -165,7 +165,7 @@ double largest_imbalance(const Matrix& starts, const Matrix& ends, const Awkward
 constexpr double imbalance_limit = 5.6;
 
 void check_every_move(const Awkward& target, std::uint64_t seed) {
-  constexpr Index chains = 12000, most_steps = 20000;
+  constexpr Index chains = 40000, most_steps = 20000;
   Automatic kernel = tuned_with_every_part(target, seed);
   const Plan plan = plan_of(kernel);
   CHECK((plan.back().kernel == "Hamiltonian") == target.with_gradient);
@@ -174,7 +174,7 @@ void check_every_move(const Awkward& target, std::uint64_t seed) {
   const Matrix few = target.draw(8, random), reference = target.draw(2000, random);
   const Matrix starts = target.draw(chains, random);
   Awkward wrong = target;
-  wrong.power = 0.72;
+  wrong.power = 0.82;
   std::vector<bool> seen(plan.size());
   for (Index step = 0; step < most_steps && std::ranges::count(seen, false) > 0; ++step) {
     Automatic first = kernel, second = kernel;
