@@ -105,6 +105,14 @@ def test_banana():
     assert_laws(x[..., 1:] + 0.1 * (x[..., :1] ** 2 - 100), {0: stats.norm})  # Across the ridge.
 
 
+@pytest.mark.parametrize(
+    "target", [hs.targets.StudentT([0, 0], df=1), hs.targets.Product(stats.t(1), 4)], ids=repr
+)
+def test_bulk_of_a_target_with_no_mean(target):
+    levels = np.array([0.15, 0.5, 0.85])
+    assert_mean(hs.sample(target, rng=1)["x"][..., None] < stats.cauchy.ppf(levels), levels)
+
+
 @misses_heavy_tails_at_times
 def test_target_with_no_mean():
     result = hs.sample(hs.targets.StudentT([5, -5], df=1), rng=1)

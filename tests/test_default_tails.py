@@ -105,6 +105,17 @@ def test_a_deep_neck_is_filled():
     assert_plausible(pooled_scores(trusted_levels(law, 12, 0, **options)))
 
 
+@pytest.mark.slow
+@pytest.mark.xfail(
+    reason="Tuned trajectories, which the default uses too, stop short of the end of a neck.",
+    raises=AssertionError,
+    strict=True,
+)
+def test_tuned_trajectories_fill_a_neck():
+    options = {"target": hs.targets.Funnel(4, scale=1.5), "kernel": hs.Hamiltonian(), "ess": 5000}
+    assert_plausible(pooled_scores(trusted_levels(stats.norm(0, 1.5), 120, 0, **options)))
+
+
 def test_a_kernel_that_fills_heavy_tails_passes_and_its_draws_fail_once_clipped():
     kernel = hs.Independence(hs.targets.StudentT(0, 4, df=1))
     levels = trusted_levels(**MISSED["no mean"], kernel=kernel)

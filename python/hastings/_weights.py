@@ -32,7 +32,7 @@ class _Contrary(np.ndarray[Any, Any]):
     def __getitem__(self, key: Any) -> Any:
         return _contrary(self.named[key] if isinstance(key, str) else np.asarray(self)[key])
 
-    def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
         if "out" in options:
             options["out"] = tuple(map(_plain, options["out"]))
         # Of two conditions, the product or the sum is another condition.
