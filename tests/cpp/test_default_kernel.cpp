@@ -164,14 +164,21 @@ double largest_imbalance(const Matrix& starts, const Matrix& ends, const Awkward
 /// Of up to 6 moves and 300 thresholds each, so a right kernel fails about once in 30,000 times.
 constexpr double imbalance_limit = 5.6;
 
+#ifdef NDEBUG
+constexpr bool full_power = true;
+#else  // The sanitizers are a hundred times slower, and need only see each move made.
+constexpr bool full_power = false;
+#endif
+
 void check_every_move(const Awkward& target, std::uint64_t seed) {
-  constexpr Index chains = 40000, most_steps = 20000;
+  constexpr Index chains = full_power ? 40000 : 400, most_steps = 20000;
   Automatic kernel = tuned_with_every_part(target, seed);
   const Plan plan = plan_of(kernel);
   CHECK((plan.back().kernel == "Hamiltonian") == target.with_gradient);
 
   ScalarRandom random(seed);
-  const Matrix few = target.draw(8, random), reference = target.draw(2000, random);
+  const Matrix few = target.draw(8, random),
+               reference = target.draw(full_power ? 2000 : 200, random);
   const Matrix starts = target.draw(chains, random);
   Awkward wrong = target;
   wrong.power = 0.82;
@@ -191,7 +198,8 @@ void check_every_move(const Awkward& target, std::uint64_t seed) {
     const Matrix wrong_ends = step_from(starts, second, wrong, random(), repeats);
     CHECK((ends.row(0).array() != starts.row(0).array()).count() > chains / 50);
     CHECK(largest_imbalance(starts, ends, target, reference) < imbalance_limit);
-    CHECK(largest_imbalance(starts, wrong_ends, target, reference) > imbalance_limit);
+    CHECK(!full_power ||
+          largest_imbalance(starts, wrong_ends, target, reference) > imbalance_limit);
   }
   CHECK(std::ranges::count(seen, false) == 0);  // Every move is in use.
 }
