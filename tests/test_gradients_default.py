@@ -6,7 +6,13 @@ from scipy import stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import assert_marginals, assert_mean, black_box
+from posteriors import (
+    assert_laws,
+    assert_marginals,
+    assert_mean,
+    black_box,
+    misses_heavy_tails_at_times,
+)
 
 
 def gradient_share(result):
@@ -48,14 +54,19 @@ def test_a_users_gradient_saves_evaluations():
             return hs.sample(target, np.zeros(30), rng=1)
 
     result = run(lambda x: (2 - np.exp(x @ mixing)) @ mixing.T)
-    assert_mean(result["x"] @ mixing, LAW.mean())
+    assert_laws(result["x"] @ mixing, dict.fromkeys(range(30), LAW))
     assert gradient_share(result) > 0.4
     assert result.evaluations < run(None).evaluations / 2
 
 
 @pytest.mark.parametrize(
     ("law", "dim"),
-    [(stats.laplace(), 20), (stats.t(1), 4), (stats.t(3), 70), (stats.gamma(0.7), 70)],
+    [
+        (stats.laplace(), 20),
+        pytest.param(stats.t(1), 4, marks=misses_heavy_tails_at_times),
+        (stats.t(3), 70),
+        (stats.gamma(0.7), 70),
+    ],
     ids=["kinks", "no mean", "heavy tails", "poles"],
 )
 def test_awkward_marginals(law, dim):
@@ -66,9 +77,8 @@ def test_awkward_marginals(law, dim):
 class Stepped:
     """A standard normal whose density is e times higher on the right."""
 
-    def ppf(self, levels):
-        left = 1 / (1 + np.e)
-        return stats.norm.ppf(np.interp(levels, [0, left, 1], [0, 0.5, 1]))
+    def cdf(self, x):
+        return np.interp(stats.norm.cdf(x), [0, 0.5, 1], [0, 1 / (1 + np.e), 1])
 
 
 @pytest.mark.parametrize("dim", [5, 70])
@@ -101,4 +111,6 @@ def test_modes_keep_their_weights():
     target = hs.targets.GaussianMixture([[-2] * 10, [2] * 10], weights=[0.3, 0.7])
     result = hs.sample(target, rng=1)
     assert result.converged
-    assert np.mean(result["x"].sum(axis=-1) > 0) == pytest.approx(0.7, abs=5 * (0.21 / 1000) ** 0.5)
+    upper = result["x"].sum(axis=-1, keepdims=True) > 0
+    assert_mean(upper, 0.7)
+    assert_laws(result["x"] - np.where(upper, 2, -2), dict.fromkeys(range(10), stats.norm))

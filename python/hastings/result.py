@@ -3,15 +3,17 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hastings import _arguments as check
-from hastings import _arviz, diagnostics, plots
+from hastings import _arviz, _weights, diagnostics, plots
 from hastings._arguments import Floats, Indices
 from hastings._layout import Layout, Selection, Variable
+from hastings._native import core
 from hastings._resumption import Resumption
 from hastings.diagnostics import Estimate
 from hastings.plan import Plan
@@ -19,6 +21,8 @@ from hastings.summary import Summary, describe, summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_NOT_FINITE = "The log density is not finite at some of the draws"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +54,20 @@ class Result:
     _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
     _kernel: Any = field(default=None)
     _resumption: Resumption = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        """A chain never holds such a state, but a model's draws are completed afterwards. Here the
+        check sees every result as the user does, however it was made or read."""
+        if np.isfinite(self.log_density).all():
+            return
+        chain, draw = np.argwhere(~np.isfinite(self.log_density))[0]
+        problem = (
+            f"{_NOT_FINITE}: it is {self.log_density[chain, draw]} at draw {draw} of chain "
+            f"{chain}, so they are not draws of the target. A value there has probably overflowed, "
+            "or been rounded onto the edge of its support. Rescale it, or use its logarithm."
+        )
+        others = [other for other in self.problems if not other.startswith(_NOT_FINITE)]
+        object.__setattr__(self, "problems", [*others, problem])
 
     @property
     def converged(self) -> bool:
@@ -123,20 +141,32 @@ class Result:
 
         `g` gets all the draws at once, an array (chain, draw, dim) that can also be indexed by a
         variable's name, and returns an array (chain, draw, ...). A name stands for that variable.
+        An event that no draw hit, or that all did, gets the error that the run's effective size
+        allows, and not zero.
         """
         if not self._draws.shape[1]:
             raise ValueError("There are no draws to average: the run stopped before it made any.")
         if isinstance(g, str):
-            return diagnostics.mean(self[g])
-        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
-        draws.result = self
-        values = check.real_array("the value of g", check.function("g", g)(draws))
+            return diagnostics.checked_mean(
+                np.ascontiguousarray(self[g], float), lambda: self._least_ess
+            )
+        draws = self._named_copy()
+        returned = check.function("g", g)(draws)
+        values = check.real_array("the value of g", returned)
         if values.shape[:2] != draws.shape[:2]:
             raise ValueError(
                 f"g returned shape {values.shape} for draws of shape {draws.shape}. It must keep "
                 "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
             )
-        return diagnostics.mean(values)
+        estimate = diagnostics.checked_mean(values, lambda: self._least_ess)
+        constant = (values == values[0, 0]).all(axis=(0, 1)) & np.isfinite(estimate.error)
+        if np.asarray(returned).dtype == bool or not constant.any():
+            return estimate
+        weights = _weights.weights(g, self._named_copy(), values)
+        unseen = weights * core.unseen_share(min(self._least_ess, self.log_density.size))
+        return replace(
+            estimate, error=np.where(constant & (weights > 0), unseen, estimate.error)[()]
+        )
 
     def extend(
         self,
@@ -188,6 +218,15 @@ class Result:
 
     def __repr__(self) -> str:
         return describe(self)
+
+    @cached_property
+    def _least_ess(self) -> float:
+        return min(map(diagnostics.least_ess, (self._draws, self.log_density)))
+
+    def _named_copy(self) -> "_Named":
+        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
+        draws.result = self
+        return draws
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""
