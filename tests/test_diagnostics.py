@@ -37,8 +37,29 @@ def test_agrees_with_arviz(name):
         )
         assert mixing.r_hat == pytest.approx(arviz.rhat(draws), rel=1e-6)
         # ArviZ's variances suffer cancellation unless the draws are centred.
-        error = draws.std(ddof=1) / np.sqrt(arviz.ess(draws - np.median(draws), method="mean"))
+        centred = draws - np.median(draws)
+        assert size_for_a_mean(centred, False) == pytest.approx(arviz.ess(centred, method="mean"))
+        error = draws.std(ddof=1) / np.sqrt(size_for_a_mean(centred, True))
         assert diagnostics.mean(draws).error == pytest.approx(error, rel=1e-4)
+
+
+def size_for_a_mean(draws, unbiased):
+    """As published, or without the bias of -1 / n in each autocorrelation."""
+    halves = np.concatenate(np.split(draws, 2, axis=1))
+    n, covariances = halves.shape[1], arviz.autocov(halves, axis=1).mean(axis=0)
+    at_zero = covariances[0] * (1 if unbiased else n / (n - 1))
+    rho = 1 - (at_zero - covariances) / (covariances[0] + halves.mean(axis=1).var(ddof=1))
+    pairs = np.append(1, rho[1 : n - 2 + n % 2]).reshape(-1, 2).sum(axis=1)
+    last = np.append(np.flatnonzero(pairs <= 0), len(pairs) - 1)[0]
+    time = -1 + 2 * np.minimum.accumulate(pairs[:last]).sum()
+    time += rho[2 * last] if rho[2 * last] > 0 or pairs[last] >= 0 else 0
+    return halves.size / max(time, 1 / np.log10(halves.size))
+
+
+def test_error_bars_from_many_short_chains_cover():
+    """Of 4000 intervals, the share that cover has a standard error of 0.35%."""
+    estimate = diagnostics.mean(np.random.default_rng(1).normal(size=(32, 32, 4000)))
+    assert 0.94 < np.mean(abs(estimate.value) < 1.96 * estimate.error) < 0.975
 
 
 def test_middle_draw_of_an_odd_number_is_left_out():

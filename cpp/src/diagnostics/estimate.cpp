@@ -42,7 +42,7 @@ Estimate estimate_mean(const Trace& trace, double run_ess) {
   const std::optional<double> usual = usual_value(gathered);
   Matrix halves = halves_of(gathered);
   if (usual) halves.array() -= *usual;  // Or a constant would show the pattern of its rounding.
-  const double ess = Series(halves).effective_size();
+  const double ess = Series(halves).effective_size(Lags::unbiased);
   estimate.error = estimate.standard_deviation / std::sqrt(ess);
   if (usual && std::isfinite(estimate.error))
     estimate.error = std::hypot(estimate.error, unseen_error(gathered, *usual, ess, run_ess));

@@ -24,6 +24,10 @@ inline Matrix halves_of(const Trace& trace) {
   return halves;
 }
 
+/// The published autocorrelations are each low by 1 / length, which makes an error bar from short
+/// chains too small. They are kept for the statistics that people compare with ArviZ's.
+enum class Lags { as_published, unbiased };
+
 /// Variance within and between the columns of a matrix of draws, and what follows from them
 /// (Vehtari, Gelman, Simpson, Carpenter and Buerkner, 2021).
 struct Variances {
@@ -42,11 +46,12 @@ struct Variances {
   /// Sums autocorrelations over Geyer's (1992) initial monotone sequence. `lagged_products(lag)`
   /// is asked for lags 1, 2, 3 and so on.
   template <class Products>
-  double effective_size(Products&& lagged_products) const {
+  double effective_size(Products&& lagged_products, Lags lags = Lags::as_published) const {
     const double count = double(length * columns);
+    const double at_zero = lags == Lags::unbiased ? within * (1 - 1 / double(length)) : within;
     if (total == 0) return count;
     const auto correlation = [&](Index lag) {
-      return 1 - (within - lagged_products(lag) / count) / total;
+      return 1 - (at_zero - lagged_products(lag) / count) / total;
     };
     double even = 1, pair = even + correlation(1), smallest = infinity, time = -1;
     for (Index lag = 2; lag < length - 2 && pair > 0; lag += 2) {
@@ -75,8 +80,8 @@ class Series {
   Variances variances() const { return {means_, squares_, centred_.rows()}; }
   double rhat() const { return variances().rhat(); }
 
-  double effective_size() {
-    return variances().effective_size([&](Index lag) { return lagged_products(lag); });
+  double effective_size(Lags lags = Lags::as_published) {
+    return variances().effective_size([&](Index lag) { return lagged_products(lag); }, lags);
   }
 
   double lagged_products(Index lag) {
