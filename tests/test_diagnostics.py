@@ -4,7 +4,7 @@ import pytest
 from scipy import signal
 
 from hastings import diagnostics
-from hastings._native import core
+from hastings._core import core
 
 
 def autoregression(rng, chains, draws, correlation):

@@ -9,7 +9,7 @@ from bench.wide.attempt import milliseconds
 from bench.wide.interfaces import run
 from bench.workloads.everyday import EVERYDAY
 from bench.workloads.walks import Walk
-from hastings._native import supported_sets
+from hastings._core import supported_sets
 
 
 def measure() -> dict[str, str]:

@@ -13,8 +13,8 @@ import numpy as np
 
 import hastings as hs
 from bench.report import Table
-from hastings._progress import ProgressBar
-from hastings.storage.checkpoint import Checkpoint
+from hastings.io.storage.checkpoint import Checkpoint
+from hastings.run.progress import ProgressBar
 
 SECONDS = 30
 

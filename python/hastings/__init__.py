@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hastings import selection, targets
-from hastings._base import FileError
-from hastings._native import cmake_prefix, instruction_set
-from hastings.automatic import Automatic
-from hastings.callbacks import Target
+from hastings._common.errors import FileError
+from hastings._core import cmake_prefix, instruction_set
 from hastings.diagnostics import ConvergenceWarning, Estimate
-from hastings.gibbs import Gibbs, Slice
-from hastings.gradients import BarkerProposal, Hamiltonian, Langevin
-from hastings.kernels import Hastings, Kernel
-from hastings.model.constants import constant
+from hastings.kernels.automatic import Automatic
+from hastings.kernels.base import Hastings, Kernel
+from hastings.kernels.gibbs import Gibbs, Slice
+from hastings.kernels.gradients import BarkerProposal, Hamiltonian, Langevin
+from hastings.kernels.proposals import Directional, Independence, Proposal, RandomWalk
+from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.model.distributions import (
     Bernoulli,
     Beta,
@@ -46,14 +46,14 @@ from hastings.model.distributions import (
     Weibull,
     Wishart,
 )
+from hastings.model.expressions.constants import constant
 from hastings.model.model import Model
-from hastings.plan import Plan
-from hastings.proposals import Directional, Independence, Proposal, RandomWalk
-from hastings.result import Result
-from hastings.sampling import load, sample
-from hastings.scans import FixedScan, RandomScan
+from hastings.results.plan import Plan
+from hastings.results.result import Result
+from hastings.results.summary import Summary
+from hastings.run.sample import load, sample
 from hastings.selection import VarianceRule
-from hastings.summary import Summary
+from hastings.targets.function.target import Target
 
 if TYPE_CHECKING:
     from hastings import theory

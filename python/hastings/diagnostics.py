@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
-from hastings._native import core
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._core import core
 
 __all__ = ["ConvergenceWarning", "Estimate", "Mixing", "mean", "mixing"]
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
-from hastings._layout import Layout, Selection
-from hastings._native import core
-from hastings._recipes import Recorded
-from hastings._spread import Spread
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
+from hastings._common.covariance import Spread
+from hastings._common.layout import Layout, Selection
+from hastings._common.recipes import Recorded
+from hastings._core import core
 
 __all__ = ["History", "VarianceRule", "pseudo_gap", "scan_probabilities", "variance_probabilities"]
 

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 from scipy import special
-from symbolic import assert_gradient_is_right, assert_matches_numpy, compiled
 
-from hastings.graph.elementwise import UFUNCS
+from hastings.graph.numpy_rules.elementwise import UFUNCS
+from symbolic import assert_gradient_is_right, assert_matches_numpy, compiled
 
 EDGES = [0.0, 1.0, 2.0, 0.5, 3.0, 7.5, 40.0, 1e-9, 1e-310, 709.5, 730.0, 1e6, 1e200, np.inf]
 VALUES = np.array([*EDGES, *np.negative(EDGES[1:]), np.nan])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from symbolic import assert_gradient_is_right, compiled
 
 from hastings.graph import Graph, Symbol, Unsupported, gradient
 from hastings.graph.nodes import ancestry
+from symbolic import assert_gradient_is_right, compiled
 
 
 def test_equal_subexpressions_are_shared_and_constants_folded():

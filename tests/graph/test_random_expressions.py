@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from symbolic import assert_gradient_is_right, assert_matches_numpy
 
 DIM = 6

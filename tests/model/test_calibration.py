@@ -3,10 +3,10 @@ made the data is uniform (Talts and others, 2018)."""
 
 import numpy as np
 import pytest
-from classics import CLASSICS, covariance, orange_trees, survival
 from scipy import special
 
 import hastings as hs
+from classics import CLASSICS, covariance, orange_trees, survival
 from invariance import FALSE_ALARM, unchecked
 from scores import assert_plausible, effective_size, p_value, z_scores
 

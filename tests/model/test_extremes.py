@@ -1,16 +1,17 @@
 """Densities, tails and draws over the whole range of their parameters, against mpmath."""
 
-import extremes
 import numpy as np
 import pytest
 from mpmath import mp, mpf
 from scipy import stats
 
+import extremes
 import hastings as hs
 from hastings.graph import Program, gradient
-from hastings.model.expressions import Substitution, values_at
-from hastings.model.parts import places_of
-from hastings.model.simplifying import simplified
+from hastings.model.expressions.formula import values_at
+from hastings.model.expressions.substitution import Substitution
+from hastings.model.rewrites.simplify import simplified
+from hastings.model.variables import places_of
 from invariance import FALSE_ALARM
 
 each_family = pytest.mark.parametrize("family", extremes.FAMILIES)

@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 import hastings as hs
+from hastings.model.run.posterior import Posterior
 from invariance import unchecked
 from posteriors import assert_mean
 
@@ -181,7 +182,7 @@ def test_a_zero_truncated_negative_binomial_at_its_logarithmic_limit():
 def test_a_nearly_singular_wishart_matrix_has_a_finite_density():
     m = hs.Model()
     m.latent("x", hs.Wishart(2, scale=np.eye(2)))
-    target = hs.model.posterior.Posterior(m, None, None, None)
+    target = Posterior(m, None, None, None)
     found = target._native().evaluate(target._own_layout.native(), np.array([[1.0, 1, 1e-12]]).T)
     assert found == pytest.approx(-1 - np.log(4 * np.pi))
 

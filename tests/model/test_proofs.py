@@ -7,11 +7,12 @@ from scipy import special
 import hastings as hs
 from hastings.graph.intervals import REALS, Interval
 from hastings.graph.nodes import ancestry
-from hastings.model import law
-from hastings.model.expressions import Substitution, values_at
-from hastings.model.parts import places_of
-from hastings.model.simplifying import simplified
-from hastings.model.statistics import compressed
+from hastings.model.expressions.formula import values_at
+from hastings.model.expressions.substitution import Substitution
+from hastings.model.rewrites.simplify import simplified
+from hastings.model.rewrites.sufficient_statistics import compressed
+from hastings.model.run import joint_density
+from hastings.model.variables import places_of
 from posteriors import assert_mean
 
 SIZE = 4
@@ -181,7 +182,7 @@ def test_the_audit_catches_a_wrong_rewrite(monkeypatch, keep):
     def halved(g, total):
         return g("multiply", 0.5, total)
 
-    monkeypatch.setattr(law, "without_repeats", halved)
+    monkeypatch.setattr(joint_density, "without_repeats", halved)
     m = hs.Model()
     effects = m.latent("effects", hs.Normal(0, sd=m.latent("sd", hs.HalfNormal(sd=1))), 8)
     m.observe("y", hs.Normal(effects, sd=1), np.linspace(-3, 3, 8))

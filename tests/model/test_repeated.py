@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import hastings as hs
-from hastings.model import rows
+from hastings.model.rewrites import repeated_rows
 
 Y = np.random.default_rng(1).normal(np.arange(1000) % 4 // 3 * 2.5)
 
@@ -34,13 +34,13 @@ def assert_right(result):
 
 
 def spoil_sketches(monkeypatch, tilt):
-    right = rows._knots
+    right = repeated_rows._knots
 
     def tilted(columns, indices):
         knots, weights = right(columns, indices)
         return knots, weights * (1 + tilt * columns[0][knots])
 
-    monkeypatch.setattr(rows, "_knots", tilted)
+    monkeypatch.setattr(repeated_rows, "_knots", tilted)
 
 
 @pytest.mark.parametrize(("tilt", "low", "high"), [(0, 0.98, 1), (0.02, 0.4, 0.8)])

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import hastings as hs
-from hastings.model.posterior import Posterior
+from hastings.model.run.posterior import Posterior
 from invariance import FALSE_ALARM, unchecked
 
 

@@ -6,12 +6,12 @@ from scipy import stats
 
 import hastings as hs
 from hastings.graph.nodes import ancestry
-from hastings.model.expressions import values_at
-from hastings.model.loops import Rolled
-from hastings.model.parts import places_of
-from hastings.model.projections import projected
-from hastings.model.rows import sketched, without_repeats
-from hastings.model.simplifying import simplified
+from hastings.model.expressions.formula import values_at
+from hastings.model.planning.roll_loops import Rolled
+from hastings.model.rewrites.linear_predictors import projected
+from hastings.model.rewrites.repeated_rows import sketched, without_repeats
+from hastings.model.rewrites.simplify import simplified
+from hastings.model.variables import places_of
 from invariance import unchecked
 
 ROWS = 400

@@ -8,21 +8,22 @@ import itertools
 
 import numpy as np
 import pytest
-from recipes import RECIPES, anything, bounds, built, hierarchy, long_counts, standardised
 from scipy import stats
 from scipy.special import logsumexp
 
 import hastings as hs
 from hastings.graph.nodes import ancestry
-from hastings.model import conjugacy, moves, walks
-from hastings.model.blocks import Block
-from hastings.model.expressions import values_at
-from hastings.model.parts import places_of
-from hastings.model.planner import Planner
-from hastings.model.simplifying import simplified
-from hastings.model.statistics import compressed
-from hastings.model.summing import sum_out
+from hastings.model.analysis.conditional import Block
+from hastings.model.expressions.formula import values_at
+from hastings.model.planning import conjugacy, interweaving
+from hastings.model.planning.marginalise import sum_out
+from hastings.model.planning.planner import Planner
+from hastings.model.rewrites.simplify import simplified
+from hastings.model.rewrites.sufficient_statistics import compressed
+from hastings.model.run import metropolis
+from hastings.model.variables import places_of
 from invariance import FALSE_ALARM, unchecked
+from recipes import RECIPES, anything, bounds, built, hierarchy, long_counts, standardised
 from scores import two_sample_p_value
 
 CHAINS = 3000
@@ -59,13 +60,15 @@ def test_models_of_any_structure(seed):
 
 
 def test_a_walk_without_its_jacobian_is_caught(monkeypatch):
-    moved = walks._moved
-    monkeypatch.setattr(walks, "_moved", lambda *args: (moved(*args)[0], 0.0))
+    moved = metropolis._moved
+    monkeypatch.setattr(metropolis, "_moved", lambda *args: (moved(*args)[0], 0.0))
     assert invariance_p_value(bounds, 0) < FALSE_ALARM
 
 
 def test_false_conjugacy_is_caught(monkeypatch):
-    monkeypatch.setattr("hastings.model.dependence.Dependence.degree", lambda self, node: 1.0)
+    monkeypatch.setattr(
+        "hastings.model.analysis.dependence.Dependence.degree", lambda self, node: 1.0
+    )
     assert invariance_p_value(hierarchy, 0) < FALSE_ALARM
 
 
@@ -183,10 +186,10 @@ def test_joint_moves_follow_the_joint_density(recipe, seed):
 
 
 def test_interweaving_about_the_wrong_centre_is_caught(monkeypatch):
-    right = moves.location_and_scale
+    right = interweaving.location_and_scale
 
     def off_centre(latent):
         return [latent.prior.value.graph.scalar(2.0), right(latent)[1]] if right(latent) else []
 
-    monkeypatch.setattr(moves, "location_and_scale", off_centre)
+    monkeypatch.setattr(interweaving, "location_and_scale", off_centre)
     assert max(errors_of_joint_moves(long_counts, 0)) > 1e-9

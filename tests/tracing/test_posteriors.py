@@ -12,6 +12,7 @@ import pytest
 import scipy.stats as st
 from numpy import exp, log, pi
 from scipy import integrate, special
+
 from tracing_checks import assert_faithful, refusal
 
 RNG = np.random.default_rng(5)

@@ -12,11 +12,12 @@ import pytest
 import xarray as xr
 from astropy.table import Table
 from scipy import interpolate, stats
-from tracing_checks import assert_faithful, refusal, short_run, traced
 
 import hastings as hs
-from hastings.graph.elementwise import UFUNCS
+from hastings.graph.numpy_rules.elementwise import UFUNCS
+from hastings.targets.function.traced import Original
 from holdings import GAPPY, PINT, VALUES
+from tracing_checks import assert_faithful, refusal, short_run, traced
 
 START = [0.5, 0.2, 1.0]
 KNOTS, HEIGHTS = np.array([-1.0, 0.0, 0.5, 1.0]), np.array([1.0, -2.0, 0.5, 3.0])
@@ -196,10 +197,8 @@ def test_a_wrong_bound_on_an_integer_is_caught(monkeypatch, shift):
 
 
 def test_the_audit_of_a_bound_stays_within_those_declared(monkeypatch):
-    seen, audited = [], hs.tracing.traced.Original.audited_value
-    monkeypatch.setattr(
-        hs.tracing.traced.Original, "audited_value", lambda o, x: seen.append(x) or audited(o, x)
-    )
+    seen, audited = [], Original.audited_value
+    monkeypatch.setattr(Original, "audited_value", lambda o, x: seen.append(x) or audited(o, x))
     traced(lambda x: -np.inf if x[0] < 1e-12 else np.log(x[0]), [1.0], bounds=[(0, None)])
     assert 0 < min(seen) < 1e-12
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy
-from random_calls import DIM, NAMES, everything
 
 from hastings.graph import Graph, Program, Symbol, Unsupported, dispatch
 from hastings.graph.dispatch import lift
 from hastings.tracing import scipy_rules
-from hastings.tracing.sandbox import Sandbox
+from hastings.tracing.sandbox.sandbox import Sandbox
 from hastings.tracing.tracer import Tracer
+from random_calls import DIM, NAMES, everything
 
 pytestmark = pytest.mark.skipif(
     np.__version__ < "2", reason="NumPy 1 stays in float32 where a trace is more precise"

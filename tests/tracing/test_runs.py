@@ -7,10 +7,10 @@ import weakref
 
 import numpy as np
 import pytest
-from tracing_checks import short_run, traced
 
 import hastings as hs
-from hastings.tracing.traced import Original
+from hastings.targets.function.traced import Original
+from tracing_checks import short_run, traced
 
 
 def gamma_and_normal(x):
@@ -45,7 +45,7 @@ def test_trace_false_is_obeyed():
 
 @pytest.mark.parametrize("start", [0.0, 1.0], ids=["during the run", "at the start"])
 def test_a_wrong_trace_is_caught_and_the_run_is_that_of_the_real_function(monkeypatch, start):
-    from hastings.graph.elementwise import UFUNCS
+    from hastings.graph.numpy_rules.elementwise import UFUNCS
 
     def function(x):
         return -np.square(x[0])

@@ -13,9 +13,9 @@ import pytest
 import scipy.linalg
 import scipy.special
 from scipy import integrate, interpolate, stats
-from tracing_checks import assert_faithful
 
-from hastings.graph.distributions import FAMILIES
+from hastings.graph.families.densities import FAMILIES
+from tracing_checks import assert_faithful
 
 RNG = np.random.default_rng(0)
 T = np.linspace(0, 1, 12)

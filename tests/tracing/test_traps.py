@@ -15,9 +15,9 @@ import pandas as pd
 import pytest
 import scipy.special
 from scipy import integrate, interpolate, stats
-from tracing_checks import assert_faithful, refusal, short_run, traced
 
 import hastings as hs
+from tracing_checks import assert_faithful, refusal, short_run, traced
 
 CALLS = 0
 CENTRE = 0.0

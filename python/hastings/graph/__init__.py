@@ -8,10 +8,16 @@ array([[6., 8.]])
 """
 
 # Importing these registers their rules.
-from hastings.graph import algebra, composites, interpolation, reductions, structure  # noqa: F401
+from hastings.graph.compile.program import Program
 from hastings.graph.gradient import gradient
 from hastings.graph.nodes import Graph, Node, Unsupported
-from hastings.graph.program import Program
+from hastings.graph.numpy_rules import (
+    algebra,  # noqa: F401
+    composites,  # noqa: F401
+    interpolation,  # noqa: F401
+    reductions,  # noqa: F401
+    structure,  # noqa: F401
+)
 from hastings.graph.symbol import Symbol
 
 __all__ = ["Graph", "Node", "Program", "Symbol", "Unsupported", "gradient"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings._native import core
+from hastings._core import core
 
 
 def _special(name: str) -> Callable[..., Any]:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hastings.graph import dispatch
+from hastings.graph.buffers import Positions, Storage
 from hastings.graph.nodes import Graph, Node
-from hastings.graph.storage import Positions, Storage
 
 FLOAT, INTEGER, BOOL = np.dtype(np.float64), np.dtype(np.int64), np.dtype(bool)
 EXACT_TYPES = (FLOAT, INTEGER, BOOL)

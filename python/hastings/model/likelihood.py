@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 from hastings.graph import Node, Symbol
 from hastings.graph.dispatch import lift
-from hastings.graph.distributions import multivariate_normal
+from hastings.graph.families.densities import multivariate_normal
 from hastings.model.distributions import Distribution, IntervalCensored, MultivariateNormal
-from hastings.model.expressions import Substitution, leaves, starts_of, values_at
-from hastings.model.parts import Term
+from hastings.model.expressions.formula import starts_of, values_at
+from hastings.model.expressions.substitution import Substitution, leaves
 from hastings.model.predictive import at_values
+from hastings.model.variables import Term
 
 if TYPE_CHECKING:
     from hastings.model.model import Model
-    from hastings.result import Result
+    from hastings.results.result import Result
 
 
 class NotKept(ValueError):

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 from hastings.graph import Symbol
-from hastings.graph.admission import admit, variable_in
 from hastings.graph.dispatch import lift
+from hastings.graph.numpy_rules.admission import admit, variable_in
 from hastings.graph.symbol import FLOAT, INTEGER
 from hastings.model import predictive
-from hastings.model.constants import Gaps
 from hastings.model.distributions import (
     Censored,
     Distribution,
@@ -23,10 +22,12 @@ from hastings.model.distributions import (
 )
 from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions import ModelGraph, leaves
+from hastings.model.expressions.constants import Gaps
+from hastings.model.expressions.graph import ModelGraph
+from hastings.model.expressions.substitution import leaves
 from hastings.model.likelihood import NotKept, Observed
-from hastings.model.parts import Latent, Term, between
-from hastings.result import Result
+from hastings.model.variables import Latent, Term, between
+from hastings.results.result import Result
 
 
 class Model:

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 from hastings.graph import Node, Symbol
 from hastings.graph.intervals import REALS, Interval
 from hastings.model.distributions import Distribution
 from hastings.model.distributions.given import of_latent
-from hastings.model.expressions import ModelGraph, Substitution, leaves, starts_of, values_at
-from hastings.model.parts import Latent, Term
-from hastings.model.simplifying import simplified
+from hastings.model.expressions.formula import starts_of, values_at
+from hastings.model.expressions.graph import ModelGraph
+from hastings.model.expressions.substitution import Substitution, leaves
+from hastings.model.rewrites.simplify import simplified
+from hastings.model.variables import Latent, Term
 
 
 def evaluated(term: Term, places: Mapping[Node, int], states: Floats) -> Distribution:

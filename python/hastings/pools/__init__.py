@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from hastings._compiled import is_instance
-from hastings._warn import warn
+from hastings._common.checks import is_instance
+from hastings._common.errors import warn
 from hastings.pools.audit import Audited
 from hastings.pools.base import Workers
 from hastings.pools.borrowed import Cluster, Mapped

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 from hastings.pools.base import Workers, height_of
 from hastings.pools.worker import Job
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 from hastings.pools import pickling
 from hastings.pools.worker import Job, Reply, strict_filters
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 from hastings.pools.base import Workers, death, received
 from hastings.pools.worker import Job, Reply, pack, unpack
 

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 from hastings.pools import worker
 from hastings.pools.base import Workers, death, height_of, received
 from hastings.pools.worker import Job, Reply

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 
 
 def fraction(name: str, value: object) -> float:

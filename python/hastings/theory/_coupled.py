@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats, Indices
-from hastings._context import Context
-from hastings._native import core
-from hastings.gibbs import Gibbs
-from hastings.kernels import Hastings, Kernel
-from hastings.proposals import (
+from hastings._common.checks import Floats, Indices
+from hastings._core import core
+from hastings.kernels.base import Hastings, Kernel
+from hastings.kernels.context import Context
+from hastings.kernels.gibbs import Gibbs
+from hastings.kernels.proposals import (
     _INCREMENTS,
     Independence,
     MatrixProposal,
     Proposal,
     RandomWalk,
 )
-from hastings.scans import FixedScan, RandomScan
+from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.targets import HierarchicalNormal, Ising, TruncatedGaussian
-from hastings.targets.elliptical import BoundedGaussian, EllipticalMixture
+from hastings.targets.builtin.elliptical import BoundedGaussian, EllipticalMixture
 from hastings.theory import _parts
 
 PairFunction = Callable[[Floats, Floats, Floats], Floats]

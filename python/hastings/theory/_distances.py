@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 from hastings.theory import _linear
 
 _BUDGET = 1e11  # Multiplications: about a minute.

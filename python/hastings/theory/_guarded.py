@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings._arguments import Floats
-from hastings._context import Context
-from hastings._layout import Layout
-from hastings._native import core
-from hastings.kernels import Kernel
-from hastings.scans import RandomScan
+from hastings._common.checks import Floats
+from hastings._common.layout import Layout
+from hastings._core import core
+from hastings.kernels.base import Kernel
+from hastings.kernels.context import Context
+from hastings.kernels.scans import RandomScan
 from hastings.selection import History
 from hastings.targets import Builtin
 from hastings.theory import _runs

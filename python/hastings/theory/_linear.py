@@ -8,7 +8,7 @@ import scipy.linalg
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 
 SMALL = 1000
 _MOST_FOR_ALL_EIGENVALUES = 4000

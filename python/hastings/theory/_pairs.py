@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
-from hastings._base import Sampleable
-from hastings._context import Context
-from hastings._layout import Layout
-from hastings._native import core
-from hastings._request import as_target, read_init
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
+from hastings._common.layout import Layout
+from hastings._core import core
 from hastings.diagnostics import ConvergenceWarning
-from hastings.gibbs import Gibbs
-from hastings.kernels import Kernel, as_kernel
-from hastings.scans import FixedScan
+from hastings.kernels.base import Kernel, as_kernel
+from hastings.kernels.context import Context
+from hastings.kernels.gibbs import Gibbs
+from hastings.kernels.scans import FixedScan
+from hastings.run.request import as_target, read_init
 from hastings.targets import HierarchicalNormal
-from hastings.targets.builtin import Builtin, WithConditionals
+from hastings.targets.base import Sampleable
+from hastings.targets.builtin.base import Builtin, WithConditionals
 from hastings.theory import _parts, _runs
 from hastings.theory._coupled import Coupler
 from hastings.theory._states import MOST_STATES, States, count_states

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from hastings._arguments import Floats
-from hastings._native import core
-from hastings._user_draws import Stock
-from hastings.automatic import Automatic
-from hastings.kernels import Hastings, Kernel
-from hastings.proposals import Directional, Independence, RandomWalk
-from hastings.scans import RandomScan, Scan
+from hastings._common.checks import Floats
+from hastings._core import core
+from hastings.kernels.automatic import Automatic
+from hastings.kernels.base import Hastings, Kernel
+from hastings.kernels.proposals import Directional, Independence, RandomWalk
+from hastings.kernels.scans import RandomScan, Scan
+from hastings.kernels.user_draws import Stock
 
 
 def require_fixed(kernel: Kernel) -> None:

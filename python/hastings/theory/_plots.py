@@ -1,6 +1,6 @@
 from typing import Any
 
-from hastings.plots.canvas import AS_TYPED, new_figure
+from hastings.results.plots.canvas import AS_TYPED, new_figure
 
 
 def axes(ax: Any, xlabel: str, ylabel: str) -> Any:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
-from hastings._base import Sampleable
-from hastings._context import Context
-from hastings._layout import Layout
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._common.layout import Layout
 from hastings.diagnostics import ConvergenceWarning
-from hastings.kernels import Kernel, as_kernel
-from hastings.result import Result
-from hastings.sampling import sample
+from hastings.kernels.base import Kernel, as_kernel
+from hastings.kernels.context import Context
+from hastings.results.result import Result
+from hastings.run.sample import sample
+from hastings.targets.base import Sampleable
 
 
 class _Part(Kernel):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from hastings._arguments import Floats, Indices
-from hastings._base import Sampleable
-from hastings._layout import Layout
-from hastings._request import as_target
+from hastings._common.checks import Floats, Indices
+from hastings._common.layout import Layout
+from hastings.run.request import as_target
 from hastings.targets import Ising
+from hastings.targets.base import Sampleable
 from hastings.theory import _runs
 
 MOST_STATES = 2**14

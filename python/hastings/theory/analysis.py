@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
 from hastings.theory import _checks, _distances, _linear, _plots
 from hastings.theory._states import MOST_STATES, States
 

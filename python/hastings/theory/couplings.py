@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
-from hastings._native import core
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
+from hastings._core import core
 from hastings.diagnostics import ConvergenceWarning, Estimate, independent_mean
 from hastings.theory import _checks, _plots
 from hastings.theory._pairs import Pairs

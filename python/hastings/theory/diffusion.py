@@ -8,14 +8,14 @@ import numpy as np
 import scipy.linalg
 from scipy import stats
 
-from hastings import _arguments as check
-from hastings._acceptance import Acceptance
-from hastings._arguments import Floats
-from hastings._context import Context
-from hastings._native import core
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._core import core
 from hastings.diagnostics import Estimate
-from hastings.kernels import Hastings
-from hastings.proposals import RandomWalk
+from hastings.kernels.acceptance import Acceptance
+from hastings.kernels.base import Hastings
+from hastings.kernels.context import Context
+from hastings.kernels.proposals import RandomWalk
 from hastings.targets import Product
 from hastings.theory import _plots
 from hastings.theory.information import fisher_information

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from hastings import _arguments as check
+from hastings._common import checks as check
 from hastings.theory import _checks, _plots
 
 _MOST_USEFUL_STEPS = 1e12

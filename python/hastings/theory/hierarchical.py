@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, special
 
-from hastings import _arguments as check
+from hastings._common import checks as check
 from hastings.targets import HierarchicalNormal
 from hastings.theory import _checks
 from hastings.theory.drift import DriftBound

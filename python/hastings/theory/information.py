@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 
 Bounds = tuple[float | None, float | None]
 

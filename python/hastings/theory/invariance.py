@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
-from hastings._base import Sampleable
-from hastings._layout import Layout
-from hastings._request import as_target
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._common.layout import Layout
+from hastings.run.request import as_target
 from hastings.targets import Finite, Product, TruncatedGaussian
-from hastings.targets.elliptical import EllipticalMixture
+from hastings.targets.base import Sampleable
+from hastings.targets.builtin.elliptical import EllipticalMixture
 from hastings.theory import _checks, _plots, _runs
 
 _LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])

@@ -9,14 +9,14 @@ import scipy.sparse
 from scipy import special
 from scipy.sparse import csr_array
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
-from hastings._context import Context
-from hastings._native import core
-from hastings.gibbs import Gibbs
-from hastings.kernels import Hastings, Kernel, as_kernel
-from hastings.proposals import Independence, MatrixProposal, RandomWalk
-from hastings.scans import FixedScan, RandomScan
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
+from hastings._core import core
+from hastings.kernels.base import Hastings, Kernel, as_kernel
+from hastings.kernels.context import Context
+from hastings.kernels.gibbs import Gibbs
+from hastings.kernels.proposals import Independence, MatrixProposal, RandomWalk
+from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.theory import _linear, _parts
 from hastings.theory._states import States
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from hastings import _arguments as check
-from hastings._acceptance import Acceptance, AcceptanceRule
-from hastings._arguments import Floats
-from hastings._context import Context
-from hastings._native import core
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._core import core
+from hastings.kernels.acceptance import Acceptance, AcceptanceRule
+from hastings.kernels.context import Context
 from hastings.targets import Gaussian
 from hastings.theory import _checks, _plots
 from hastings.theory.information import Bounds, Line

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 
 Schedule = Callable[[Any], Any]
 _PIECE = 1 << 16

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
-from hastings._native import core
+from hastings._common import checks as check
+from hastings._common.checks import Floats
+from hastings._core import core
 from hastings.theory import _checks, _guarded, _plots
 from hastings.theory.schedules import leans, read_schedule
 

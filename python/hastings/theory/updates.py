@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from hastings import _arguments as check
-from hastings._arguments import Floats, Indices
-from hastings._context import Context
-from hastings._native import core
-from hastings._request import as_target
-from hastings._user_draws import check_drawn
-from hastings.kernels import Hastings, as_kernel
-from hastings.proposals import Independence, MatrixProposal, Proposal, RandomWalk
-from hastings.targets.elliptical import EllipticalMixture
+from hastings._common import checks as check
+from hastings._common.checks import Floats, Indices
+from hastings._core import core
+from hastings.kernels.base import Hastings, as_kernel
+from hastings.kernels.context import Context
+from hastings.kernels.proposals import Independence, MatrixProposal, Proposal, RandomWalk
+from hastings.kernels.user_draws import check_drawn
+from hastings.run.request import as_target
+from hastings.targets.builtin.elliptical import EllipticalMixture
 from hastings.theory import _linear, _parts, _runs
 from hastings.theory._states import States
 from hastings.theory.matrices import matrix_on

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hastings._arguments import Floats, Indices
-from hastings._layout import Layout
+from hastings._common.checks import Floats, Indices
+from hastings._common.layout import Layout
 from hastings.graph import Node
 
 _TRUTHS = ("less", "less_equal", "equal", "and", "or", "not")

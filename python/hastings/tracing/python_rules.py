@@ -12,14 +12,14 @@ import numpy as np
 
 from hastings.graph import Graph, Symbol
 from hastings.graph.dispatch import Disguised, Operand, is_known, lift
-from hastings.graph.elementwise import pointwise
+from hastings.graph.numpy_rules.elementwise import pointwise
 from hastings.graph.symbol import EXACT_TYPES, FLOAT, INTEGER
-from hastings.tracing import containers
-from hastings.tracing.functions import Function
-from hastings.tracing.objects import Instance, bind, state_of
+from hastings.tracing.sandbox import containers
+from hastings.tracing.sandbox.functions import Function
+from hastings.tracing.sandbox.objects import Instance, bind, state_of
 
 if TYPE_CHECKING:
-    from hastings.tracing.sandbox import Sandbox
+    from hastings.tracing.sandbox.sandbox import Sandbox
 
 _MATH_NAMES = {
     **{

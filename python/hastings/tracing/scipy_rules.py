@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hastings.graph import Graph, algebra, composites, interpolation, reductions
+from hastings.graph import Graph
 from hastings.graph.dispatch import POINTWISE, apply, call, concrete, is_known, lift, name_of
-from hastings.graph.distributions import FAMILIES, multivariate_normal
-from hastings.graph.elementwise import pointwise
-from hastings.graph.structure import as_array
+from hastings.graph.families.densities import FAMILIES, multivariate_normal
+from hastings.graph.numpy_rules import algebra, composites, interpolation, reductions
+from hastings.graph.numpy_rules.elementwise import pointwise
+from hastings.graph.numpy_rules.structure import as_array
 from hastings.graph.symbol import FLOAT, INTEGER
 
 Rule = Callable[..., Any]

@@ -7,18 +7,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from hastings import _arguments as check
+from hastings._common import checks as check
 from hastings.graph import Graph, Symbol
-from hastings.graph.counting import Magnitude, Special, log_complement
 from hastings.graph.dispatch import lift, operands_in
-from hastings.graph.distributions import FAMILIES, PositiveFamily, UnitFamily
+from hastings.graph.families.counting import Magnitude, Special, log_complement
+from hastings.graph.families.densities import FAMILIES, PositiveFamily, UnitFamily
 from hastings.graph.intervals import Interval
 from hastings.graph.symbol import FLOAT
 from hastings.model.distributions import given
 from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.distributions.tails import LOG_TAILS
 from hastings.model.distributions.variates import VARIATES
-from hastings.model.expressions import ModelGraph, unseen
+from hastings.model.expressions.graph import ModelGraph
+from hastings.model.expressions.substitution import unseen
 
 _RANGES: dict[str, Callable[[Any], Any]] = {
     "finite": np.isfinite,

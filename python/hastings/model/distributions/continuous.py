@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
+from hastings._common import checks as check
 from hastings.graph import Graph
-from hastings.graph.counting import Magnitude
 from hastings.graph.dispatch import is_known
+from hastings.graph.families.counting import Magnitude
 from hastings.graph.intervals import Interval
 from hastings.model.distributions.base import (
     SAFE_POWER,

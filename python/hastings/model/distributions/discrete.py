@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
+from hastings._common import checks as check
 from hastings.graph import Graph, Symbol
-from hastings.graph.counting import Chance, Magnitude, Special
 from hastings.graph.dispatch import is_known, lift
-from hastings.graph.elementwise import spread
-from hastings.graph.reductions import logsumexp
+from hastings.graph.families.counting import Chance, Magnitude, Special
+from hastings.graph.numpy_rules.elementwise import spread
+from hastings.graph.numpy_rules.reductions import logsumexp
 from hastings.model.distributions.base import (
     Distribution,
     Form,

@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings import _data, _labels
-from hastings._arguments import Floats
-from hastings._labels import Labels
-from hastings.graph.admission import admit, variable_in
+from hastings._common import axis_labels, reading
+from hastings._common import checks as check
+from hastings._common.axis_labels import Labels
+from hastings._common.checks import Floats
 from hastings.graph.dispatch import is_known, lift
-from hastings.graph.labelled import with_labels
+from hastings.graph.numpy_rules.admission import admit, variable_in
+from hastings.graph.numpy_rules.labelled import with_labels
 from hastings.graph.symbol import Symbol
 
 if TYPE_CHECKING:
     from hastings.model.distributions.base import Distribution
-    from hastings.model.parts import Latent
+    from hastings.model.variables import Latent
 
 
 class Given(NamedTuple):
     labels: Labels = ()
     """Of the last axes of a value."""
 
-    limits: tuple[_data.Data, ...] = ()
+    limits: tuple[reading.Data, ...] = ()
 
 
 def noting_arguments(init: Callable[..., None]) -> Callable[..., None]:
@@ -43,23 +43,23 @@ def noting_arguments(init: Callable[..., None]) -> Callable[..., None]:
 
 def _given(dist: "Distribution", arguments: dict[str, Any]) -> Given:
     labels: dict[str, Labels] = {}
-    limits: list[_data.Data] = []
+    limits: list[reading.Data] = []
     for name, value in arguments.items():
         if hasattr(type(value), "_given"):  # The distribution that this one cuts off.
             labels[name] = (own := value._given.labels) and own + (None,) * dist._event
             limits += value._given.limits
-        elif any(own := _labels.of(value)):
+        elif any(own := axis_labels.of(value)):
             labels[name] = _of_values(dist, name, value, own)
         if name in dist._limits and not dist._discrete and _is_data(value):
-            limit = _data.read(name, value)
+            limit = reading.read(name, value)
             limits.append(limit._replace(values=limit.values.copy()))
-    return Given(_labels.common(" and ".join(labels), *labels.values()), tuple(limits))
+    return Given(axis_labels.common(" and ".join(labels), *labels.values()), tuple(limits))
 
 
 def _of_values(dist: "Distribution", name: str, value: Any, own: Labels) -> Labels:
     """The labels that a parameter gives to the distribution's values."""
     axes = dist._parameter_events.get(name, 0)
-    event = _labels.of_sides(name, value) if axes == 2 else own[len(own) - axes :]
+    event = axis_labels.of_sides(name, value) if axes == 2 else own[len(own) - axes :]
     return own[: len(own) - axes] + (event or (None,)) * dist._event
 
 
@@ -79,53 +79,53 @@ def summing_to_one(name: str, value: Any) -> Any:
     """Probabilities, rid of the rounding of float32 in their sums."""
     if expression(value) is not None:
         return value
-    return _data.summing_to_one(_data.complete(name, value))
+    return reading.summing_to_one(reading.complete(name, value))
 
 
 def observed(dist: "Distribution", data: Any) -> Floats:
     """As the distribution is to see them, with NaN in the gaps."""
     labels_of(dist, "data", data)
-    held = _data.read("data", data)
+    held = reading.read("data", data)
     return check.shaped("data", _settled(dist, held, held.values.shape))
 
 
 def values_of(dist: "Distribution", name: str, value: Any) -> Floats:
     """Likewise for values that have no gaps, and are broadcast with the parameters."""
-    return check.shaped(name, _settled(dist, _data.complete(name, value), None))
+    return check.shaped(name, _settled(dist, reading.complete(name, value), None))
 
 
 def of_latent(latent: "Latent", name: str, value: Any) -> Floats:
     """Likewise for values of a latent variable, such as its starts."""
     if latent.gaps is not None:  # Its distribution is that of all the data.
         return check.real_array(name, value)
-    held = _data.complete(name, value)
+    held = reading.complete(name, value)
     return check.shaped(name, _settled(latent.distribution, held, held.values.shape))
 
 
-def _settled(dist: "Distribution", data: _data.Data, shape: tuple[int, ...] | None) -> Floats:
+def _settled(dist: "Distribution", data: reading.Data, shape: tuple[int, ...] | None) -> Floats:
     if dist._sums_to_one:
-        return _data.summing_to_one(data)
+        return reading.summing_to_one(data)
     fitting = []
     for limit in dist._given.limits:
         with suppress(ValueError):  # Shapes that do not fit are for the caller to complain of.
             if shape in (np.broadcast_shapes(limit.values.shape, data.values.shape), None):
                 fitting.append(limit)
-    return _data.on_limits(data, fitting)
+    return reading.on_limits(data, fitting)
 
 
 def labels_of(dist: "Distribution", name: str, value: Any) -> Labels:
     """Those of a value together with the parameters'."""
-    own = _labels.of(value)
+    own = axis_labels.of(value)
     if dist._event == 2 and len(own) == 2:
-        own = _labels.of_sides(name, value) * 2
-    return _labels.common(f"{name} and the parameters", own, dist._given.labels)
+        own = axis_labels.of_sides(name, value) * 2
+    return axis_labels.common(f"{name} and the parameters", own, dist._given.labels)
 
 
 def labelled_variable(variable: Any, dist: "Distribution", data: Any = None) -> Any:
     """A latent or observed variable, with the labels of its parameters and data."""
-    return with_labels(variable, _labels.borrowed(labels_of(dist, "data", data)))
+    return with_labels(variable, axis_labels.borrowed(labels_of(dist, "data", data)))
 
 
 def labelled_density(density: Any, dist: "Distribution", x: Any) -> Any:
     labels = labels_of(dist, "x", x)
-    return with_labels(density, _labels.borrowed(labels[: max(len(labels) - dist._event, 0)]))
+    return with_labels(density, axis_labels.borrowed(labels[: max(len(labels) - dist._event, 0)]))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings import _arguments as check
-from hastings._arguments import Floats
+from hastings._common import checks as check
+from hastings._common.checks import Floats
 from hastings.graph import Graph
 from hastings.graph.dispatch import lift
 from hastings.graph.intervals import Interval

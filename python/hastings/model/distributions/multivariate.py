@@ -7,12 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
-from hastings.graph import Graph, Symbol, algebra
-from hastings.graph.counting import Chance, Magnitude, Special, log_gamma_of_log, log_multinomial
+from hastings._common.checks import Floats
+from hastings.graph import Graph, Symbol
 from hastings.graph.dispatch import is_known, lift
-from hastings.graph.distributions import LOG_ROOT_2PI, multivariate_normal, off_the_edge
+from hastings.graph.families.counting import (
+    Chance,
+    Magnitude,
+    Special,
+    log_gamma_of_log,
+    log_multinomial,
+)
+from hastings.graph.families.densities import LOG_ROOT_2PI, multivariate_normal, off_the_edge
 from hastings.graph.intervals import UNIT, Interval
+from hastings.graph.numpy_rules import algebra
 from hastings.model.distributions import variates
 from hastings.model.distributions.base import (
     Distribution,

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
+from hastings._common.checks import Floats
 from hastings.graph.dispatch import lift
 from hastings.model.distributions.base import Distribution
-from hastings.model.expressions import Formula, ModelGraph
-from hastings.model.simplifying import simplified
+from hastings.model.expressions.formula import Formula
+from hastings.model.expressions.graph import ModelGraph
+from hastings.model.rewrites.simplify import simplified
 
 # The first halvings find the sign and the magnitude, on a scale that spans 1e-150 to 1e150 both
 # ways. The rest find the digits.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hastings.graph.counting import Chance, Magnitude, Special, log_complement
+from hastings.graph.families.counting import Chance, Magnitude, Special, log_complement
 
 Tail = Callable[..., Any]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hastings._arguments import Floats
-from hastings.graph.counting import Chance, Magnitude
+from hastings._common.checks import Floats
+from hastings.graph.families.counting import Chance, Magnitude
 
 Shape = tuple[int, ...]
 

@@ -1,0 +1,1 @@
+"""Lays a graph out as a program for the core's interpreter."""

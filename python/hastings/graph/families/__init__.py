@@ -1,0 +1,1 @@
+"""The log densities of the standard families, which traces and models share."""

@@ -1,0 +1,1 @@
+"""NumPy's functions as rules that add nodes to a graph."""

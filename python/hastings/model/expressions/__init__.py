@@ -1,0 +1,1 @@
+"""A model's graph, and the formulas that are compiled from it."""

@@ -1,0 +1,1 @@
+"""The rules that derive a sampler from a model."""

@@ -1,0 +1,254 @@
+"""Compares a function with the values that an earlier run got from it.
+
+A function that agrees at every point of that run would have given the same draws. Of N such
+points, a few times the square root of N are tried, so the share of the cost falls as a run grows.
+A difference then has to be told from noise, which may be as rare as a solver's time-out.
+
+The tests for a noisy function rest on one fact: unless it has changed, the old value at a point
+and the new ones are exchangeable.
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hastings._common.checks import Floats, Indices
+from hastings.results.result import Result
+from hastings.run.identity import noise
+from hastings.run.identity.probes import (
+    Evaluate,
+    Flags,
+    Tolerance,
+    describe,
+    differ_beyond_rounding,
+    interleaved,
+    outermost_draws,
+)
+from hastings.run.identity.strata import Strata
+
+_POINTS_PER_ROOT, _PAIRS_PER_ROOT, _SIDES_PER_ROOT = 2, 5, 0.2
+_LEAST_SECONDS, _SHARE_OF_TIME = 1.0, 0.1  # Of `max_time`.
+
+# The tests of one side of one coordinate, which call the function again and again at a few points.
+_CHANCE_AT_A_SIDE = 1e-8
+_FEWEST_AT_A_SIDE, _MOST_AT_A_SIDE = 4, 32
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 128
+_FAR_ROUNDING = 0.01  # Of the depth, at the outermost points.
+
+# Noise that alters a share s of the values shows within this number, over s, of calls.
+_REPEATS = 24
+_REPEATS_AT_AN_EDGE = 64
+_FEWEST_REOPENED = 8  # Fewer say too little of their share.
+_SPARE_REPEATS = 512  # Worth spending before any run is refused on little evidence.
+_GROSS = 25  # In standard deviations of the noise.
+
+
+class _Pairs(NamedTuple):
+    points: Floats
+    before: Floats
+    now: Floats
+
+    def where(self, rows: Flags | slice) -> Self:
+        return type(self)(*(array[rows] for array in self))
+
+    def first(self) -> str:
+        return describe(*(array[0] for array in self))
+
+
+class Comparison:
+    """Each of its tests gives the difference that it has found, if any."""
+
+    def __init__(self, evaluate: Evaluate, result: Result, deadline: float) -> None:
+        self._evaluate, self._run = evaluate, result._resumption
+        sample = self._run.identity and self._run.identity.sample
+        self._strata = Strata(sample) if sample else None
+        self._evaluations, self._group = result.evaluations, max(result.plan.chains, 4)
+        self._root = math.isqrt(self._evaluations)
+        self._tolerance = Tolerance.in_any_precision(self._run.witnesses[1])
+        now = time.monotonic()
+        self._deadline = now + max(_SHARE_OF_TIME * (deadline - now), _LEAST_SECONDS)
+        self._is_noisy = False
+
+    def find_change(self, exactly: bool) -> str | None:
+        """`exactly` if the arithmetic is as it was."""
+        pairs = _Pairs(np.empty(0), np.empty(0), np.empty(0))
+        for pairs in self._growing(*self._witnesses()):
+            if change := self._other_values(pairs, fewest=_FEWEST_AT_A_SIDE):
+                return change
+        changed = self._tolerance.differ(pairs.before, pairs.now)
+        crossed = pairs.where(changed & ~self._hits(np.minimum(pairs.before, pairs.now)))
+        if change := self._other_values(pairs, fewest=1) or self._moved_edge(crossed):
+            return change
+        if self._is_noisy and self._strata:
+            return self._change_in_law(self._strata) or self._changed_tail(self._strata)
+        if self._is_noisy:
+            return self._gross_change()
+        own = pairs.where(slice(len(self._run.witnesses[1]) if exactly else 0))
+        slight = own.where(differ_beyond_rounding(own.before, own.now) & ~changed[: len(own.now)])
+        return slight.first() if len(slight.now) and not self._varies(slight, _REPEATS) else None
+
+    def _witnesses(self) -> tuple[Floats, Floats]:
+        """In an order in which any first few are of every kind."""
+        wanted = _POINTS_PER_ROOT * self._root
+        parts = [outermost_draws(self._run, wanted)]
+        if strata := self._strata:
+            kinds = (rows[:wanted] for rows in strata.of_each_kind())
+            parts += [(strata.points[rows], strata.log_density[rows]) for rows in kinds]
+        points, values = map(np.concatenate, zip(*parts, strict=True))
+        ends = np.cumsum([len(part[1]) for part in parts])
+        rows = interleaved(np.split(np.arange(len(values)), ends[:-1]))
+        rows = np.fromiter({points[row].tobytes(): row for row in rows}.values(), np.intp)[:wanted]
+        first = self._run.witnesses
+        return np.concatenate([first[0], points[rows]]), np.concatenate([first[1], values[rows]])
+
+    def _growing(self, points: Floats, before: Floats) -> Iterator[_Pairs]:
+        """The pairs so far, after each step's worth of calls, for as long as there is time."""
+        now = np.empty(len(points))
+        for start in range(0, len(points), self._group):
+            if start and time.monotonic() > self._deadline:
+                return
+            end = start + self._group
+            now[start:end] = self._evaluate(points[start:end])
+            yield _Pairs(points[:end], before[:end], now[:end])
+
+    def _paired(self, strata: Strata, rows: Indices) -> _Pairs:
+        points, before = strata.points[rows], strata.log_density[rows]
+        return [_Pairs(points, before, before), *self._growing(points, before)][-1]
+
+    def _varies(self, pairs: _Pairs, repeats: int) -> bool:
+        """Whether that many more calls give other values, by enough to explain the old ones."""
+        slack = 0.01 * np.minimum(abs(pairs.before - pairs.now), 1)
+        for start in range(0, repeats, self._group):
+            rows = np.arange(start, start + self._group) % len(slack)
+            again = self._evaluate(pairs.points[rows])
+            if not np.isclose(again, pairs.now[rows], rtol=0, atol=slack[rows].min()).all():
+                return True
+        return False
+
+    def _hits(self, values: Floats) -> Flags:
+        return self._tolerance.hits(values)
+
+    def _other_values(self, pairs: _Pairs, fewest: int) -> str | None:
+        """At points that were hits and still are."""
+        if self._is_noisy:
+            return None
+        changed = self._tolerance.differ(pairs.before, pairs.now)
+        moved = pairs.where(changed & self._hits(np.minimum(pairs.before, pairs.now)))
+        if (count := len(moved.now)) < fewest:
+            return None
+        repeats = _REPEATS * len(pairs.now) // count if count >= _FEWEST_AT_A_SIDE else math.inf
+        self._is_noisy = self._varies(moved, int(min(repeats, _SPARE_REPEATS)))
+        return None if self._is_noisy else moved.first()
+
+    def _moved_edge(self, crossed: _Pairs) -> str | None:
+        """At points that were misses and are hits, or the reverse."""
+        if not len(crossed.now):
+            return None
+        strata, closed = self._strata, crossed.where(crossed.now < crossed.before)
+        if strata and len(closed.now) < len(crossed.now) and (change := self._opened_side(strata)):
+            return change
+        if strata and (change := self._closed_region(strata, closed)):
+            return change
+        repeats = self._calls_for_a_hit() if len(closed.now) else 0
+        self._is_noisy = self._is_noisy or self._varies(crossed, max(repeats, _REPEATS_AT_AN_EDGE))
+        if self._is_noisy:
+            return None
+        if len(closed.now) or not strata:
+            return (closed if len(closed.now) else crossed).first()
+        # A miss by accident is not at a point far higher than all the others.
+        summits = crossed.where(crossed.now > strata.log_density.max() + 1)
+        return summits.first() if len(summits.now) else self._opened_region(strata)
+
+    def _calls_for_a_hit(self) -> int:
+        """A simulator may hit seldom, and more so than a short run suggests."""
+        if not self._strata:
+            return _SPARE_REPEATS
+        hits = self._hits(self._strata.log_density[self._strata.uniform])
+        rarity = (len(hits) + 1) / (hits.sum() + 1)
+        return int(min(_REPEATS * rarity**2, self._evaluations + 2 * _SPARE_REPEATS))
+
+    def _opened_side(self, strata: Strata) -> str | None:
+        """If m more calls give a hits, the chance that the first missed is 1 - a / (m + 1)."""
+        for rows in self._some_sides(strata.misses_beyond_the_hits()):
+            pairs = self._paired(strata, rows[:_MOST_AT_A_SIDE])
+            opened = self._tolerance.differ(pairs.before, pairs.now)
+            if opened.sum() < _FEWEST_AT_A_SIDE:
+                continue
+            points, hits = pairs.points, opened.astype(float)
+            for calls in range(2, _MOST_ROUNDS):
+                hits += self._tolerance.matters(self._evaluate(points))
+                if np.prod(1 - hits / (calls + 1)) < _CHANCE_AT_A_SIDE:
+                    return pairs.where(opened).first()
+                if calls >= _FEWEST_ROUNDS:
+                    if np.prod(1 - hits / calls) > _CHANCE_AT_A_SIDE:  # More would be in vain.
+                        break
+                    points, hits = points[hits > 0], hits[hits > 0]
+        return None
+
+    def _closed_region(self, strata: Strata, closed: _Pairs) -> str | None:
+        """If the function never missed in between its hits, it does not do so by chance."""
+        if len(closed.now) < _FEWEST_AT_A_SIDE or strata.has_misses_among_the_hits():
+            return None
+        points = closed.points[: 2 * _FEWEST_AT_A_SIDE]
+        rounds = math.ceil(_CHANCE_AT_A_SIDE ** (-1 / len(points)))
+        hits = any(self._hits(self._evaluate(points)).any() for _ in range(rounds))
+        return None if hits else closed.first()
+
+    def _opened_region(self, strata: Strata) -> str | None:
+        """Misses are gone. There must be too many of them to have been rare accidents."""
+        pairs = self._paired(strata, strata.misses)
+        opened = self._tolerance.differ(pairs.before, pairs.now)
+        if opened.sum() < _FEWEST_REOPENED:
+            return None
+        count = strata.count_like(strata.misses[: len(opened)][opened])
+        if (
+            repeats := int(_REPEATS * self._evaluations / count)
+        ) > self._evaluations + _SPARE_REPEATS:
+            return None
+        self._is_noisy = self._varies(pairs.where(opened), repeats)
+        return None if self._is_noisy else pairs.where(opened).first()
+
+    def _change_in_law(self, strata: Strata) -> str | None:
+        pairs = self._paired(strata, strata.uniform[: _PAIRS_PER_ROOT * self._root])
+        if not noise.has_changed(*pairs):
+            return None
+        return f"at {len(pairs.now)} of the run's points, its noisy log density has other values"
+
+    def _changed_tail(self, strata: Strata) -> str | None:
+        """The chance that the first of m + 1 hits at a point is the lowest is 1 / (m + 1)."""
+        for rows in self._some_sides(strata.outermost_hits()):
+            points, before = strata.points[rows], strata.log_density[rows]
+            slack = _FAR_ROUNDING * (1 + abs(self._tolerance.level - before))
+            hits, rises, falls = np.zeros((3, len(rows)))
+            for _ in range(_MOST_ROUNDS):
+                now = self._evaluate(points)
+                hits += (hit := self._hits(now))
+                rises += now > before + slack
+                falls += hit & (now < before - slack)
+                if not (
+                    hits.any() and (np.array_equal(rises, hits) or np.array_equal(falls, hits))
+                ):
+                    break
+                if np.prod(1 / (hits + 1)) < _CHANCE_AT_A_SIDE:
+                    return _Pairs(points, before, now).where(hit).first()
+        return None
+
+    def _some_sides(self, sides: Iterator[Indices]) -> Iterator[Indices]:
+        sides = (rows for rows in sides if len(rows) >= _FEWEST_AT_A_SIDE)
+        for count, rows in enumerate(
+            itertools.islice(sides, 2 + int(_SIDES_PER_ROOT * self._root))
+        ):
+            if not count or time.monotonic() < self._deadline:
+                yield rows
+
+    def _gross_change(self) -> str | None:
+        """For a file that has only the values at draws, which luck has raised."""
+        for x, before in zip(*self._run.witnesses, strict=True):
+            values = self._evaluate(np.tile(x, (_REPEATS, 1)))
+            if self._hits(values).all() and 0 < _GROSS * values.std() < abs(values.mean() - before):
+                return describe(x, before, values[0])
+        return None

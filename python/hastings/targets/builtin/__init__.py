@@ -1,0 +1,1 @@
+"""The targets that the core computes itself."""

@@ -1,0 +1,1 @@
+"""Log densities that users write as functions: plain, vectorized, compiled or traced."""
