@@ -22,7 +22,7 @@ void blocked_gibbs(Index groups) {
   using Model = targets::HierarchicalNormal;
   std::vector<double> y;
   for (Index i = 0; i < groups; ++i)
-    y.push_back(1.4 * normal_quantile((double(i) + 0.5) / double(groups)));
+    y.push_back(1.4 * special::normal_quantile((double(i) + 0.5) / double(groups)));
   const Model model(y, 1, 2, 2);
   const Block top{model.mu(), model.spread()}, theta = Space{groups}.listed({});
   const FixedScan scan(std::vector{Gibbs(Model::Conditional(model, top), top),

@@ -1,8 +1,8 @@
 #include "bindings.hpp"
+#include "hastings/base/parallel.hpp"
 #include "hastings/diagnostics/estimate.hpp"
 #include "hastings/diagnostics/unseen.hpp"
-#include "hastings/run/parallel.hpp"
-#include "hastings/run/problems.hpp"
+#include "hastings/stopping/problems.hpp"
 
 namespace hastings::bindings {
 namespace {

@@ -1,12 +1,12 @@
 #include "bindings.hpp"
-#include "hastings/adaptation/directional.hpp"
-#include "hastings/adaptation/tuned_slice.hpp"
 #include "hastings/kernels/enumerate.hpp"
 #include "hastings/kernels/gibbs.hpp"
 #include "hastings/targets/finite.hpp"
 #include "hastings/targets/gaussian.hpp"
 #include "hastings/targets/hierarchical_normal.hpp"
 #include "hastings/targets/ising.hpp"
+#include "hastings/tuning/directional.hpp"
+#include "hastings/tuning/tuned_slice.hpp"
 #include "scheme.hpp"
 
 namespace hastings::bindings {

@@ -1,4 +1,4 @@
-#include "hastings/adaptation/gradient_kernel.hpp"
+#include "hastings/tuning/gradient_kernel.hpp"
 #include "scheme.hpp"
 
 namespace hastings::bindings {

@@ -1,6 +1,6 @@
-#include "hastings/adaptation/automatic.hpp"
-#include "hastings/adaptation/random_walk_rules.hpp"
+#include "hastings/automatic/automatic.hpp"
 #include "hastings/proposals/matrix_proposal.hpp"
+#include "hastings/tuning/random_walk_rules.hpp"
 #include "scheme.hpp"
 
 namespace hastings::bindings {

@@ -1,6 +1,6 @@
 #include "bindings.hpp"
+#include "hastings/density/reservoir.hpp"
 #include "hastings/random/random.hpp"
-#include "hastings/run/reservoir.hpp"
 
 namespace hastings::bindings {
 namespace {

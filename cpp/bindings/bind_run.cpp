@@ -1,6 +1,6 @@
 #include "bindings.hpp"
+#include "hastings/base/parallel.hpp"
 #include "hastings/run/batches.hpp"
-#include "hastings/run/parallel.hpp"
 #include "hastings/run/run.hpp"
 
 namespace hastings::bindings {

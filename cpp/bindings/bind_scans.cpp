@@ -1,6 +1,6 @@
 #include "bindings.hpp"
-#include "hastings/adaptation/adaptive_scan.hpp"
-#include "hastings/adaptation/contest.hpp"
+#include "hastings/automatic/contest.hpp"
+#include "hastings/tuning/adaptive_scan.hpp"
 
 namespace hastings::bindings {
 namespace {

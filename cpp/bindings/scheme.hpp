@@ -1,6 +1,6 @@
 #pragma once
 #include "acceptance.hpp"
-#include "hastings/adaptation/adaptive.hpp"
+#include "hastings/tuning/adaptive.hpp"
 
 namespace hastings::bindings {
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "hastings/targets/space.hpp"
+#include "hastings/base/text.hpp"
 
 namespace check {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "hastings/diagnostics/quantiles.hpp"
+#include "hastings/special/quantiles.hpp"
 
 namespace check {
 
@@ -25,7 +25,8 @@ inline bool follows(std::vector<double> sample, const std::function<double(doubl
   double distance = 0, sum = 0, squares = 0;
   for (size_t i = 0; i < sample.size(); ++i) {
     distance = std::max(distance, std::abs(sample[i] - (double(i) + 0.5) / size) + 0.5 / size);
-    const double score = hastings::normal_quantile(std::clamp(sample[i], 1e-16, 1 - 1e-16));
+    const double score =
+        hastings::special::normal_quantile(std::clamp(sample[i], 1e-16, 1 - 1e-16));
     sum += score, squares += score * score;
   }
   for (double tail = 0.05; tail * size >= fewest_expected; tail /= 5) {

@@ -1,7 +1,7 @@
 #include "check.hpp"
-#include "hastings/adaptation/gradient_kernel.hpp"
 #include "hastings/run/sample.hpp"
 #include "hastings/targets/product.hpp"
+#include "hastings/tuning/gradient_kernel.hpp"
 #include "statistics.hpp"
 
 namespace gradient_tests {

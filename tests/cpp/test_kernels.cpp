@@ -1,12 +1,12 @@
 #include <map>
 
 #include "check.hpp"
-#include "hastings/adaptation/random_walk_rules.hpp"
 #include "hastings/kernels/gibbs.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/run/batches.hpp"
 #include "hastings/run/run.hpp"
 #include "hastings/targets/gaussian.hpp"
+#include "hastings/tuning/random_walk_rules.hpp"
 #include "statistics.hpp"
 
 namespace kernel_tests {

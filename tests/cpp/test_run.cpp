@@ -1,10 +1,10 @@
 #include <atomic>
 
 #include "check.hpp"
-#include "hastings/adaptation/tuned_slice.hpp"
 #include "hastings/kernels/any_kernel.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/run/sample.hpp"
+#include "hastings/tuning/tuned_slice.hpp"
 
 namespace run_tests {
 using namespace hastings;

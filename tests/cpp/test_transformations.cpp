@@ -2,9 +2,9 @@
 #include <Eigen/LU>
 
 #include "check.hpp"
-#include "hastings/proposals/bends.hpp"
-#include "hastings/proposals/warped.hpp"
+#include "hastings/proposals/transformed.hpp"
 #include "hastings/random/xoshiro.hpp"
+#include "hastings/transforms/bends.hpp"
 
 namespace transformation_tests {
 using namespace hastings;

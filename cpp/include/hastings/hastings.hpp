@@ -1,11 +1,6 @@
 // The whole library.
 #pragma once
-#include "hastings/adaptation/adaptive_scan.hpp"
-#include "hastings/adaptation/contest.hpp"
-#include "hastings/adaptation/directional.hpp"
-#include "hastings/adaptation/gradient_kernel.hpp"
-#include "hastings/adaptation/random_walk_rules.hpp"
-#include "hastings/adaptation/tuned_slice.hpp"
+#include "hastings/automatic/contest.hpp"
 #include "hastings/kernels/any_kernel.hpp"
 #include "hastings/kernels/enumerate.hpp"
 #include "hastings/kernels/gibbs.hpp"
@@ -18,3 +13,8 @@
 #include "hastings/targets/ising.hpp"
 #include "hastings/targets/logistic_regression.hpp"
 #include "hastings/targets/product.hpp"
+#include "hastings/tuning/adaptive_scan.hpp"
+#include "hastings/tuning/directional.hpp"
+#include "hastings/tuning/gradient_kernel.hpp"
+#include "hastings/tuning/random_walk_rules.hpp"
+#include "hastings/tuning/tuned_slice.hpp"

@@ -1,6 +1,6 @@
 #include "hastings/diagnostics/digest.hpp"
 
-#include "hastings/diagnostics/quantiles.hpp"
+#include "hastings/special/quantiles.hpp"
 
 namespace hastings {
 namespace {
@@ -41,7 +41,7 @@ Analysis analyse(const Digest& digest, const Eigen::ArrayXd& means, const Series
   const bool slower =
       batch_share == 1 || within_chains <= 0 ||
       variance_ratio_score(by_chains / within_chains, chains - 1, chains * (1 / batch_share - 1)) >
-          -normal_quantile(0.005 / double(quantities));
+          -special::normal_quantile(0.005 / double(quantities));
   const double within = std::max(variance - by_chains * (chains - 1) / chains, 0.0);
   return {caution * chains * variance / (slower ? by_chains : by_batches),
           std::sqrt(1 + by_chains / within), (means - mean).abs().maxCoeff() / std::sqrt(variance)};

@@ -1,6 +1,6 @@
 #pragma once
 #include "diagnostics/ranks.hpp"
-#include "hastings/diagnostics/quantiles.hpp"
+#include "hastings/special/quantiles.hpp"
 
 namespace hastings {
 
@@ -59,7 +59,8 @@ class Levels {
  private:
   /// Of the draws with ranks from `first` to before `end`.
   double score(Index first, Index end) const {
-    return normal_quantile((0.5 * double(first + end) + 0.125) / (double(of_.size()) + 0.25));
+    return special::normal_quantile((0.5 * double(first + end) + 0.125) /
+                                    (double(of_.size()) + 0.25));
   }
 
   double at_rank(Index rank) const {

@@ -1,5 +1,5 @@
 // Snapshots of a run, and the ways of going on from one.
-#include "hastings/run/parallel.hpp"
+#include "hastings/base/parallel.hpp"
 #include "hastings/run/run.hpp"
 
 namespace hastings {

@@ -1,6 +1,6 @@
 #include "hastings/run/run.hpp"
 
-#include "hastings/run/parallel.hpp"
+#include "hastings/base/parallel.hpp"
 #include "hastings/run/starts.hpp"
 
 namespace hastings {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "hastings/targets/evaluations.hpp"
+#include "hastings/density/evaluations.hpp"
 
 namespace hastings {
 namespace {

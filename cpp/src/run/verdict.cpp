@@ -1,7 +1,7 @@
 // What a run's draws show.
-#include "hastings/run/horizon.hpp"
-#include "hastings/run/problems.hpp"
 #include "hastings/run/run.hpp"
+#include "hastings/stopping/improper_tail.hpp"
+#include "hastings/stopping/problems.hpp"
 
 namespace hastings {
 

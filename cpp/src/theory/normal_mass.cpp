@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings::theory {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 #include <memory>
 
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
 #include "hastings/diagnostics/trace.hpp"
 #include "hastings/linear/matrix.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings {
 

@@ -2,8 +2,8 @@
 #include <functional>
 #include <optional>
 
+#include "hastings/density/target.hpp"
 #include "hastings/graph/interpreter.hpp"
-#include "hastings/targets/target.hpp"
 
 namespace hastings::graph {
 

@@ -1,6 +1,6 @@
 #pragma once
+#include "hastings/density/any_target.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/targets/any_target.hpp"
 
 namespace hastings {
 

@@ -1,6 +1,6 @@
 #pragma once
+#include "hastings/density/density.hpp"
 #include "hastings/proposals/proposal.hpp"
-#include "hastings/targets/density.hpp"
 
 namespace hastings {
 

@@ -1,18 +1,13 @@
 // What a kernel is told about a run, and what it may ask of it.
 #pragma once
 
+#include "hastings/base/plan.hpp"
+#include "hastings/density/costs.hpp"
+#include "hastings/density/evaluate.hpp"
 #include "hastings/diagnostics/draws.hpp"
-#include "hastings/proposals/plan.hpp"
 #include "hastings/random/xoshiro.hpp"
-#include "hastings/targets/costs.hpp"
 
 namespace hastings {
-
-/// The log density at each column.
-using Evaluate = std::function<Vector(const Matrix&)>;
-
-/// The same, and fills the gradient at each column.
-using Differentiate = std::function<Vector(const Matrix&, Matrix& gradients)>;
 
 /// The run before its first step.
 struct Setup {

@@ -2,7 +2,7 @@
 #pragma once
 #include <Eigen/Core>
 
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings {
 

@@ -2,10 +2,13 @@
 #include <memory>
 #include <utility>
 
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
 #include "hastings/linear/matrix.hpp"
 
 namespace hastings {
+
+/// Above this many coordinates only their scales are learned, not their correlations.
+inline constexpr Index dense_limit = 256;
 
 /// A square root L of a covariance, diagonal or lower triangular. Immutable, so copies are cheap.
 class Shape {

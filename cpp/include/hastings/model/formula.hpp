@@ -1,6 +1,6 @@
 #pragma once
+#include "hastings/base/space.hpp"
 #include "hastings/graph/interpreter.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings::model {
 

@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
 #include "hastings/linear/matrix.hpp"
 
 namespace hastings {

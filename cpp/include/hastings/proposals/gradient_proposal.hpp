@@ -1,7 +1,7 @@
 #pragma once
 #include "hastings/linear/column_products.hpp"
+#include "hastings/proposals/gradient_settings.hpp"
 #include "hastings/proposals/proposal.hpp"
-#include "hastings/proposals/stride.hpp"
 
 namespace hastings {
 

@@ -2,7 +2,8 @@
 #include <concepts>
 #include <utility>
 
-#include "hastings/proposals/plan.hpp"
+#include "hastings/base/plan.hpp"
+#include "hastings/linear/matrix.hpp"
 #include "hastings/random/random.hpp"
 #include "hastings/simd/exponential.hpp"
 #include "hastings/simd/points.hpp"

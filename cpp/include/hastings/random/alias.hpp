@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings {
 

@@ -1,9 +1,9 @@
 #pragma once
 #include <optional>
 
+#include "hastings/base/parallel.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/run/ensemble.hpp"
-#include "hastings/run/parallel.hpp"
+#include "hastings/run/chain_set.hpp"
 #include "hastings/run/running_moments.hpp"
 
 namespace hastings {

@@ -1,8 +1,8 @@
 #pragma once
 #include <optional>
 
-#include "hastings/run/parallel.hpp"
-#include "hastings/targets/space.hpp"
+#include "hastings/base/parallel.hpp"
+#include "hastings/base/space.hpp"
 
 namespace hastings {
 

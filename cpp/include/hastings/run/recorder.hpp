@@ -1,8 +1,8 @@
 #pragma once
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
+#include "hastings/base/space.hpp"
 #include "hastings/diagnostics/draws.hpp"
 #include "hastings/run/watch.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings {
 

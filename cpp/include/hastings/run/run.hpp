@@ -1,6 +1,6 @@
 #pragma once
+#include "hastings/run/evaluator.hpp"
 #include "hastings/run/options.hpp"
-#include "hastings/run/prober.hpp"
 #include "hastings/run/result.hpp"
 #include "hastings/run/snapshot.hpp"
 

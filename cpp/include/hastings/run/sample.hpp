@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/adaptation/automatic.hpp"
+#include "hastings/automatic/automatic.hpp"
 #include "hastings/run/batches.hpp"
 #include "hastings/run/run.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
+#include "hastings/base/space.hpp"
 #include "hastings/linear/matrix.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings {
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "hastings/archive.hpp"
+#include "hastings/base/archive.hpp"
 #include "hastings/simd/lanes.hpp"
 
 namespace hastings {

@@ -1,7 +1,7 @@
 // The gamma function, and the pieces of it from which densities can be put together without
 // cancellation at large shapes and counts (Loader, 2000). `T` is a number or a pack.
 #pragma once
-#include "hastings/basics.hpp"
+#include "hastings/base/basics.hpp"
 
 namespace hastings::special {
 

@@ -1,8 +1,8 @@
 #pragma once
 #include <memory>
 
+#include "hastings/base/space.hpp"
 #include "hastings/random/random.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings::targets {
 

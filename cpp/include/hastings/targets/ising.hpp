@@ -1,9 +1,9 @@
 #pragma once
 #include <memory>
 
+#include "hastings/base/space.hpp"
 #include "hastings/linear/sparse_rows.hpp"
 #include "hastings/random/random.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings::targets {
 

@@ -1,7 +1,7 @@
 #pragma once
+#include "hastings/base/space.hpp"
 #include "hastings/linear/shape.hpp"
 #include "hastings/linear/sparse_rows.hpp"
-#include "hastings/targets/space.hpp"
 
 namespace hastings {
 

@@ -1,0 +1,14 @@
+#pragma once
+#include "hastings/base/basics.hpp"
+
+namespace hastings {
+
+/// The counted costs of a target. Kernels are chosen by these and never by the clock, so that a
+/// seed repeats a run.
+struct Costs {
+  bool has_gradient = false;
+  double gradient = 2.5;    ///< Of a value with its gradient, in plain values.
+  double value = infinity;  ///< Roughly, in arithmetic operations. Unknown counts as dear.
+};
+
+}  // namespace hastings

@@ -1,0 +1,71 @@
+// What passes between a gradient proposal and whatever tunes it.
+#pragma once
+#include "hastings/linear/metric.hpp"
+#include "hastings/transforms/bijector.hpp"
+
+namespace hastings {
+
+/// The settings of a gradient proposal.
+struct Stride {
+  Metric metric;
+  double step_size = 1;
+  Index steps = 1;
+  Warp warp;
+  bool jittered = false;  ///< Each chain draws its own step size around `step_size`.
+  bool matched = false;   ///< See `Hamiltonian`.
+
+  /// A trajectory is abandoned before any whitened coordinate would drift faster than this, since a
+  /// user's function may fail at absurd arguments. The way back has the same speeds.
+  double speed_limit = infinity;
+
+  /// While tuning: the numbers of steps, ascending, after which trajectories are logged. Every
+  /// other trajectory goes on to the last of them.
+  std::vector<Index> marks;
+  Vector low, high;  ///< If given, squared jumps are logged too, of coordinates held within these.
+
+  void persist(Archive& archive) {
+    archive(metric, step_size, steps, warp, jittered, matched, speed_limit, marks, low, high);
+  }
+};
+
+struct Divergences {
+  double count = 0, trajectories = 0;
+
+  void add(const Divergences& other) { count += other.count, trajectories += other.trajectories; }
+
+  /// More than a stray one. The mass that chains miss can be ten times the share that diverges.
+  bool matter() const { return count > 1 + 2e-4 * trajectories; }
+};
+
+/// What the trajectories of an epoch did.
+struct Logbook {
+  Divergences divergences;
+  double outside = 0;       ///< Trajectories that left the support.
+  Vector counts, accepted;  ///< For each mark: trajectories, and their Metropolis probabilities.
+  Matrix squares;           ///< Squared jumps times those probabilities, a column for each mark.
+  Matrix swings;  ///< Like `squares`, of the squared distance from the middle of the range.
+
+  Logbook() = default;
+  explicit Logbook(const Stride& stride)
+      : counts(Vector::Zero(std::ssize(stride.marks))),
+        accepted(counts),
+        squares(Matrix::Zero(stride.low.size(), counts.size())),
+        swings(squares) {}
+
+  void absorb(const Logbook& other) {
+    divergences.add(other.divergences);
+    outside += other.outside;
+    counts += other.counts;
+    accepted += other.accepted;
+    squares += other.squares;
+    swings += other.swings;
+  }
+
+  void persist(Archive& archive) {
+    archive(divergences, outside, counts, accepted, squares, swings);
+  }
+};
+
+void describe_stride(const Stride& stride, const Divergences& divergences, PlanEntry& entry);
+
+}  // namespace hastings

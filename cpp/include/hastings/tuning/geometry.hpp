@@ -1,0 +1,42 @@
+#pragma once
+#include <optional>
+
+#include "hastings/fit/student_fit.hpp"
+#include "hastings/kernels/stages.hpp"
+#include "hastings/optimise/peak.hpp"
+
+namespace hastings {
+
+/// `freely` may also take the logarithm of a coordinate that has stayed well above zero. Like a
+/// discovered edge, that is a guess, so the kernel must also make moves that are not warped.
+enum class Rewarp { never, within_bounds, freely };
+
+/// The warp of a block and a t law in its coordinates, refitted to pooled draws.
+class Geometry {
+ public:
+  Geometry(const Space& space, const Block& block, const Peak& peak);
+
+  Index dim() const { return std::ssize(block_); }
+
+  /// The draws of the block to learn from, or nothing if too few of them differ.
+  std::optional<Matrix> cloud(const Epoch& epoch) const;
+
+  /// Looks for edges of the support that the draws come close to but nobody declared, and lets
+  /// the warp use them. The block must be the whole state.
+  void discover_edges(const Matrix& cloud, const Epoch& epoch);
+
+  void refit(const Matrix& cloud, Rewarp rewarp);
+  void choose_warp(const Matrix& points, bool guess_signs);
+
+  Geometry() = default;  ///< To be read into.
+  void persist(Archive& archive) { archive(warp, law, block_, own_space_.dim, own_space_.bounds); }
+
+  Warp warp;
+  StudentFit law;
+
+ private:
+  Block block_;
+  Space own_space_;  ///< The block's bounds, with its coordinates numbered from 0.
+};
+
+}  // namespace hastings

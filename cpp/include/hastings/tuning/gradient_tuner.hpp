@@ -1,0 +1,71 @@
+#pragma once
+#include "hastings/fit/metric_fit.hpp"
+#include "hastings/kernels/stages.hpp"
+#include "hastings/optimise/peak.hpp"
+#include "hastings/proposals/gradient_settings.hpp"
+
+namespace hastings {
+
+/// The settings of a gradient proposal that are given. The rest are learned.
+struct StrideOptions {
+  std::optional<double> step_size;
+  std::optional<Index> steps;
+  std::optional<Shape> shape;  ///< Of a fixed metric, in the target's own coordinates.
+  MetricKind metric = MetricKind::best;
+  bool trajectories = true;  ///< False for proposals that always take one step.
+
+  void persist(Archive& archive) { archive(step_size, steps, shape, metric, trajectories); }
+};
+
+/// What a step costs besides the target, in arithmetic operations for each coordinate: its random
+/// numbers, and storing and diagnosing its draw.
+inline constexpr double draw_cost = 300;
+
+/// Learns a metric, a step size and a number of steps from all chains, during warm-up.
+///
+/// The step size aims at an acceptance rate, which is raised if trajectories diverge. The number
+/// of steps is the one that gives the slowest coordinates the most effective draws for the counted
+/// cost, judged from the squared jumps logged along the way.
+class StrideTuner {
+ public:
+  /// `peak` is a first guess at the target's shape. It is not used if the metric is fixed.
+  StrideTuner(const Setup& setup, const Block& block, StrideOptions options, const Peak& peak);
+
+  /// Surveys the target if the metric is to be learned.
+  static StrideTuner from_survey(Setup& setup, const Block& block, const StrideOptions& options);
+
+  const Stride& stride() const { return stride_; }
+  Needs needs() const;
+
+  /// Effective draws for each arithmetic operation, as last estimated, or 0.
+  double efficiency() const { return efficiency_; }
+  double value_cost() const { return value_cost_; }
+  double step_cost(Index steps) const;
+  bool diverged_lately() const { return calm_epochs_ < 2; }
+
+  /// `divergences` are those since warm-up ended. `warp` is the one to go on in.
+  void adapt(const Epoch& epoch, const Logbook& log, const Divergences& divergences,
+             const Warp& warp);
+
+  StrideTuner() = default;  ///< To be read into.
+  void persist(Archive& archive) {
+    archive(options_, block_, stride_, value_cost_, leap_cost_, efficiency_, epochs_, calm_epochs_,
+            caution_, retunes_, settled_, alarmed_);
+  }
+
+ private:
+  double goal() const;  ///< The acceptance rate to aim for.
+  Index best_mark(const Logbook& log, const Matrix& cloud);
+  void tune_step(const Logbook& log, Index mark);
+  void refit(const Epoch& epoch, const Matrix& states, const Warp& warp);
+  void set_marks(bool learning);
+
+  StrideOptions options_;
+  Block block_;
+  Stride stride_;
+  double value_cost_, leap_cost_, efficiency_ = 0;
+  Index epochs_ = 0, calm_epochs_ = 2, caution_ = 0, retunes_ = 0;
+  bool settled_ = false, alarmed_ = false;
+};
+
+}  // namespace hastings

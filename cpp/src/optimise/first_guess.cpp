@@ -1,0 +1,35 @@
+#include "hastings/optimise/first_guess.hpp"
+
+#include "hastings/optimise/survey.hpp"
+
+namespace hastings {
+
+Peak first_guess(Setup& setup, const Block& block) {
+  // A probe costs a whole evaluation, which for each coordinate of a huge state is too much.
+  constexpr Index most_to_probe_singly = 2000;
+  const bool probe = block.size() != 1 || setup.space.dim <= most_to_probe_singly;
+  const Block all = setup.space.listed(block);
+  Block real, places;
+  for (Index k = 0; k < std::ssize(all) && probe; ++k) {
+    if (!setup.space.is_integer(all[k])) real.push_back(all[k]), places.push_back(k);
+  }
+  if (real.size() == all.size()) return Survey(setup, block).peaks()[0];
+
+  const Matrix starts = setup.starts(all, Eigen::all);
+  Vector centre = starts.rowwise().mean();
+  Vector scales =
+      ((starts.colwise() - centre).rowwise().norm() / std::sqrt(starts.cols())).cwiseMax(1.0);
+  Warp warp;
+  if (!real.empty()) {
+    const Peak surveyed = Survey(setup, real).peaks()[0];
+    centre(places) = surveyed.ellipsoid.centre;
+    scales(places) = surveyed.ellipsoid.shape.pivots();
+    warp = surveyed.warp;
+    for (Bound& edge : warp.edges) edge.index = places[edge.index];
+  }
+  return {warp, {centre, Shape::diagonal(scales)}};
+}
+
+Peak unwarped(const Peak& peak) { return {{}, Warp().translate(peak.ellipsoid, peak.warp)}; }
+
+}  // namespace hastings

@@ -1,0 +1,137 @@
+#pragma once
+#include <optional>
+
+#include "hastings/kernels/stages.hpp"
+#include "hastings/transforms/bijector.hpp"
+
+namespace hastings {
+
+/// The log density in warped coordinates, as a search for its peaks sees it. It can find the
+/// edges of a support that nobody declared, and warp those away too.
+class Terrain {
+ public:
+  Terrain(Evaluate evaluate, Warp warp, Differentiate differentiate = {})
+      : warp(std::move(warp)),
+        evaluate_(std::move(evaluate)),
+        differentiate_(std::move(differentiate)) {}
+
+  bool has_gradient() const { return bool(differentiate_); }
+
+  /// The gradient of the height at each column, or NaN where there is no density.
+  Matrix gradients(Matrix points) {
+    points = warp.closed(std::move(points));
+    for (auto x : points.colwise()) {
+      if (!std::isfinite(warp.log_jacobian(x.data()))) x[0] = -infinity;  // Not evaluated.
+    }
+    Matrix gradients;
+    const Vector values = differentiate_(points, gradients);
+    for (Index j = 0; j < points.cols(); ++j) {
+      warp.open_gradient(&points(0, j), &gradients(0, j));
+      if (values[j] == -infinity) gradients.col(j).setConstant(not_a_number);
+    }
+    return gradients;
+  }
+
+  /// The heights at `count` points, where `place(j, column)` moves the j-th away from `origin`.
+  template <class Place>
+  Vector heights(const Vector& origin, Index count, Place&& place) {
+    constexpr Index chunk = 256;
+    Vector heights(count);
+    for (Index first = 0; first < count; first += chunk) {
+      Matrix points = origin.replicate(1, std::min(chunk, count - first));
+      for (Index j = 0; j < points.cols(); ++j) place(first + j, points.col(j));
+      heights.segment(first, points.cols()) = this->heights(points);
+    }
+    return heights;
+  }
+
+  Vector heights(Matrix points) {
+    points = warp.closed(std::move(points));
+    Vector jacobians(points.cols());
+    for (Index j = 0; j < points.cols(); ++j) {
+      jacobians[j] = warp.log_jacobian(points.col(j).data());
+      if (!std::isfinite(jacobians[j])) jacobians[j] = points(0, j) = -infinity;  // Not evaluated.
+    }
+    const Vector values = evaluate_(points);
+    for (Index j = 0; j < points.cols(); ++j) {
+      if (values[j] == -infinity && points.col(j).allFinite()) outside = points.col(j);
+    }
+    return values + jacobians;
+  }
+
+  double height(const Vector& u) { return heights(Matrix(u))[0]; }
+
+  /// Adds an edge for each coordinate that leaves the support on its way from x to `outside`.
+  bool find_edges(const Vector& x) {
+    const Vector beyond = *std::exchange(outside, std::nullopt);
+    bool found = false;
+    for (Index i = 0; i < x.size(); ++i) {
+      if (beyond[i] == x[i] || allows(x, i, beyond[i])) continue;
+      const double edge = bisect(x, i, beyond[i]);
+      auto known = std::ranges::find(warp.edges, i, &Bound::index);
+      Bound& bound = known == warp.edges.end() ? warp.edges.emplace_back(Bound{i}) : *known;
+      (edge < x[i] ? bound.low : bound.high) = edge;
+      found = true;
+    }
+    return found;
+  }
+
+  /// An edge that belonged to a constraint on several coordinates has moved since it was found.
+  /// Removes those that no longer hold at x.
+  bool release_edges(const Vector& x) {
+    bool released = false;
+    const auto release = [&](Index i, double& edge, double open) {
+      if (edge == open || !allows(x, i, edge + 0.1 * (edge - x[i]))) return;
+      edge = open;
+      released = true;
+    };
+    for (auto& [i, low, high] : warp.edges) {
+      release(i, low, -infinity);
+      release(i, high, infinity);
+    }
+    std::erase_if(warp.edges, [](Bound b) { return b.low == -infinity && b.high == infinity; });
+    return released;
+  }
+
+  /// An edge of coordinate i within `reach` of the furthest of these points in that direction, if
+  /// it is in the same place for others of them.
+  std::optional<double> wall(const Matrix& points, Index i, double reach) {
+    constexpr Index witnesses = 5;
+    Index furthest;
+    (reach * points.row(i)).maxCoeff(&furthest);
+    const double inside = points(i, furthest);
+    if (allows(points.col(furthest), i, inside + reach)) return std::nullopt;
+    const double edge = bisect(points.col(furthest), i, inside + reach);
+    for (Index k = 0; k < witnesses; ++k) {
+      const Vector witness = points.col((2 * k + 1) * points.cols() / (2 * witnesses));
+      if (!allows(witness, i, inside) || allows(witness, i, edge + 1e-3 * (edge - inside)))
+        return std::nullopt;
+    }
+    return edge;
+  }
+
+  Warp warp;
+  std::optional<Vector> outside;  ///< The latest point found to have no density, unwarped.
+
+ private:
+  bool allows(Vector x, Index i, double value) {
+    x[i] = value;
+    return evaluate_(x)[0] > -infinity;
+  }
+
+  double bisect(const Vector& x, Index i, double out) {
+    double in = x[i];
+    // Zero is by far the commonest edge. It is never evaluated itself: log(0) may raise.
+    if (in * out < 0 && !allows(x, i, -1e-9 * in) && allows(x, i, in / 64)) return 0;
+    for (int halving = 0; halving < 16; ++halving) {
+      const double middle = 0.51 * in + 0.49 * out;
+      (allows(x, i, middle) ? in : out) = middle;
+    }
+    return out;
+  }
+
+  Evaluate evaluate_;
+  Differentiate differentiate_;
+};
+
+}  // namespace hastings
