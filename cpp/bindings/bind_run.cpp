@@ -71,14 +71,14 @@ void accompany(Run& run, py::object save, py::object load) {
   };
 }
 
-/// Has `judge(draws, criteria, may_go_on) -> (shortfall, problems)` give the second opinion.
-void consult(Run& run, py::object judge) {
-  run.second_opinion = [judge = Callable(judge)](const Result& draws, Criteria criteria,
-                                                 bool may_go_on) {
+/// Has `diagnose(draws, criteria, may_go_on) -> (shortfall, problems)` diagnose derived quantities.
+void consult(Run& run, py::object diagnose) {
+  run.diagnose_derived = [diagnose = Callable(diagnose)](const Result& draws, Criteria criteria,
+                                                         bool may_go_on) {
     const py::gil_scoped_acquire gil;
     const py::tuple found =
-        (*judge)(dict_of(draws), std::pair(criteria.bulk, criteria.tail), may_go_on);
-    return Opinion{found[0].cast<double>(), found[1].cast<std::vector<std::string>>()};
+        (*diagnose)(dict_of(draws), std::pair(criteria.bulk, criteria.tail), may_go_on);
+    return DerivedDiagnosis{found[0].cast<double>(), found[1].cast<std::vector<std::string>>()};
   };
 }
 

@@ -102,7 +102,7 @@ Automatic tuned_with_every_part(const Awkward& target, std::uint64_t first_seed)
         (value_of(plan[0], "gradient_share") > 0) == target.with_gradient)
       return kernel;
   }
-  throw std::runtime_error("No tuning used a mixture, a warp, a bend and any gradient.");
+  throw std::runtime_error("No tuning used a mixture, a bijector, a bend and any gradient.");
 }
 
 /// Makes the kernel's next move, `repeats` times over.

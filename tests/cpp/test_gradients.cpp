@@ -11,7 +11,7 @@ using targets::Law;
 const targets::Product skewed({{Law::log_gamma, 0, 1, 2},
                                {Law::gamma, 0, 1, 3},
                                {Law::beta, 0, 1, 2, 4}});
-const Warp bounds{{{1, 0, infinity}, {2, 0, 1}}};
+const Bijector bounds{{{1, 0, infinity}, {2, 0, 1}}};
 const Matrix starts{{0.3, -1.0, 1.2}, {2.0, 0.7, 4.0}, {0.3, 0.6, 0.1}};
 
 std::vector<Metric> metrics() {
@@ -20,9 +20,9 @@ std::vector<Metric> metrics() {
           Metric(diagonal, Vector{{0.6, 0.0, 0.8}}, Vector{{1.7}})};
 }
 
-/// The warped log density, with a gradient that owes nothing to the code under test.
+/// The transformed log density, with a gradient that owes nothing to the code under test.
 double height(const Vector& u) {
-  const Matrix x = bounds.closed(u);
+  const Matrix x = bounds.constrained(u);
   return Density(skewed).evaluate(x)[0] + bounds.log_jacobian(x.data());
 }
 
@@ -37,15 +37,16 @@ Vector slopes(const Vector& u) {
 template <class P>
 void check_ratios(bool matched, double (*log_q)(const Vector&, const Vector&)) {
   for (const Metric& metric : metrics()) {
-    Hastings kernel(P({.metric = metric, .step_size = 0.8, .warp = bounds, .matched = matched}));
+    Hastings kernel(
+        P({.metric = metric, .step_size = 0.8, .bijector = bounds, .matched = matched}));
     Chains<> chains = chains_at(starts, 1);
     Density density(skewed);
     Index checked = 0;
     for (int step = 0; step < 10; ++step) {
       kernel.step(chains, density, [&](auto x, auto y, Real log_ratio, Mask active) {
         for_each_lane(active, [&](Index lane) {
-          const Vector u = bounds.opened(Vector::Map(point_in_lane(x, lane).data(), 3));
-          const Vector v = bounds.opened(Vector::Map(point_in_lane(y, lane).data(), 3));
+          const Vector u = bounds.unconstrained(Vector::Map(point_in_lane(x, lane).data(), 3));
+          const Vector v = bounds.unconstrained(Vector::Map(point_in_lane(y, lane).data(), 3));
           const Vector move = metric.whiten(v - u);
           const double forth = log_q(move, metric.whiten_gradients(slopes(u)));
           const double back = log_q(-move, metric.whiten_gradients(slopes(v)));

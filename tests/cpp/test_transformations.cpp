@@ -25,25 +25,25 @@ double log_determinant(const std::function<Vector(Vector)>& map, const Vector& a
   return std::log(std::abs(derivative.determinant()));
 }
 
-/// The error of the log Jacobian that `close` returns at u. Checks that `open` undoes it and
-/// returns the same, and that a pack gets the values of a point.
+/// The error of the log Jacobian that `constrain` returns at u. Checks that `unconstrain` undoes it
+/// and returns the same, and that a pack gets the values of a point.
 template <class Map>
 double jacobian_error(const Map& map, const Vector& u) {
   Vector x = u;
-  const double claimed = map.close(x.data());
+  const double claimed = map.constrain(x.data());
   Vector back = x;
-  CHECK_NEAR(map.open(back.data()), claimed, 1e-8);
+  CHECK_NEAR(map.unconstrain(back.data()), claimed, 1e-8);
   CHECK((back - u).norm() < 1e-8);
 
   std::vector<Real> pack(u.begin(), u.end());
-  CHECK_NEAR(lane_of(map.close(pack.data()), lanes - 1), claimed, 1e-9);
+  CHECK_NEAR(lane_of(map.constrain(pack.data()), lanes - 1), claimed, 1e-9);
   for (Index i = 0; i < dim; ++i) CHECK_NEAR(lane_of(pack[i], 0), x[i], 1e-9);
-  CHECK_NEAR(lane_of(map.open(pack.data()), 0), claimed, 1e-8);
+  CHECK_NEAR(lane_of(map.unconstrain(pack.data()), 0), claimed, 1e-8);
   for (Index i = 0; i < dim; ++i) CHECK_NEAR(lane_of(pack[i], lanes - 1), u[i], 1e-8);
-  return claimed - log_determinant([&](Vector v) { return map.close(v.data()), v; }, u);
+  return claimed - log_determinant([&](Vector v) { return map.constrain(v.data()), v; }, u);
 }
 
-const Warp warp{{{0, -2, infinity}, {1, -infinity, 3}, {3, -1, 4}}};
+const Bijector bijector{{{0, -2, infinity}, {1, -infinity, 3}, {3, -1, 4}}};
 
 Bend random_bend(Index driver, ScalarRandom& random) {
   Matrix lower = 0.3 * Matrix::NullaryExpr(dim, dim, [&] { return random.uniform() - 0.5; });
@@ -63,19 +63,19 @@ Bends random_bends(Index layers, ScalarRandom& random) {
   return {std::make_shared<const std::vector<Bend>>(std::move(bends))};
 }
 
-TEST(a_warp_has_its_jacobian_and_carries_gradients_over) {
+TEST(a_bijector_has_its_jacobian_and_carries_gradients_over) {
   ScalarRandom random(1);
   const Vector slope = random_point(random, 2);  // Of a log density that is linear in x.
   const auto height = [&](Vector u) {
-    const double log_jacobian = warp.close(u.data());
+    const double log_jacobian = bijector.constrain(u.data());
     return slope.dot(u) + log_jacobian;
   };
   for (int trial = 0; trial < 100; ++trial) {
-    const Vector u = random_point(random, 5), x = warp.closed(u);
-    CHECK_NEAR(jacobian_error(warp, u), 0, 1e-6);
-    CHECK_NEAR(std::log(warp.slopes(x).prod()), warp.log_jacobian(x.data()), 1e-10);
+    const Vector u = random_point(random, 5), x = bijector.constrained(u);
+    CHECK_NEAR(jacobian_error(bijector, u), 0, 1e-6);
+    CHECK_NEAR(std::log(bijector.slopes(x).prod()), bijector.log_jacobian(x.data()), 1e-10);
     Vector gradient = slope;
-    warp.open_gradient(x.data(), gradient.data());
+    bijector.unconstrain_gradient(x.data(), gradient.data());
     for (Index i = 0; i < dim; ++i) {
       const Vector step = 1e-6 * Vector::Unit(dim, i);
       CHECK_NEAR(gradient[i], (height(u + step) - height(u - step)) / 2e-6, 1e-5);
@@ -95,8 +95,8 @@ bool has_its_jacobian(const Map& map, ScalarRandom& random) {
 
 /// Its Jacobian is off by 1%.
 struct Miscounted : Bends {
-  auto open(auto* u) const { return 1.01 * Bends::open(u); }
-  auto close(auto* z) const { return 1.01 * Bends::close(z); }
+  auto unconstrain(auto* u) const { return 1.01 * Bends::unconstrain(u); }
+  auto constrain(auto* z) const { return 1.01 * Bends::constrain(z); }
 };
 
 TEST(bends_have_their_jacobian_up_to_a_constant) {
@@ -116,10 +116,10 @@ struct Shift {
   }
 };
 
-TEST(a_proposal_through_a_warp_and_bends_carries_both_jacobians) {
+TEST(a_proposal_through_a_bijector_and_bends_carries_both_jacobians) {
   ScalarRandom random(3);
   Random stream(1, 0);
-  Warped proposal(Warped<Shift, Bends>(Shift(), random_bends(2, random)), warp);
+  Transformed proposal(Transformed<Shift, Bends>(Shift(), random_bends(2, random)), bijector);
   double log_factor = 0;
   const auto move = [&](Vector x) {
     const std::vector<Real> from(x.begin(), x.end());
@@ -129,7 +129,7 @@ TEST(a_proposal_through_a_warp_and_bends_carries_both_jacobians) {
     return x;
   };
   for (int trial = 0; trial < 50; ++trial) {
-    const Vector x = warp.closed(random_point(random, 2));
+    const Vector x = bijector.constrained(random_point(random, 2));
     const double expected = log_determinant(move, x);
     move(x);
     CHECK_NEAR(log_factor, expected, 1e-5);

@@ -47,7 +47,7 @@ def spoil_sketches(monkeypatch, tilt):
 def test_a_sketch_changes_no_answer(monkeypatch, tilt, low, high):
     spoil_sketches(monkeypatch, tilt)
     result = hs.sample(mixture(), keep=["shift", "share"], ess=5000, rng=1)
-    assert result.plan.entries[0].kernel == "Repeated on a sketch"
+    assert result.plan.entries[0].kernel == "Delayed acceptance"
     assert low < result.plan.entries[0].values["acceptance"] <= high
     assert_right(result)
 

@@ -9,8 +9,8 @@ namespace {
 constexpr double creep_share = 0.15, plain_share = 0.02;
 constexpr double longest_step = 0.6;  // Any longer, and a walk would fail just where jumps do.
 constexpr double good_rate = 0.6;     // Of jumps. Above it, a better surrogate would gain little.
-constexpr Index fewest_to_glide = 3;  // Dimensions. In fewer, a surrogate can fit nearly anything.
-constexpr double insurance = 0.1;     // The surrogate's share of steps when glides lead.
+constexpr Index fewest_for_hmc = 3;   // Dimensions. In fewer, a surrogate can fit nearly anything.
+constexpr double insurance = 0.1;     // The surrogate's share of steps when HMC steps lead.
 
 }  // namespace
 
@@ -28,30 +28,31 @@ Pilot::Pilot(Setup& setup, const Block& block, const Survey& survey)
   const Index dim = surrogate_.geometry().dim();
   const bool real = std::ranges::none_of(setup.space.listed(block),
                                          [&](Index i) { return setup.space.is_integer(i); });
-  if (!setup.costs.has_gradient || (whole_ && dim < fewest_to_glide) || !real) return;
+  if (!setup.costs.has_gradient || (whole_ && dim < fewest_for_hmc) || !real) return;
   tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
   uses_surrogate_ = dim <= Surrogate::most_dimensions || several_peaks_;
-  gliding_ = !uses_surrogate_;
-  glide_share_ = uses_surrogate_ ? 0.5 : 1 - plain_share;
+  hmc_leads_ = !uses_surrogate_;
+  hmc_share_ = uses_surrogate_ ? 0.5 : 1 - plain_share;
   may_move_ &= dim <= dense_limit;
 }
 
 Vector Pilot::probabilities() const {
   if (!uses_surrogate_) return Vector{{0, 0, 0, plain_share}};
   const double local = 1 - plain_share - jump_share_;
-  return (1 - glide_share_) *
+  return (1 - hmc_share_) *
          Vector{{jump_share_, local * (1 - creep_share), local * creep_share, plain_share}};
 }
 
 Shape Pilot::plain_shape() const {
   const Geometry& geometry = surrogate_.geometry();
   if (!uses_surrogate_) {
-    const Stride& stride = tuner_->stride();
-    const Vector slopes = stride.warp.slopes(stride.warp.closed((stride.low + stride.high) / 2));
-    return stride.metric.shape().stretched(slopes * optimal_scale(geometry.dim()) / 2);
+    const GradientSettings& settings = tuner_->settings();
+    const Vector slopes =
+        settings.bijector.slopes(settings.bijector.constrained((settings.low + settings.high) / 2));
+    return settings.metric.shape().stretched(slopes * optimal_scale(geometry.dim()) / 2);
   }
-  return Warp()
-      .translate(geometry.law.ellipsoid, geometry.warp)
+  return Bijector()
+      .translate(geometry.law.ellipsoid, geometry.bijector)
       .shape.scaled(optimal_scale(geometry.dim()) / 2);
 }
 
@@ -64,17 +65,17 @@ Needs Pilot::needs() const {
   // A neck is fitted only as deep as draws have been, so rare depths need many of them.
   if (surrogate_.bends().has_neck()) ess = std::max(ess, 3000.0);
   Needs needs{.tunes = true, .restart = restart_, .warmup_ess = ess, .unsettled = late_neck_};
-  if (gliding_ && !(uses_surrogate_ && tuner_->diverged_lately())) needs.warmup_ess = 0;
-  if (gliding_) needs.include(tuner_->needs());
+  if (hmc_leads_ && !(uses_surrogate_ && tuner_->diverged_lately())) needs.warmup_ess = 0;
+  if (hmc_leads_) needs.include(tuner_->needs());
   return needs;
 }
 
 void Pilot::adapt(const Epoch& epoch, const Report& report) {
   const Rates& accepted = report.accepted;
-  const auto tune_glides = [&] {
-    tuner_->adapt(epoch, report.glides, report.divergences, surrogate_.geometry().warp);
+  const auto tune_hmc = [&] {
+    tuner_->adapt(epoch, report.trajectories, report.divergences, surrogate_.geometry().bijector);
   };
-  if (!epoch.warming_up) return tuner_ ? tune_glides() : void();
+  if (!epoch.warming_up) return tuner_ ? tune_hmc() : void();
   improving_ = accepted[jump].mean() > recent_[jump].mean() + 0.04;
   for (const Move move : {jump, walk, creep}) {
     if (accepted[move].count == 0) continue;
@@ -86,24 +87,24 @@ void Pilot::adapt(const Epoch& epoch, const Report& report) {
   restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
   // In few dimensions a first look for edges costs less than waiting to stumble on one.
   const bool first_look = next_edge_search_ == 0 && surrogate_.geometry().dim() <= 12;
-  const bool suspect_edges = first_look || report.outside.sum + report.glides.outside > 0;
+  const bool suspect_edges = first_look || report.outside.sum + report.trajectories.outside > 0;
   const bool find_edges = whole_ && suspect_edges && epoch.steps >= next_edge_search_ &&
-                          (epoch.ess > 12 || (gliding_ && epoch.steps > 100));
-  if (find_edges) next_edge_search_ = (gliding_ ? 2 : 5) * epoch.steps;
+                          (epoch.ess > 12 || (hmc_leads_ && epoch.steps > 100));
+  if (find_edges) next_edge_search_ = (hmc_leads_ ? 2 : 5) * epoch.steps;
   if (uses_surrogate_) {
-    // Refining takes longer than easy glides on a cheap target would.
-    const bool outdone = gliding_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
+    // Refining takes longer than easy HMC steps on a cheap target would.
+    const bool outdone = hmc_leads_ && !tuner_->diverged_lately() && tuner_->efficiency() > 2e-6;
     const bool refine = (recent_[jump].mean() < good_rate && !outdone) || !surrogate_.plain();
     const bool had_neck = surrogate_.bends().has_neck();
     if (find_edges || can_afford_refit(epoch))
-      surrogate_.refit(epoch,
-                       {refine, whole_ ? Rewarp::freely : Rewarp::within_bounds, find_edges});
+      surrogate_.refit(
+          epoch, {refine, whole_ ? Retransform::freely : Retransform::within_bounds, find_edges});
     late_neck_ = !epoch.more_warmup && !had_neck && surrogate_.bends().has_neck();
   } else if (find_edges) {
-    surrogate_.warp_edges(epoch);
+    surrogate_.transform_edges(epoch);
   }
   if (!tuner_) return;
-  tune_glides();
+  tune_hmc();
   if (uses_surrogate_) share_out(epoch);
 }
 
@@ -136,7 +137,7 @@ bool Pilot::can_afford_refit(const Epoch& epoch) {
         double(surrogate_.components().size() + 2 * surrogate_.bends().layers->size());
     const double points = std::clamp(8 * epoch.ess, 1000 + 20 * dim, 12000 + 100 * dim);
     const double step =
-        std::lerp(surrogate_step_cost(), tuner_->step_cost(tuner_->stride().steps), glide_share_);
+        std::lerp(surrogate_step_cost(), tuner_->step_cost(tuner_->settings().steps), hmc_share_);
     const double spent = step * double((epoch.steps - refitted_at_) * epoch.draws.chains());
     if (spent < 60 * points * layers * (dim * dim + 10 * dim)) return false;
   }
@@ -146,19 +147,19 @@ bool Pilot::can_afford_refit(const Epoch& epoch) {
 
 void Pilot::share_out(const Epoch& epoch) {
   if (tuner_->efficiency() > 0) {
-    // Where glides diverge they may miss mass, and bends are made for just such targets.
+    // Where HMC steps diverge they may miss mass, and bends are made for just such targets.
     const double trust = tuner_->diverged_lately() ? 0.15 : 1;
     advantage_ = 0.3 * advantage_ +
                  0.7 * std::log(trust * tuner_->efficiency() / (surrogate_efficiency() + 1e-300));
   }
-  gliding_ = advantage_ > 0;
-  if (gliding_ && (several_peaks_ || surrogate_.has_parts())) {
-    glide_share_ = 0.5;  // Only jumps cross between the parts of a mixture.
-  } else if (gliding_) {
-    glide_share_ = epoch.more_warmup ? 0.7 : 1 - insurance;
+  hmc_leads_ = advantage_ > 0;
+  if (hmc_leads_ && (several_peaks_ || surrogate_.has_parts())) {
+    hmc_share_ = 0.5;  // Only jumps cross between the parts of a mixture.
+  } else if (hmc_leads_) {
+    hmc_share_ = epoch.more_warmup ? 0.7 : 1 - insurance;
   } else {
-    const double price = tuner_->step_cost(tuner_->stride().steps) / tuner_->step_cost(1);
-    glide_share_ = epoch.more_warmup ? 0.3 / std::sqrt(price) : 0;
+    const double price = tuner_->step_cost(tuner_->settings().steps) / tuner_->step_cost(1);
+    hmc_share_ = epoch.more_warmup ? 0.3 / std::sqrt(price) : 0;
   }
 }
 
@@ -197,7 +198,7 @@ void Pilot::describe(PlanEntry& entry) const {
   const Geometry& geometry = surrogate_.geometry();
   const Shape& shape = geometry.law.ellipsoid.shape;
   entry.set("probabilities", probabilities());
-  if (tuner_) entry.set("gradient_share", glide_share_);
+  if (tuner_) entry.set("gradient_share", hmc_share_);
   entry.set("components", double(surrogate_.components().size()));
   entry.set("degrees", surrogate_.degrees());
   if (shape.pivots().cwiseQuotient(shape.standard_deviations()).minCoeff() < 1e-11) {

@@ -190,7 +190,7 @@ Bend fit_bend(const Matrix& points, Index driver, double ess) {
 
 double straighten(const Bend& bend, Matrix& points) {
   double log_jacobian = 0;
-  for (Index j = 0; j < points.cols(); ++j) log_jacobian -= bend.open(points.col(j).data());
+  for (Index j = 0; j < points.cols(); ++j) log_jacobian -= bend.unconstrain(points.col(j).data());
   return log_jacobian / double(points.cols()) + bend.whitening.diagonal().array().log().sum();
 }
 

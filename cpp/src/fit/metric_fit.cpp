@@ -128,7 +128,7 @@ std::optional<Metric> MetricFit::dense(Index count) const {
 }
 
 Metric MetricFit::choose(MetricKind kind, const std::optional<Metric>& present,
-                         double leap_cost) const {
+                         double leapfrog_cost) const {
   const Metric diagonal = Shape::diagonal(scales_);
   const Index dim = scales_.size();
   if (kind == MetricKind::diagonal || dim == 1) return diagonal;
@@ -138,7 +138,7 @@ Metric MetricFit::choose(MetricKind kind, const std::optional<Metric>& present,
   }
   // The steps that a draw needs grow fast with the mismatch, which averages over all directions.
   const auto expense = [&](const Metric& metric) {
-    return 4 * std::log(mismatch(metric)) + std::log(leap_cost + 2 * metric.cost());
+    return 4 * std::log(mismatch(metric)) + std::log(leapfrog_cost + 2 * metric.cost());
   };
   Metric best = diagonal;
   double least = expense(diagonal);

@@ -13,22 +13,22 @@ class Climb {
  public:
   Climb(Terrain terrain, const Vector& x)
       : terrain_(std::move(terrain)),
-        u_(terrain_.warp.opened(x)),
+        u_(terrain_.bijector.unconstrained(x)),
         height_(terrain_.height(u_)),
         stencil_(first_stencil(terrain_, u_, height_)),
-        best_{terrain_.warp, {u_, stencil_.shape()}},
+        best_{terrain_.bijector, {u_, stencil_.shape()}},
         searches_left_(2 * x.size() + 4) {
     terrain_.outside.reset();
   }
 
   const Peak& peak() const { return best_; }
-  Vector point() const { return terrain_.warp.closed(u_); }
+  Vector point() const { return terrain_.bijector.constrained(u_); }
 
   /// One iteration. False once there is nothing more to gain.
   bool advance() {
     if (!std::isfinite(height_) || ++iterations_ > most_iterations) return false;
     do {
-      if (terrain_.outside && searches_left_-- > 0) rewarp(&Terrain::find_edges);
+      if (terrain_.outside && searches_left_-- > 0) retransform(&Terrain::find_edges);
       terrain_.outside.reset();
     } while (!stencil_.measure(terrain_, u_, height_, searches_left_ > 0));
 
@@ -43,7 +43,7 @@ class Climb {
     const double log_mass = height_ + shape.log_determinant();
     const bool arrived = newton.promised < tolerance && newton.reliable;
     if (log_mass > best_.log_mass - (arrived ? 1 : 0)) {
-      best_ = {terrain_.warp, {u_, shape}, log_mass, arrived && newton.concave};
+      best_ = {terrain_.bijector, {u_, shape}, log_mass, arrived && newton.concave};
     }
     declines_ = log_mass < best_.log_mass - 3 ? declines_ + 1 : 0;
     search(newton.step, newton.promised);
@@ -52,7 +52,7 @@ class Climb {
     if (declines_ == 4) return false;
     if (!arrived && stalls_ < 3) return true;
     stalls_ = 0;
-    return ++releases_ <= 6 && rewarp(&Terrain::release_edges);
+    return ++releases_ <= 6 && retransform(&Terrain::release_edges);
   }
 
  private:
@@ -100,7 +100,7 @@ class Climb {
   /// since a user's function may fail at absurd arguments.
   void search(const Vector& step, double promised) {
     Vector reach = 1.5 * (u_.array().abs() + 1);
-    for (const Bound& edge : terrain_.warp.edges) reach[edge.index] = 3;
+    for (const Bound& edge : terrain_.bijector.bounds) reach[edge.index] = 3;
     double size = std::min(1.0, reach.cwiseQuotient(step.cwiseAbs()).minCoeff());
     double reached = terrain_.height(u_ + size * step);
     if (reached > height_) {
@@ -122,19 +122,19 @@ class Climb {
     height_ = reached;
   }
 
-  bool rewarp(bool (Terrain::*change)(const Vector&)) {
-    const Vector x = point(), slopes = terrain_.warp.slopes(x);
-    const double log_density = height_ - terrain_.warp.log_jacobian(x.data());
+  bool retransform(bool (Terrain::*change)(const Vector&)) {
+    const Vector x = point(), slopes = terrain_.bijector.slopes(x);
+    const double log_density = height_ - terrain_.bijector.log_jacobian(x.data());
     if (!(terrain_.*change)(x)) return false;
     // Close to a new edge, the old axes would span many orders of magnitude.
-    Vector factors = slopes.cwiseQuotient(terrain_.warp.slopes(x));
+    Vector factors = slopes.cwiseQuotient(terrain_.bijector.slopes(x));
     const Vector reach = stencil_.shape().standard_deviations().cwiseProduct(factors);
-    for (const Bound& edge : terrain_.warp.edges) {
+    for (const Bound& edge : terrain_.bijector.bounds) {
       factors[edge.index] /= std::max(1.0, reach[edge.index]);
     }
     stencil_.stretch(factors);
-    u_ = terrain_.warp.opened(x);
-    height_ = log_density + terrain_.warp.log_jacobian(x.data());
+    u_ = terrain_.bijector.unconstrained(x);
+    height_ = log_density + terrain_.bijector.log_jacobian(x.data());
     return true;
   }
 

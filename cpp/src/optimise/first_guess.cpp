@@ -19,17 +19,19 @@ Peak first_guess(Setup& setup, const Block& block) {
   Vector centre = starts.rowwise().mean();
   Vector scales =
       ((starts.colwise() - centre).rowwise().norm() / std::sqrt(starts.cols())).cwiseMax(1.0);
-  Warp warp;
+  Bijector bijector;
   if (!real.empty()) {
     const Peak surveyed = Survey(setup, real).peaks()[0];
     centre(places) = surveyed.ellipsoid.centre;
     scales(places) = surveyed.ellipsoid.shape.pivots();
-    warp = surveyed.warp;
-    for (Bound& edge : warp.edges) edge.index = places[edge.index];
+    bijector = surveyed.bijector;
+    for (Bound& edge : bijector.bounds) edge.index = places[edge.index];
   }
-  return {warp, {centre, Shape::diagonal(scales)}};
+  return {bijector, {centre, Shape::diagonal(scales)}};
 }
 
-Peak unwarped(const Peak& peak) { return {{}, Warp().translate(peak.ellipsoid, peak.warp)}; }
+Peak untransformed(const Peak& peak) {
+  return {{}, Bijector().translate(peak.ellipsoid, peak.bijector)};
+}
 
 }  // namespace hastings

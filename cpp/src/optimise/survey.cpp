@@ -27,7 +27,7 @@ Terrain Survey::section() {
     return points;
   };
   return {[=, this](const Matrix& values) { return setup_.evaluate(embedded(values)); },
-          usable_warp(setup_.space, block_, setup_.starts(block_, Eigen::all)),
+          usable_bijector(setup_.space, block_, setup_.starts(block_, Eigen::all)),
           [=, this](const Matrix& values, Matrix& gradients) {
             const Vector heights = setup_.differentiate(embedded(values), gradients);
             gradients = gradients(block_, Eigen::all).eval();
@@ -39,8 +39,8 @@ Terrain Survey::section() {
 void Survey::sound() {
   constexpr Index rounds = 10, probes = 8;
   Terrain terrain = section();
-  const Matrix opened = terrain.warp.opened(setup_.starts(block_, Eigen::all));
-  const Vector u = opened.col(0), slopes = terrain.gradients(u);
+  const Matrix unconstrained = terrain.bijector.unconstrained(setup_.starts(block_, Eigen::all));
+  const Vector u = unconstrained.col(0), slopes = terrain.gradients(u);
   Eigen::ArrayXd scales = (u.array() == 0).select(0.1, 0.1 * u.array().abs());
   for (Index round = 0; round < rounds; ++round) {
     const Matrix signs = Matrix::NullaryExpr(
@@ -50,18 +50,19 @@ void Survey::sound() {
     const Eigen::ArrayXd bends = 2 * scales * changes.array().abs().rowwise().mean();
     scales *= bends.isFinite().select(bends.rsqrt().max(0.01).min(4.0), 0.3);
   }
-  peaks_.push_back({terrain.warp, {opened.rowwise().mean(), Shape::diagonal(scales)}, 0.0});
+  peaks_.push_back(
+      {terrain.bijector, {unconstrained.rowwise().mean(), Shape::diagonal(scales)}, 0.0});
 }
 
 void Survey::measure() {
   const Matrix starts = setup_.starts(block_, Eigen::all);
   Terrain terrain = section();
-  const Matrix opened = terrain.warp.opened(starts);
-  const double height = setup_.log_density[0] + terrain.warp.log_jacobian(starts.data());
-  Stencil stencil = first_stencil(terrain, opened.col(0), height);
-  stencil.measure(terrain, opened.col(0), height);
+  const Matrix unconstrained = terrain.bijector.unconstrained(starts);
+  const double height = setup_.log_density[0] + terrain.bijector.log_jacobian(starts.data());
+  Stencil stencil = first_stencil(terrain, unconstrained.col(0), height);
+  stencil.measure(terrain, unconstrained.col(0), height);
   stencil.rescale(stencil.bends().cwiseAbs().cwiseMax(0.1 * stencil.aim()));
-  peaks_.push_back({terrain.warp, {opened.rowwise().mean(), stencil.shape()}, 0.0});
+  peaks_.push_back({terrain.bijector, {unconstrained.rowwise().mean(), stencil.shape()}, 0.0});
 }
 
 double Survey::valley(const Vector& from, const Vector& to, bool uphill) {
@@ -109,7 +110,7 @@ std::vector<std::optional<Index>> Survey::explore() {
     };
   }
   const Terrain terrain([this](const Matrix& points) { return evaluate(points); },
-                        usable_warp(setup_.space, block_, setup_.starts), differentiate);
+                        usable_bijector(setup_.space, block_, setup_.starts), differentiate);
   std::vector<std::optional<Index>> homes;
   Index climbs = 0, cost = 0;
   for (Index chain = 0; chain < setup_.starts.cols(); ++chain) {
@@ -120,7 +121,7 @@ std::vector<std::optional<Index>> Survey::explore() {
   // On rugged ground, or against a wall, the nearest peak is often not the highest.
   const Peak& first = peaks_[0];
   const Vector top = first.point(), spread = first.ellipsoid.shape.standard_deviations();
-  const bool walled = std::ranges::any_of(first.warp.edges, [&](const Bound& edge) {
+  const bool walled = std::ranges::any_of(first.bijector.bounds, [&](const Bound& edge) {
     const double wall =
         top[edge.index] - edge.low < edge.high - top[edge.index] ? edge.low : edge.high;
     return wall != 0 && spread[edge.index] > 0.5;
@@ -146,7 +147,8 @@ void Survey::scout(const Terrain& terrain, Index deadline) {
           std::clamp(0.5 * double(1 + tries % 3) * normal(setup_.random), -2.0, 2.0);
       x[i] += signed_alike[i] ? x[i] * std::expm1(noise) : reach[i] * noise;
     }
-    if (!terrain.warp.opened(x).allFinite() || !(evaluate(x)[0] > -infinity) || peak_above(x))
+    if (!terrain.bijector.unconstrained(x).allFinite() || !(evaluate(x)[0] > -infinity) ||
+        peak_above(x))
       continue;
     const size_t known = peaks_.size();
     climb_from(terrain, x);
@@ -179,9 +181,9 @@ void Survey::relocate(const std::vector<std::optional<Index>>& homes) {
   }
   Matrix visited(centres.rows(), centres.cols() + setup_.starts.cols());
   visited << centres, setup_.starts;
-  const Warp warp = usable_warp(setup_.space, block_, visited);
+  const Bijector bijector = usable_bijector(setup_.space, block_, visited);
   for (Peak& peak : peaks_) {
-    peak.ellipsoid = warp.translate(peak.ellipsoid, std::exchange(peak.warp, warp));
+    peak.ellipsoid = bijector.translate(peak.ellipsoid, std::exchange(peak.bijector, bijector));
   }
 }
 
@@ -198,7 +200,7 @@ bool Survey::holds_its_own(Index chain, double threshold) {
   stencil.rescale(stencil.bends().cwiseAbs().cwiseMax(0.1 * stencil.aim()));
   const double log_volume = stencil.shape().log_determinant();
   const bool wider =
-      log_volume > unwarped(peaks_[0]).ellipsoid.shape.log_determinant() + 0.5 * dim + 1;
+      log_volume > untransformed(peaks_[0]).ellipsoid.shape.log_determinant() + 0.5 * dim + 1;
   return wider && height + log_volume > threshold + negligible / 2 - dim;
 }
 
@@ -210,7 +212,7 @@ void Survey::place(Block chains, const Peak& peak) {
     const Matrix noise = Matrix::NullaryExpr(setup_.space.dim, std::ssize(chains),
                                              [&] { return spread * normal(setup_.random); });
     const Matrix points =
-        peak.warp.closed((peak.ellipsoid.shape * noise).colwise() + peak.ellipsoid.centre);
+        peak.bijector.constrained((peak.ellipsoid.shape * noise).colwise() + peak.ellipsoid.centre);
     const Vector log_density = setup_.evaluate(points);
     Block unplaced;
     for (Index j = 0; j < points.cols(); ++j) {

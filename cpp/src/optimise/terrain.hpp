@@ -6,12 +6,12 @@
 
 namespace hastings {
 
-/// The log density in warped coordinates, as a search for its peaks sees it. It can find the
-/// edges of a support that nobody declared, and warp those away too.
+/// The log density in unconstrained coordinates, as a search for its peaks sees it. It can find the
+/// edges of a support that nobody declared, and transform those away too.
 class Terrain {
  public:
-  Terrain(Evaluate evaluate, Warp warp, Differentiate differentiate = {})
-      : warp(std::move(warp)),
+  Terrain(Evaluate evaluate, Bijector bijector, Differentiate differentiate = {})
+      : bijector(std::move(bijector)),
         evaluate_(std::move(evaluate)),
         differentiate_(std::move(differentiate)) {}
 
@@ -19,14 +19,14 @@ class Terrain {
 
   /// The gradient of the height at each column, or NaN where there is no density.
   Matrix gradients(Matrix points) {
-    points = warp.closed(std::move(points));
+    points = bijector.constrained(std::move(points));
     for (auto x : points.colwise()) {
-      if (!std::isfinite(warp.log_jacobian(x.data()))) x[0] = -infinity;  // Not evaluated.
+      if (!std::isfinite(bijector.log_jacobian(x.data()))) x[0] = -infinity;  // Not evaluated.
     }
     Matrix gradients;
     const Vector values = differentiate_(points, gradients);
     for (Index j = 0; j < points.cols(); ++j) {
-      warp.open_gradient(&points(0, j), &gradients(0, j));
+      bijector.unconstrain_gradient(&points(0, j), &gradients(0, j));
       if (values[j] == -infinity) gradients.col(j).setConstant(not_a_number);
     }
     return gradients;
@@ -46,10 +46,10 @@ class Terrain {
   }
 
   Vector heights(Matrix points) {
-    points = warp.closed(std::move(points));
+    points = bijector.constrained(std::move(points));
     Vector jacobians(points.cols());
     for (Index j = 0; j < points.cols(); ++j) {
-      jacobians[j] = warp.log_jacobian(points.col(j).data());
+      jacobians[j] = bijector.log_jacobian(points.col(j).data());
       if (!std::isfinite(jacobians[j])) jacobians[j] = points(0, j) = -infinity;  // Not evaluated.
     }
     const Vector values = evaluate_(points);
@@ -68,8 +68,9 @@ class Terrain {
     for (Index i = 0; i < x.size(); ++i) {
       if (beyond[i] == x[i] || allows(x, i, beyond[i])) continue;
       const double edge = bisect(x, i, beyond[i]);
-      auto known = std::ranges::find(warp.edges, i, &Bound::index);
-      Bound& bound = known == warp.edges.end() ? warp.edges.emplace_back(Bound{i}) : *known;
+      auto known = std::ranges::find(bijector.bounds, i, &Bound::index);
+      Bound& bound =
+          known == bijector.bounds.end() ? bijector.bounds.emplace_back(Bound{i}) : *known;
       (edge < x[i] ? bound.low : bound.high) = edge;
       found = true;
     }
@@ -85,11 +86,12 @@ class Terrain {
       edge = open;
       released = true;
     };
-    for (auto& [i, low, high] : warp.edges) {
+    for (auto& [i, low, high] : bijector.bounds) {
       release(i, low, -infinity);
       release(i, high, infinity);
     }
-    std::erase_if(warp.edges, [](Bound b) { return b.low == -infinity && b.high == infinity; });
+    std::erase_if(bijector.bounds,
+                  [](Bound b) { return b.low == -infinity && b.high == infinity; });
     return released;
   }
 
@@ -110,8 +112,8 @@ class Terrain {
     return edge;
   }
 
-  Warp warp;
-  std::optional<Vector> outside;  ///< The latest point found to have no density, unwarped.
+  Bijector bijector;
+  std::optional<Vector> outside;  ///< The latest point found to have no density, untransformed.
 
  private:
   bool allows(Vector x, Index i, double value) {

@@ -12,11 +12,11 @@ bool on_a_bound(const Eigen::Ref<const Vector>& x, const Space& space) {
 
 }  // namespace
 
-Vector Prober::evaluate(Matrix points, Matrix* gradients) {
+Vector Evaluator::evaluate(Matrix points, Matrix* gradients) {
   for (Index j = 0; j < points.cols() && !allows_bounds_; ++j) {
     if (on_a_bound(points.col(j), *space_)) points(0, j) = not_a_number;  // Not evaluated.
   }
-  const Evaluation kind = ensemble_->evaluation();
+  const Evaluation kind = chain_set_->evaluation();
   if (kind == Evaluation::lanes || kind == Evaluation::vectorized || points.cols() <= group_)
     return evaluate_group(points, gradients);
   Vector values(points.cols());
@@ -31,19 +31,19 @@ Vector Prober::evaluate(Matrix points, Matrix* gradients) {
   return values;
 }
 
-Vector Prober::evaluate_group(const Matrix& points, Matrix* gradients) {
-  const size_t key = Journal::key_of(points, gradients);
+Vector Evaluator::evaluate_group(const Matrix& points, Matrix* gradients) {
+  const size_t key = EvaluationCache::key_of(points, gradients);
   Vector values;
-  if (const Journal::Entry* entry = journal.recall(key)) {
+  if (const EvaluationCache::Entry* entry = cache.recall(key)) {
     recalled_ += entry->evaluations;
     values = entry->log_density;
     if (gradients) *gradients = entry->gradients;
   } else {
     // However little time there is, a bad start is reported, and a resumed run gains something.
     if (std::exchange(worked_, true) && pause) pause();
-    const Index before = ensemble_->evaluations().count;
-    values = ensemble_->evaluate(points, gradients);
-    journal.record(key, ensemble_->evaluations().count - before, values, gradients);
+    const Index before = chain_set_->evaluations().count;
+    values = chain_set_->evaluate(points, gradients);
+    cache.record(key, chain_set_->evaluations().count - before, values, gradients);
   }
   if (Index best; values.size() > 0 && values.maxCoeff(&best) > height) {
     height = values[best];
@@ -52,21 +52,21 @@ Vector Prober::evaluate_group(const Matrix& points, Matrix* gradients) {
   return values;
 }
 
-void Prober::rewind() {
+void Evaluator::rewind() {
   recalled_ = 0;
   height = -infinity;
-  journal = {};
+  cache = {};
 }
 
-Evaluate Prober::evaluator() {
+Evaluate Evaluator::as_evaluate() {
   return [this](const Matrix& points) { return evaluate(points); };
 }
 
-Differentiate Prober::differentiator() {
+Differentiate Evaluator::as_differentiate() {
   return [this](const Matrix& points, Matrix& gradients) { return evaluate(points, &gradients); };
 }
 
-void Prober::allow_bounds_if_at(const Matrix& starts) {
+void Evaluator::allow_bounds_if_at(const Matrix& starts) {
   for (const auto& start : starts.colwise()) allows_bounds_ |= on_a_bound(start, *space_);
 }
 

@@ -5,11 +5,11 @@
 namespace hastings {
 
 void Run::persist(Archive& archive) {
-  archive(options_.ess, options_.draws, options_.warmup, prober_, recorder_, judge_,
+  archive(options_.ess, options_.draws, options_.warmup, evaluator_, recorder_, stopping_rule_,
           review_.shortfall, review_.ess, needs_, phase_, steps_, phase_start_, epoch_end_,
           reviewed_at_, budget_, late_adaptations_, restarted_at_, extended_at_, least_storage_,
-          expected_steps_, one_start_, over_budget_, distant_mass_, history_);
-  ensemble_->persist(archive);
+          expected_steps_, one_start_, over_budget_, improper_tail_, history_);
+  chain_set_->persist(archive);
   if (companion) companion(archive);
 }
 
@@ -18,8 +18,8 @@ void Run::take_snapshot() {
   Archive archive;
   persist(archive);
   snapshot_ = std::make_shared<const Snapshot>(
-      Snapshot{archive.take(), ensemble_->positions(), recorder_.last_step()});
-  prober_.journal.forget_the_past();
+      Snapshot{archive.take(), chain_set_->positions(), recorder_.last_step()});
+  evaluator_.cache.forget_the_past();
   snapshot_is_current_ = keeps_snapshots_ = true;
   snapshot_seconds_ = watch.seconds();
 }
@@ -31,7 +31,7 @@ std::shared_ptr<const Snapshot> Run::snapshot() {
 
 std::string Run::journal() {
   Archive archive;
-  archive(prober_.journal);
+  archive(evaluator_.cache);
   return archive.take();
 }
 
@@ -44,10 +44,10 @@ Witnesses Run::witnesses() const {
     found.points.col(count) = point;
     found.log_density[count] = log_density;
   };
-  if (prober_.height > -infinity) add(prober_.highest, prober_.height);
+  if (evaluator_.height > -infinity) add(evaluator_.highest, evaluator_.height);
   // A change in the data need not show at every state, but each witness costs an evaluation.
   const Draws& draws = recorder_.draws;
-  const Index most = ensemble_->evaluation() == Evaluation::lanes ? 1 + 20000 / space_->dim : 1;
+  const Index most = chain_set_->evaluation() == Evaluation::lanes ? 1 + 20000 / space_->dim : 1;
   if (draws.size() == 0 || draws.width() < space_->dim) return found;
   for (Index chain = 0; chain < std::min({chains_, most, Index(16)}); ++chain) {
     add(Vector::Map(draws.row(chain, draws.size() - 1), space_->dim),
@@ -61,13 +61,13 @@ void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view jou
   reached_ = last_step;
   at_rest_ = false;
   review_ = {};
-  ensemble_->place(snapshot->state.empty() ? Matrix(space_->dim, 0) : snapshot->positions);
-  prober_.rewind();
+  chain_set_->place(snapshot->state.empty() ? Matrix(space_->dim, 0) : snapshot->positions);
+  evaluator_.rewind();
   if (snapshot->state.empty()) {
     steps_ = phase_start_ = epoch_end_ = restarted_at_ = late_adaptations_ = 0;
     phase_ = Phase::created;
     recorder_ = fresh_recorder(options_.keep);
-    judge_ = {};
+    stopping_rule_ = {};
     history_.clear();
   } else {
     Archive archive(snapshot->state);
@@ -76,7 +76,7 @@ void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view jou
     if (!archive.exhausted()) throw std::invalid_argument("The saved state is of a larger kernel.");
     keeps_snapshots_ = true;
   }
-  if (!journal.empty()) Archive{journal}(prober_.journal);
+  if (!journal.empty()) Archive{journal}(evaluator_.cache);
   snapshot_ = std::move(snapshot);
   at_rest_ = snapshot_is_current_ = true;
 }

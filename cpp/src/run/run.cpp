@@ -5,18 +5,18 @@
 
 namespace hastings {
 
-Run::Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool dispersed,
+Run::Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dispersed,
          Options options)
-    : ensemble_(std::move(ensemble)),
+    : chain_set_(std::move(chain_set)),
       space_(std::make_shared<const Space>(std::move(space))),
       options_(std::move(options)),
       dispersed_(dispersed),
-      chains_(dispersed ? options_.chains.value_or(ensemble_->default_chains()) : init.cols()),
-      prober_(*ensemble_, *space_, std::max<Index>(chains_, 4)),
+      chains_(dispersed ? options_.chains.value_or(chain_set_->default_chains()) : init.cols()),
+      evaluator_(*chain_set_, *space_, std::max<Index>(chains_, 4)),
       recorder_(chains_, space_->dim, space_->listed(options_.keep), 1, 0),
       snapshot_(std::make_shared<const Snapshot>(Snapshot{{}, std::move(init)})),
       snapshot_seconds_(1e-8 * double(chains_ * space_->dim)) {
-  ensemble_->confine(space_);
+  chain_set_->confine(space_);
 }
 
 Recorder Run::fresh_recorder(const Block& keep, Index thin) const {
@@ -36,9 +36,9 @@ void Run::finish(const Observer& observer) {
     if (observer) observer(progress());
     next_report = total.seconds() + slice_seconds;
   };
-  prober_.pause = pause;
-  const std::unique_ptr<Prober, void (*)(Prober*)> unhook(
-      &prober_, [](Prober* prober) { prober->pause = nullptr; });
+  evaluator_.pause = pause;
+  const std::unique_ptr<Evaluator, void (*)(Evaluator*)> unhook(
+      &evaluator_, [](Evaluator* evaluator) { evaluator->pause = nullptr; });
   out_of_time_ = false;
   try {
     advance(phase_ == Phase::created ? 0 : 1);
@@ -68,14 +68,14 @@ void Run::take_steps(Index count) {
   const Stopwatch watch;
   Watchdog watchdog(interrupt);
   at_rest_ = snapshot_is_current_ = false;
-  ensemble_->advance(count, recorder_, threaded ? options_.threads : 1, watchdog);
+  chain_set_->advance(count, recorder_, threaded ? options_.threads : 1, watchdog);
   at_rest_ = true;
   seconds_per_step_ = watch.seconds() / double(count) + 1e-10;
   steps_ += count;
 }
 
 void Run::decide() {
-  if (keeps_snapshots_ && ensemble_->evaluation() != Evaluation::lanes) snapshot();
+  if (keeps_snapshots_ && chain_set_->evaluation() != Evaluation::lanes) snapshot();
   const Recorder before = recorder_;
   const std::optional<Recorder> inherited = inherited_;
   const Phase phase = phase_;
@@ -105,31 +105,31 @@ Progress Run::progress() const {
   if (!warming_up() && options_.draws)
     fraction = double(recorder_.draws.size()) / double(*options_.draws);
   return {warming_up(), std::min(fraction, 1.0),
-          ensemble_->evaluations().count + prober_.recalled()};
+          chain_set_->evaluations().count + evaluator_.recalled()};
 }
 
 Setup Run::setup_at(Matrix starts, std::uint64_t seed) {
   const bool warms_up = options_.warmup != 0;
   return {.space = *space_,
           .starts = std::move(starts),
-          .evaluate = prober_.evaluator(),
+          .evaluate = evaluator_.as_evaluate(),
           .random = ScalarRandom(~seed),
           .warms_up = warms_up,
           .may_move = warms_up,
-          .costs = ensemble_->costs(),
-          .differentiate = prober_.differentiator()};
+          .costs = chain_set_->costs(),
+          .differentiate = evaluator_.as_differentiate()};
 }
 
 void Run::start() {
   Setup setup = setup_at(snapshot_->positions, options_.seed);
-  if (!dispersed_) prober_.allow_bounds_if_at(setup.starts);
+  if (!dispersed_) evaluator_.allow_bounds_if_at(setup.starts);
   dispersed_ ? disperse(setup, chains_) : check_starts(setup);
   one_start_ = !inheriting();
   for (Index i = 0; i < space_->dim; ++i) {
     one_start_ &=
         !space_->is_integer(i) || (setup.starts.row(i).array() == setup.starts(i, 0)).all();
   }
-  ensemble_->start(setup, options_.seed);
+  chain_set_->start(setup, options_.seed);
   read_needs();
   if (!setup.warms_up) return begin_sampling(0);
   phase_ = Phase::warmup;
@@ -146,7 +146,7 @@ void Run::restart() {
     setup.starts.col(chain) = Vector::Map(draws.row(chain, draws.size() - 1), space_->dim);
     setup.log_density[chain] = draws.log_density(chain, draws.size() - 1);
   }
-  ensemble_->start(setup, seed);
+  chain_set_->start(setup, seed);
   read_needs();
   restarted_at_ = steps_;
 }

@@ -11,18 +11,18 @@ constexpr double first_look = 2000;  // Effective draws.
 /// `updates`, such as a sweep, counts for that many.
 /// A trajectory moves all coordinates as a sweep does, and counts for its length.
 Index step_budget(double ess, bool cheap, Index dim, Index chains, const Needs& needs) {
-  const double updates = std::max(needs.updates, needs.leaps > 0 ? double(dim) : 0);
+  const double updates = std::max(needs.updates, needs.leapfrog_steps > 0 ? double(dim) : 0);
   const double patience = cheap ? std::clamp(500 * updates / double(dim), 1.0, 10.0) : 1;
   const double per_effective_draw =
-      patience * (800 + 200 * double(dim) / updates) / std::max(needs.leaps, 1.0);
+      patience * (800 + 200 * double(dim) / updates) / std::max(needs.leapfrog_steps, 1.0);
   return Index(std::clamp(std::max(ess, 1000.0) * per_effective_draw / double(chains), 5e3, 1e18));
 }
 
 }  // namespace
 
 void Run::read_needs() {
-  needs_ = ensemble_->needs();
-  budget_ = extended_at_ + step_budget(options_.ess, ensemble_->evaluation() == Evaluation::lanes,
+  needs_ = chain_set_->needs();
+  budget_ = extended_at_ + step_budget(options_.ess, chain_set_->evaluation() == Evaluation::lanes,
                                        space_->dim, chains_, needs_);
 }
 
@@ -51,8 +51,8 @@ void Run::begin_sampling(double steps_per_effective_draw) {
   phase_ = Phase::sampling;
   phase_start_ = reviewed_at_ = steps_;
   review_.shortfall = 0;
-  judge_ = {};
-  ensemble_->begin_sampling();
+  stopping_rule_ = {};
+  chain_set_->begin_sampling();
   const Index thin = options_.thin.value_or(1);
   recorder_ = fresh_recorder(needs_.keeps_adapting ? Block() : options_.keep, thin);
   if (recorder_.draws.width() < space_->dim) recorder_.watch.emplace();
@@ -115,12 +115,12 @@ void Run::sample_further() {
 
 void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
-  ensemble_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.widest(), review_.ess,
-                    prober_.evaluator(), prober_.differentiator()});
+  chain_set_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.widest(), review_.ess,
+                     evaluator_.as_evaluate(), evaluator_.as_differentiate()});
   read_needs();
   if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
   Plan& plan = history_.emplace_back(steps_, Plan()).second;
-  ensemble_->describe(plan);
+  chain_set_->describe(plan);
   for (PlanEntry& entry : plan) entry.block = {};
 }
 
@@ -166,7 +166,7 @@ void Run::end_sampling_epoch() {
       options_.draws ? recorder_.draws.size() == *options_.draws : review_.shortfall <= 1;
   if (!(done || runaway || over_budget_))
     return options_.draws ? plan_sampling(0) : plan_for_shortfall();
-  if (done && needs_.tunes) distant_mass_ = find_distant_mass();
+  if (done && needs_.tunes) improper_tail_ = check_tails();
   phase_ = Phase::finished;
 }
 

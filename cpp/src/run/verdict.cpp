@@ -26,16 +26,16 @@ void Run::examine_digests(std::vector<Finding>& findings) const {
   Digest digest;
   for (Index i = 0; i < space_->dim; ++i) {
     if (stored[i]) continue;
-    ensemble_->read_digest(i, digest);
+    chain_set_->read_digest(i, digest);
     const Finding finding = examine(digest, *space_, i, criteria(), space_->dim + 1);
     if (finding.kind != Finding::fine || finding.mixing.constant()) findings.push_back(finding);
   }
   std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
 }
 
-Run::Review Run::examine_draws(Judge& judge, bool stop_at_a_failure) const {
+Run::Review Run::examine_draws(StoppingRule& rule, bool stop_at_a_failure) const {
   const Index most_draws = options_.draws && !warming_up() ? 10000 : everything;
-  std::vector<Finding> findings = judge.review(
+  std::vector<Finding> findings = rule.review(
       recorder_.widest(), recorder_.whole_states() ? space_->listed({}) : recorder_.columns(),
       *space_, criteria(),
       {most_draws, warming_up() ? 128 : everything, options_.threads, stop_at_a_failure});
@@ -47,15 +47,15 @@ Run::Review Run::examine_draws(Judge& judge, bool stop_at_a_failure) const {
   }
   const double shortfall = findings[0].shortfall;
   const bool settled = stop_at_a_failure && (shortfall > 1 || options_.draws);
-  Opinion derived;
-  if (second_opinion && !warming_up() && !settled && recorder_.draws.size() >= fewest_draws)
-    derived = second_opinion(recorded(), criteria(), stop_at_a_failure);
+  DerivedDiagnosis derived;
+  if (diagnose_derived && !warming_up() && !settled && recorder_.draws.size() >= fewest_draws)
+    derived = diagnose_derived(recorded(), criteria(), stop_at_a_failure);
   return {std::move(findings), std::max(shortfall, derived.shortfall), ess,
           std::move(derived.problems)};
 }
 
 void Run::review() {
-  review_ = examine_draws(judge_, true);
+  review_ = examine_draws(stopping_rule_, true);
   reviewed_at_ = steps_;
 }
 
@@ -72,7 +72,7 @@ bool Run::never_moved(const std::vector<Finding>& findings) const {
   return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
 }
 
-std::optional<Index> Run::find_distant_mass() {
+std::optional<Index> Run::check_tails() {
   const Draws& draws = recorder_.widest();
   const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
   const Index best = std::ranges::max(Space{chains_}.listed({}), {}, height);
@@ -82,21 +82,22 @@ std::optional<Index> Run::find_distant_mass() {
       return {i, values.minCoeff(), values.maxCoeff()};
     }
     Digest digest;
-    ensemble_->read_digest(i, digest);
+    chain_set_->read_digest(i, digest);
     return {i, digest.lowest, digest.highest};
   };
   const Vector origin = holds_whole_states()
                             ? Vector(Vector::Map(draws.row(best, draws.size() - 1), space_->dim))
-                            : Vector(ensemble_->positions().col(best));
-  return mass_beyond({origin, height(best), range_of}, *space_, prober_.evaluator(), chains_);
+                            : Vector(chain_set_->positions().col(best));
+  return find_improper_tail({origin, height(best), range_of}, *space_, evaluator_.as_evaluate(),
+                            chains_);
 }
 
 Run::Review Run::final_review() const {
-  // The review that ended the run saw everything. Another must leave the run's own judge alone.
+  // The review that ended the run saw everything. Another must leave the run's own rule alone.
   const bool passed =
       finished() && !options_.draws && review_.shortfall <= 1 && !review_.findings.empty();
-  Judge judge = judge_;
-  return passed ? review_ : examine_draws(judge, false);
+  StoppingRule rule = stopping_rule_;
+  return passed ? review_ : examine_draws(rule, false);
 }
 
 std::vector<std::string> Run::problems_with_draws(const Review& review) const {
@@ -113,13 +114,13 @@ std::vector<std::string> Run::problems_with_draws(const Review& review) const {
         "Chains are stuck: their integers all started at one state and never left it. If the "
         "target has others, start some chains there, or give a kernel that can reach them.");
   }
-  if (distant_mass_) {
+  if (improper_tail_) {
     problems.push_back("The density levels off far beyond the draws of " +
-                       space_->name(*distant_mass_) +
+                       space_->name(*improper_tail_) +
                        ", so the target is improper, or has most of its mass out there. Give that "
                        "parameter a proper prior or bounds.");
   }
-  if (const Evaluations seen = ensemble_->evaluations(); seen.undefined > 0 && !warming_up()) {
+  if (const Evaluations seen = chain_set_->evaluations(); seen.undefined > 0 && !warming_up()) {
     problems.push_back(explain(seen));
   }
   return problems;
@@ -156,7 +157,7 @@ Result Run::result(bool judged) const {
       result.ess = std::min({result.ess, finding.mixing.ess_bulk, finding.mixing.ess_tail});
     }
   }
-  ensemble_->describe(result.plan);
+  chain_set_->describe(result.plan);
   for (const PlanEntry& entry : result.plan) add(entry.problems);
   return result;
 }

@@ -33,13 +33,13 @@ struct Ray {
 
 }  // namespace
 
-std::optional<Index> mass_beyond(const Outlook& outlook, const Space& space,
-                                 const Evaluate& evaluate, Index at_once) {
-  const Vector& origin = outlook.origin;
+std::optional<Index> find_improper_tail(const Visited& visited, const Space& space,
+                                        const Evaluate& evaluate, Index at_once) {
+  const Vector& origin = visited.origin;
   std::vector<Ray> rays;
   for (Index i = 0; i < space.dim; i += divide_up(space.dim, most_coordinates)) {
     if (space.is_integer(i)) continue;
-    const auto [_, lowest, highest] = outlook.range_of(i);
+    const auto [_, lowest, highest] = visited.range_of(i);
     const double sign = (lowest > 0) - (highest < 0);
     rays.insert(rays.end(), {{i, highest - lowest, sign}, {i, lowest - highest, sign}});
   }
@@ -51,7 +51,7 @@ std::optional<Index> mass_beyond(const Outlook& outlook, const Space& space,
     for (Index j = 0; j < points.cols(); ++j) points(rays[j].coordinate, j) = rays[j].reach(origin);
     const Vector values = evaluate(points);
     for (Index j = 0; j < points.cols(); ++j) {
-      if (rays[j].arrive(outlook.height - values[j])) return rays[j].coordinate;
+      if (rays[j].arrive(visited.height - values[j])) return rays[j].coordinate;
     }
   }
 }

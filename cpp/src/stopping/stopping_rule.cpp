@@ -84,8 +84,8 @@ Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Ind
   return compare(mixing, 2 * trace.chains, number, criteria, quantities);
 }
 
-std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, const Space& space,
-                                   Criteria criteria, Effort effort) {
+std::vector<Finding> StoppingRule::review(const Draws& draws, const Block& columns,
+                                          const Space& space, Criteria criteria, Effort effort) {
   const Index stride = divide_up(std::max<Index>(draws.size(), 1),
                                  std::max<Index>(effort.most_draws / draws.chains(), 200));
   const Index length = draws.size() / stride;
@@ -121,7 +121,7 @@ std::vector<Finding> Judge::review(const Draws& draws, const Block& columns, con
   return findings;
 }
 
-std::vector<Index> Judge::spread_over(Index count, Index most) {
+std::vector<Index> StoppingRule::spread_over(Index count, Index most) {
   const Index stride = count <= most ? 1 : divide_up(2 * count, most);
   std::vector<Index> chosen;
   for (Index i = 0; i < count; ++i) {

@@ -11,7 +11,7 @@ double spread_of(const Eigen::ArrayXd& values) {
 
 /// Which candidates to transform: the set with the best Gaussian likelihood, found by flipping one
 /// at a time. With many coordinates, each is judged alone.
-std::vector<bool> best_subset(Matrix rows, const Warp& all, const Vector& gains,
+std::vector<bool> best_subset(Matrix rows, const Bijector& all, const Vector& gains,
                               std::vector<bool> used) {
   const Index count = gains.size(), dim = rows.rows() - count;
   std::vector<bool> alone(count);
@@ -24,7 +24,7 @@ std::vector<bool> best_subset(Matrix rows, const Warp& all, const Vector& gains,
     Block chosen = Space{dim}.listed({});
     double sum = 0;
     for (Index k = 0; k < count; ++k) {
-      if (subset[k]) chosen[all.edges[k].index] = dim + k, sum += gains[k];
+      if (subset[k]) chosen[all.bounds[k].index] = dim + k, sum += gains[k];
     }
     return sum - cholesky(correlations(chosen, chosen)).diagonal().array().log().sum();
   };
@@ -45,7 +45,7 @@ std::vector<bool> best_subset(Matrix rows, const Warp& all, const Vector& gains,
 }  // namespace
 
 Geometry::Geometry(const Space& space, const Block& block, const Peak& peak)
-    : warp(peak.warp), law(peak.ellipsoid), block_(space.listed(block)), own_space_{dim()} {
+    : bijector(peak.bijector), law(peak.ellipsoid), block_(space.listed(block)), own_space_{dim()} {
   for (Index k = 0; k < dim(); ++k) {
     const auto [index, low, high] = space.bound(block_[k]);
     if (space.is_integer(index)) continue;
@@ -78,14 +78,14 @@ void Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
   own_space_.bounds = bounds;
 }
 
-void Geometry::refit(const Matrix& cloud, Rewarp rewarp) {
-  if (rewarp != Rewarp::never) choose_warp(cloud, rewarp == Rewarp::freely);
-  law.update(warp.opened(cloud));
+void Geometry::refit(const Matrix& cloud, Retransform retransform) {
+  if (retransform != Retransform::never) choose_bijector(cloud, retransform == Retransform::freely);
+  law.update(bijector.unconstrained(cloud));
 }
 
 // Transforms only the coordinates that make the draws more Gaussian. Far from its bounds a
 // coordinate gains nothing by itself, and a transformation may bend or straighten a ridge.
-void Geometry::choose_warp(const Matrix& points, bool guess_signs) {
+void Geometry::choose_bijector(const Matrix& points, bool guess_signs) {
   Space space{dim()};
   for (Index i = 0; i < dim(); ++i) {
     Bound bound = own_space_.bound(i);
@@ -93,9 +93,9 @@ void Geometry::choose_warp(const Matrix& points, bool guess_signs) {
     if (positive && bound == Bound{i}) bound.low = 0;
     if (bound != Bound{i}) space.bounds.push_back(bound);
   }
-  const Warp all = usable_warp(space, space.listed({}), points);
-  const Index count = std::ssize(all.edges);
-  if (count == 0 && warp.empty()) return;
+  const Bijector all = usable_bijector(space, space.listed({}), points);
+  const Index count = std::ssize(all.bounds);
+  if (count == 0 && bijector.empty()) return;
 
   // The rows are the coordinates, then the transformed candidates.
   Matrix rows(dim() + count, points.cols());
@@ -104,13 +104,13 @@ void Geometry::choose_warp(const Matrix& points, bool guess_signs) {
   std::vector<bool> in_use(count);
   bool fresh = false;
   for (Index k = 0; k < count; ++k) {
-    const Bound& edge = all.edges[k];
+    const Bound& edge = all.bounds[k];
     const Eigen::ArrayXd x = points.row(edge.index);
-    rows.row(dim() + k) = x.unaryExpr([&](double at) { return Warp::open(edge, at); });
-    in_use[k] = std::ranges::count(warp.edges, edge.index, &Bound::index);
+    rows.row(dim() + k) = x.unaryExpr([&](double at) { return Bijector::unconstrain(edge, at); });
+    in_use[k] = std::ranges::count(bijector.bounds, edge.index, &Bound::index);
     const bool close = std::min(x.mean() - edge.low, edge.high - x.mean()) < 2 * spread_of(x);
     gains[k] = std::log(spread_of(x) / spread_of(rows.row(dim() + k))) -
-               x.unaryExpr([&](double at) { return Warp::log_slope(edge, at); }).mean() +
+               x.unaryExpr([&](double at) { return Bijector::log_slope(edge, at); }).mean() +
                (close       ? 0.1
                 : in_use[k] ? 0.002
                             : -0.008);
@@ -118,16 +118,17 @@ void Geometry::choose_warp(const Matrix& points, bool guess_signs) {
     fresh |= close && !in_use[k];
   }
   const std::vector<bool> used = best_subset(std::move(rows), all, gains, in_use);
-  Warp chosen;
+  Bijector chosen;
   for (Index k = 0; k < count; ++k) {
-    if (used[k]) chosen.edges.push_back(all.edges[k]);
+    if (used[k]) chosen.bounds.push_back(all.bounds[k]);
   }
-  if (chosen.edges == warp.edges) return;
-  const Ellipsoid translated = chosen.translate(law.ellipsoid, warp);
+  if (chosen.bounds == bijector.bounds) return;
+  const Ellipsoid translated = chosen.translate(law.ellipsoid, bijector);
   if (!translated.centre.allFinite()) return;
   law.ellipsoid = translated;
-  warp = chosen;
-  if (fresh) law.update(warp.opened(points));  // Near an edge, first order is a poor start.
+  bijector = chosen;
+  if (fresh)
+    law.update(bijector.unconstrained(points));  // Near an edge, first order is a poor start.
 }
 
 }  // namespace hastings

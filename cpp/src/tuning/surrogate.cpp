@@ -20,7 +20,7 @@ std::vector<Ellipsoid> edge_tails(const Geometry& geometry) {
   constexpr size_t most = 3;
   const Shape& shape = geometry.law.ellipsoid.shape;
   std::vector<Ellipsoid> tails;
-  for (const Bound& edge : geometry.warp.edges) {
+  for (const Bound& edge : geometry.bijector.bounds) {
     const Vector row = shape.dense().row(edge.index);
     if (row.norm() < 0.2 || tails.size() == most) continue;
     const Vector towards = row.normalized();
@@ -95,20 +95,20 @@ void Surrogate::refit(const Epoch& epoch, Effort effort) {
     trial.assignment = MixtureFit(parts_, degrees()).assign(straightened(*cloud));
   if (!modes_.empty()) effort = {effort.refine};  // A guessed edge could fence a mode off.
   if (effort.find_edges) geometry_.discover_edges(*cloud, epoch);
-  geometry_.refit(*cloud, effort.rewarp);
+  geometry_.refit(*cloud, effort.retransform);
   const bool refine = effort.refine && dim <= most_dimensions && trial.ess > double(20 + 4 * dim);
   if (dim > 1 && (refine || !bends_.empty())) fit_bends(*cloud, trial, refine);
   if (refine || !parts_.empty()) fit_parts(*cloud, trial, refine);
   fit_envelope(*cloud);
-  const Matrix opened = geometry_.warp.opened(*cloud);
-  fit_fence(opened.rowwise().minCoeff(), opened.rowwise().maxCoeff());
+  const Matrix unconstrained = geometry_.bijector.unconstrained(*cloud);
+  fit_fence(unconstrained.rowwise().minCoeff(), unconstrained.rowwise().maxCoeff());
 }
 
 void Surrogate::fit_fence(const Vector& low, const Vector& high) {
   const Vector spread = geometry_.law.ellipsoid.shape.standard_deviations();
   fence_ = {(low + high) / 2, (1.3 * (high - low)).cwiseMax(6 * spread)};
   for (const Peak& mode : modes_) {
-    const auto [centre, shape] = geometry_.warp.translate(mode.ellipsoid, mode.warp);
+    const auto [centre, shape] = geometry_.bijector.translate(mode.ellipsoid, mode.bijector);
     if (!centre.allFinite()) continue;
     fence_.reach = fence_.reach.cwiseMax((centre - fence_.centre).cwiseAbs() +
                                          6 * shape.standard_deviations());
@@ -118,34 +118,34 @@ void Surrogate::fit_fence(const Vector& low, const Vector& high) {
 void Surrogate::fit_envelope(const Matrix& cloud) {
   envelope_.clear();
   for (const Peak& mode : modes_) {
-    const Ellipsoid there = geometry_.warp.translate(mode.ellipsoid, mode.warp);
+    const Ellipsoid there = geometry_.bijector.translate(mode.ellipsoid, mode.bijector);
     if (there.centre.allFinite()) envelope_.push_back({there, 3 / double(modes_.size())});
   }
   if (plain()) return;
   // By moments, since a t law may shrink onto a spike.
   const Ellipsoid& law = geometry_.law.ellipsoid;
-  const Matrix white = law.whiten(geometry_.warp.opened(cloud));
+  const Matrix white = law.whiten(geometry_.bijector.unconstrained(cloud));
   Matrix moments = gram(white) / double(white.cols());
   if (!moments.allFinite()) return;
   moments.diagonal().array() += 0.2 + 1e-12 * moments.trace();
   envelope_.push_back({law.colour({Vector::Zero(white.rows()), Shape::of_covariance(moments)})});
 }
 
-void Surrogate::warp_edges(const Epoch& epoch) {
+void Surrogate::transform_edges(const Epoch& epoch) {
   const auto cloud = geometry_.cloud(epoch);
   if (!cloud) return;
   geometry_.discover_edges(*cloud, epoch);
-  geometry_.choose_warp(*cloud, false);
+  geometry_.choose_bijector(*cloud, false);
 }
 
 Matrix Surrogate::straightened(const Matrix& cloud) const {
-  Matrix points = geometry_.warp.opened(cloud);
+  Matrix points = geometry_.bijector.unconstrained(cloud);
   for (const Bend& bend : *bends_.layers) straighten(bend, points);
   return points;
 }
 
 void Surrogate::fit_bends(const Matrix& cloud, const Trial& trial, bool refine) {
-  Matrix points = geometry_.warp.opened(cloud);
+  Matrix points = geometry_.bijector.unconstrained(cloud);
   const Ellipsoid& plain = geometry_.law.ellipsoid;
   const double degrees = std::max(8.0, geometry_.law.degrees);
   double highest = trial.score(plain.whiten(points), degrees) - plain.shape.log_determinant();

@@ -15,7 +15,7 @@ namespace hastings {
 /// walk, which relies on no transformation. All chains make the same move, so a vectorised target
 /// is called once a step. If the surrogate has bends or parts, a tenth of the jumps ignore them.
 ///
-/// If the target has a gradient, a Hamiltonian glide competes with those moves during warm-up,
+/// If the target has a gradient, an HMC step competes with those moves during warm-up,
 /// and takes over if it gives more for its counted cost.
 class Automatic : public Kernel {
  public:
@@ -25,12 +25,12 @@ class Automatic : public Kernel {
         walk_(OnSurrogate<CrankNicolson>(), {}, block),
         creep_(walk_),
         plain_(RandomWalk(Shape::isotropic(1, 1)), {}, block),
-        glide_(Hamiltonian({Shape::isotropic(1, 1)}), {}, block) {}
+        hmc_(Hamiltonian({Shape::isotropic(1, 1)}), {}, block) {}
 
   template <class Target>
   void step(Chains<>& chains, Density<Target>& density) {
     double choice = order_.uniform();
-    if ((choice -= glide_share_) < 0) return glide_.step(chains, density);
+    if ((choice -= hmc_share_) < 0) return hmc_.step(chains, density);
     if ((choice -= probabilities_[Pilot::jump]) < 0) {
       return jump_.step(chains, density, [&](auto, auto, Real log_ratio, Mask active) {
         outside_.add(only(log_ratio == -infinity, 1.0), active);
@@ -56,7 +56,7 @@ class Automatic : public Kernel {
     walk_.absorb(other.walk_);
     creep_.absorb(other.creep_);
     plain_.absorb(other.plain_);
-    glide_.absorb(other.glide_);
+    hmc_.absorb(other.hmc_);
     outside_.absorb(other.outside_);
   }
 
@@ -65,29 +65,29 @@ class Automatic : public Kernel {
     const Pilot::Rates accepted{close(jump_), close(walk_), close(creep_), close(plain_)};
     outside_.close(epoch);
     reach_.adapt(epoch);
-    glide_.adapt(epoch);
-    pilot_->adapt(epoch, {accepted, outside_.latest(), glide_.proposal.latest(),
-                          glide_.proposal.divergences()});
+    hmc_.adapt(epoch);
+    pilot_->adapt(
+        epoch, {accepted, outside_.latest(), hmc_.proposal.latest(), hmc_.proposal.divergences()});
     if (epoch.warming_up) install();
   }
 
   void describe(Plan& plan) const {
     pilot_->describe(plan.emplace_back(PlanEntry{"Automatic", jump_.block}));
     describe_inside(plan, jump_, walk_, creep_, plain_);
-    if (pilot_->tuner()) describe_inside(plan, glide_);
+    if (pilot_->tuner()) describe_inside(plan, hmc_);
   }
 
   void persist(Archive& archive) {
-    archive(jump_, reach_, walk_, creep_, plain_, glide_, pilot_, probabilities_, glide_share_,
+    archive(jump_, reach_, walk_, creep_, plain_, hmc_, pilot_, probabilities_, hmc_share_,
             reach_share_, order_, outside_);
   }
 
  private:
   void install() {
     probabilities_ = pilot_->probabilities();
-    glide_share_ = pilot_->glide_share();
+    hmc_share_ = pilot_->hmc_share();
     plain_.proposal.shape = pilot_->plain_shape();
-    if (pilot_->tuner()) glide_.proposal.install(pilot_->tuner()->stride());
+    if (pilot_->tuner()) hmc_.proposal.install(pilot_->tuner()->settings());
     if (!pilot_->uses_surrogate()) return;
     const targets::Mixture law = law_of(pilot_->surrogate());
     jump_.proposal.install(pilot_->surrogate(), law);
@@ -99,7 +99,7 @@ class Automatic : public Kernel {
     reach_share_ = surrogate.envelope().empty() ? 0 : 0.1 * probabilities_[Pilot::jump];
     if (reach_share_ == 0) return;
     probabilities_[Pilot::jump] -= reach_share_;
-    reach_.proposal.warp = surrogate.geometry().warp;
+    reach_.proposal.bijector = surrogate.geometry().bijector;
     reach_.proposal.fence = surrogate.fence();
     reach_.proposal.innermost().law = targets::Mixture(surrogate.envelope(), 3);
   }
@@ -107,10 +107,10 @@ class Automatic : public Kernel {
   Hastings<FittedIndependence> jump_, reach_;
   Hastings<OnSurrogate<CrankNicolson>> walk_, creep_;
   Hastings<RandomWalk> plain_;
-  Hastings<Hamiltonian> glide_;
+  Hastings<Hamiltonian> hmc_;
   std::shared_ptr<Pilot> pilot_;  ///< Shared by the batches, and changed only between epochs.
   Vector probabilities_;
-  double glide_share_ = 0, reach_share_ = 0;
+  double hmc_share_ = 0, reach_share_ = 0;
   ScalarRandom order_;
   Tally outside_;
 };

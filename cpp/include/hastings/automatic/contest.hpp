@@ -61,7 +61,7 @@ class Contest : public Scan<K> {
     const double odds = square(recent_.evaluations / epoch.ess / sweep_cost(epoch.draws));
     const double share = odds > 1 ? std::min(odds / (1 + odds), largest_share) : 0;
     const Needs favourite = this->kernels[0].needs();
-    const double favourite_cost = std::max({1.0, favourite.updates, favourite.leaps});
+    const double favourite_cost = std::max({1.0, favourite.updates, favourite.leapfrog_steps});
     sweep_probability_ = share / (share + (1 - share) * double(dim) / favourite_cost);
   }
 

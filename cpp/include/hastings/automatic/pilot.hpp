@@ -18,7 +18,7 @@ class Pilot {
   struct Report {
     Rates accepted;
     Total outside;  ///< The share of jumps that left the support.
-    const Logbook& glides;
+    const TrajectoryStatistics& trajectories;
     Divergences divergences;  ///< Since warm-up ended.
   };
 
@@ -29,10 +29,10 @@ class Pilot {
 
   const Surrogate& surrogate() const { return surrogate_; }
   double step() const { return step_; }
-  const std::optional<StrideTuner>& tuner() const { return tuner_; }  ///< Of glides, if any.
+  const std::optional<GradientTuner>& tuner() const { return tuner_; }  ///< Of HMC steps, if any.
   bool uses_surrogate() const { return uses_surrogate_; }
-  double glide_share() const { return glide_share_; }
-  Vector probabilities() const;  ///< Of each `Move`. Glides take the rest.
+  double hmc_share() const { return hmc_share_; }
+  Vector probabilities() const;  ///< Of each `Move`. HMC steps take the rest.
   Shape plain_shape() const;     ///< For a random walk in the user's own coordinates.
   Needs needs() const;
   void describe(PlanEntry& entry) const;
@@ -43,7 +43,7 @@ class Pilot {
   void persist(Archive& archive) {
     archive(surrogate_, isolated_modes_, several_peaks_, whole_, may_move_, restart_, improving_,
             late_neck_, log_mass_, summit_, step_, jump_share_, recent_, next_edge_search_,
-            refitted_at_, climbs_left_, tuner_, uses_surrogate_, gliding_, glide_share_,
+            refitted_at_, climbs_left_, tuner_, uses_surrogate_, hmc_leads_, hmc_share_,
             advantage_);
   }
 
@@ -65,9 +65,9 @@ class Pilot {
   double step_, jump_share_ = 0.5;
   Rates recent_{{{0.3, 1}, {0.3, 1}, {0.85, 1}, {}}};
   Index next_edge_search_ = 0, refitted_at_ = 0, climbs_left_ = 3;
-  std::optional<StrideTuner> tuner_;
-  bool uses_surrogate_ = true, gliding_ = false;
-  double glide_share_ = 0, advantage_ = 0;  ///< The logarithm of glides' relative efficiency.
+  std::optional<GradientTuner> tuner_;
+  bool uses_surrogate_ = true, hmc_leads_ = false;
+  double hmc_share_ = 0, advantage_ = 0;  ///< The logarithm of HMC's relative efficiency.
 };
 
 }  // namespace hastings

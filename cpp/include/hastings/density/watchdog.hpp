@@ -29,7 +29,7 @@ class Watchdog {
     void poll();
 
     Watchdog* watchdog_ = nullptr;
-    Index left_ = 1, stride_ = 1;
+    Index left_ = 1, settings_ = 1;
     double last_poll_ = 0;
   };
 

@@ -29,8 +29,8 @@ class MetricFit {
   /// 1 if the gradients are those of a Gaussian with a multiple of this metric, and otherwise more.
   double mismatch(const Metric& metric) const;
 
-  /// `present`, unless a new one is better. `leap_cost` is that of a gradient, in operations.
-  Metric choose(MetricKind kind, const std::optional<Metric>& present, double leap_cost) const;
+  /// `present`, unless a new one is better. `leapfrog_cost` is that of a gradient, in operations.
+  Metric choose(MetricKind kind, const std::optional<Metric>& present, double leapfrog_cost) const;
 
  private:
   struct Sample {

@@ -19,8 +19,8 @@ class LineSlice {
         if (any(chains.active[pack])) visit(pack, intervals_[pack]);
       }
     };
-    // Evaluates `where(pack, interval)` in the wanted lanes, until `judge` leaves none wanted.
-    const auto repeat = [&](auto&& where, auto&& judge) {
+    // Evaluates `where(pack, interval)` in the wanted lanes, until `update` leaves none wanted.
+    const auto repeat = [&](auto&& where, auto&& update) {
       for (;;) {
         bool waiting = false;
         each_pack([&](Index pack, Interval& in) {
@@ -33,7 +33,7 @@ class LineSlice {
         each_pack([&](Index pack, Interval& in) {
           const Mask inside =
               section.wanted(pack) & (section.candidate_log_density(pack) >= in.level);
-          judge(pack, in, inside, section.wanted(pack));
+          update(pack, in, inside, section.wanted(pack));
         });
       }
     };

@@ -50,7 +50,7 @@ struct Needs {
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
   bool unsettled = false;       ///< Warm-up should go on, or begin again, however well chains mix.
-  double leaps = 0;             ///< Gradients in one step, if trajectories do most of the moving.
+  double leapfrog_steps = 0;    ///< Gradients in one step, if trajectories do most of the moving.
   Index shortest_epoch = 0;     ///< Steps before there can be anything to learn.
 
   void include(const Needs& other) {
@@ -59,7 +59,7 @@ struct Needs {
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
     unsettled |= other.unsettled;
-    leaps = std::max(leaps, other.leaps);
+    leapfrog_steps = std::max(leapfrog_steps, other.leapfrog_steps);
   }
 };
 

@@ -4,11 +4,11 @@
 
 namespace hastings {
 
-/// Where a block lies and how far it spreads, before any draws. Real coordinates are surveyed.
+/// Where a block lies and how far it spreads, before any draws. Real coordinates are searched.
 /// Integers, which cannot be probed in small steps, go by the spread of the starts.
 Peak first_guess(Setup& setup, const Block& block);
 
 /// The same peak in the user's own coordinates.
-Peak unwarped(const Peak& peak);
+Peak untransformed(const Peak& peak);
 
 }  // namespace hastings

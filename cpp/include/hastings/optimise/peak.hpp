@@ -6,14 +6,14 @@ namespace hastings {
 
 /// A Gaussian approximation to the target near one point.
 struct Peak {
-  Warp warp;
-  Ellipsoid ellipsoid;  ///< In warped coordinates.
+  Bijector bijector;
+  Ellipsoid ellipsoid;  ///< In unconstrained coordinates.
   double log_mass = -infinity;
   bool summit = false;  ///< The point is a local maximum.
 
-  Vector point() const { return warp.closed(ellipsoid.centre); }
+  Vector point() const { return bijector.constrained(ellipsoid.centre); }
 
-  void persist(Archive& archive) { archive(warp, ellipsoid, log_mass, summit); }
+  void persist(Archive& archive) { archive(bijector, ellipsoid, log_mass, summit); }
 };
 
 }  // namespace hastings

@@ -16,7 +16,7 @@ class Survey {
  public:
   Survey(Setup& setup, const Block& block);
 
-  /// The heaviest comes first. All share one warp, which uses declared bounds alone.
+  /// The heaviest comes first. All share one bijector, which uses declared bounds alone.
   const std::vector<Peak>& peaks() const { return peaks_; }
 
   /// How many peaks are cut off from the heaviest by a valley that no local move would cross.

@@ -15,11 +15,11 @@ class BarkerProposal : public GradientProposal {
     make_room(section.packs());
     for (Index pack = 0; pack < section.packs(); ++pack) {
       if (none(section.wanted(pack))) continue;
-      log_.counts.array() += double(count_lanes(section.wanted(pack)));
+      statistics_.counts.array() += double(count_lanes(section.wanted(pack)));
       const Real height = depart(section, pack);
       Random& random = section.pack(pack).random;
       for (size_t i = 0; i < motion_[pack].size(); ++i) {
-        const Real step = stride_.step_size * random.normal();
+        const Real step = settings_.step_size * random.normal();
         const Mask kept = random.uniform() * (1.0 + exp(-step * force_[pack][i])) < 1.0;
         motion_[pack][i] = select(kept, step, -step);
       }
@@ -33,14 +33,14 @@ class BarkerProposal : public GradientProposal {
       const Real height = arrive(section, pack);
       const Real log_ratio = height + log_turning(pack, -1) - start_[pack];
       section.wanted(pack) = section.wanted(pack) & (log_ratio > -infinity);
-      if (!stride_.marks.empty()) log_mark(0, pack, log_ratio, section.wanted(pack));
+      if (!settings_.trial_lengths.empty()) record_trial(0, pack, log_ratio, section.wanted(pack));
       log_factors[pack] = factor_for(section, pack, log_ratio);
     }
   }
 
   void describe(PlanEntry& entry) const {
     entry.kernel = "BarkerProposal";
-    describe_stride(stride_, {}, entry);
+    describe_settings(settings_, {}, entry);
   }
 
  private:

@@ -4,7 +4,7 @@
 
 namespace hastings {
 
-/// Keeps a heavy-tailed proposal from leaping to absurd values, at which a user's function may
+/// Keeps a heavy-tailed proposal from jumping to absurd values, at which a user's function may
 /// raise. A move may not take a coordinate more than `reach` past twice its distance from the
 /// centre. The rule is the same both ways, so it keeps the balance, and a chain can still go
 /// anywhere in a few moves. With no centre, everything is allowed.

@@ -8,36 +8,39 @@ namespace hastings {
 /// The base of proposals that follow the gradient. They evaluate the target on their way, so
 /// `propose(section, log_factors)` takes a whole batch and leaves its candidates evaluated.
 ///
-/// They work in coordinates that are first warped and then whitened by the metric. There, the
+/// They work in coordinates that are first transformed and then whitened by the metric. There, the
 /// "height" is the log density with its Jacobian, and the "force" is its gradient.
 class GradientProposal {
  public:
-  explicit GradientProposal(Stride stride) : stride_(std::move(stride)), log_(stride_) {}
+  explicit GradientProposal(GradientSettings settings)
+      : settings_(std::move(settings)), statistics_(settings_) {}
 
-  const Stride& stride() const { return stride_; }
-  void install(const Stride& stride) { log_ = Logbook(stride_ = stride); }
+  const GradientSettings& settings() const { return settings_; }
+  void install(const GradientSettings& settings) {
+    statistics_ = TrajectoryStatistics(settings_ = settings);
+  }
 
-  void absorb(const GradientProposal& other) { log_.absorb(other.log_); }
+  void absorb(const GradientProposal& other) { statistics_.absorb(other.statistics_); }
 
   void close(bool warming_up) {
-    latest_ = std::exchange(log_, Logbook(stride_));
+    latest_ = std::exchange(statistics_, TrajectoryStatistics(settings_));
     overall_.add(latest_.divergences);
     if (warming_up) overall_ = {};
   }
 
-  const Logbook& latest() const { return latest_; }            ///< Over the last epoch.
-  const Divergences& divergences() const { return overall_; }  ///< Since warm-up ended.
+  const TrajectoryStatistics& latest() const { return latest_; }  ///< Over the last epoch.
+  const Divergences& divergences() const { return overall_; }     ///< Since warm-up ended.
 
-  void persist(Archive& archive) { archive(stride_, log_, latest_, overall_); }
+  void persist(Archive& archive) { archive(settings_, statistics_, latest_, overall_); }
 
  protected:
   void make_room(Index packs) {
     for (Points* points : {&position_, &origin_, &force_, &motion_})
-      points->reshape(stride_.metric.dim(), packs);
+      points->reshape(settings_.metric.dim(), packs);
     jacobian_.resize(packs);
     start_.resize(packs);
-    work_.resize(stride_.metric.dim());
-    along_.resize(stride_.metric.rank());
+    work_.resize(settings_.metric.dim());
+    along_.resize(settings_.metric.rank());
   }
 
   /// Takes up the current state, and returns its height.
@@ -45,9 +48,9 @@ class GradientProposal {
   Real depart(Section& section, Index pack) {
     const ConstCoordinates x = section.current(pack);
     std::ranges::copy(x, position_[pack].begin());
-    jacobian_[pack] = stride_.warp.open(position_[pack].data());
+    jacobian_[pack] = settings_.bijector.unconstrain(position_[pack].data());
     section.wanted(pack) = section.wanted(pack) & (jacobian_[pack] > -infinity);
-    if (stride_.low.size() > 0) std::ranges::copy(position_[pack], origin_[pack].begin());
+    if (settings_.low.size() > 0) std::ranges::copy(position_[pack], origin_[pack].begin());
     section.read_current_gradient(pack, work_);
     find_force(x, force_[pack]);
     return section.current_log_density(pack) + jacobian_[pack];
@@ -56,7 +59,7 @@ class GradientProposal {
   /// Moves the candidate on by `size` times the motion.
   template <class Section>
   void shift(Section& section, Index pack, Real size) {
-    const Metric& metric = stride_.metric;
+    const Metric& metric = settings_.metric;
     const Coordinates u = position_[pack], y = section.candidate(pack), motion = motion_[pack];
     const double* scales = metric.shape().pivots().data();
     if (metric.shape().is_diagonal() && metric.rank() == 0) {
@@ -71,7 +74,7 @@ class GradientProposal {
       }
       std::ranges::copy(u, y.begin());
     }
-    jacobian_[pack] = stride_.warp.close(y.data());
+    jacobian_[pack] = settings_.bijector.constrain(y.data());
     section.wanted(pack) = section.wanted(pack) & (abs(jacobian_[pack]) < infinity);
   }
 
@@ -90,22 +93,23 @@ class GradientProposal {
     return select(section.wanted(pack), log_ratio - rise, Real(-infinity));
   }
 
-  /// Logs what would come of stopping here. `alive` trajectories have not been abandoned.
-  void log_mark(Index mark, Index pack, Real log_ratio, Mask alive) {
+  /// Records what would come of stopping here. `alive` trajectories have not been abandoned.
+  void record_trial(Index trial, Index pack, Real log_ratio, Mask alive) {
     const Real alpha = only(alive, metropolis_rate(log_ratio));
-    log_.accepted[mark] += reduce_add(alpha);
-    for (Index i = 0; i < stride_.low.size(); ++i) {
-      const double low = stride_.low[i], high = stride_.high[i];
+    statistics_.accepted[trial] += reduce_add(alpha);
+    for (Index i = 0; i < settings_.low.size(); ++i) {
+      const double low = settings_.low[i], high = settings_.high[i];
       const Real from = clip(origin_[pack][i], Real(low), Real(high));
       const Real to = clip(position_[pack][i], Real(low), Real(high));
       const Real jump = alpha * square(to - from);
-      log_.squares(i, mark) += reduce_add(only(alive, jump));
-      log_.swings(i, mark) += reduce_add(only(alive, jump * square(to + from - (low + high))));
+      statistics_.squares(i, trial) += reduce_add(only(alive, jump));
+      statistics_.swings(i, trial) +=
+          reduce_add(only(alive, jump * square(to + from - (low + high))));
     }
   }
 
-  Stride stride_;
-  Logbook log_;
+  GradientSettings settings_;
+  TrajectoryStatistics statistics_;
   Points force_, motion_;
   std::vector<Real> start_;  ///< For each pack, what the log ratio is measured from.
 
@@ -114,8 +118,8 @@ class GradientProposal {
   /// for a derivative that does not exist.
   void find_force(ConstCoordinates x, Coordinates force) {
     const auto usable = [](Real slope) { return only(abs(slope) < 1e100, slope); };
-    const Shape& shape = stride_.metric.shape();
-    stride_.warp.open_gradient(x.data(), work_.data());
+    const Shape& shape = settings_.metric.shape();
+    settings_.bijector.unconstrain_gradient(x.data(), work_.data());
     if (shape.is_diagonal()) {
       const double* scales = shape.pivots().data();
       for (size_t i = 0; i < x.size(); ++i) force[i] = usable(scales[i] * work_[i]);
@@ -127,7 +131,7 @@ class GradientProposal {
   }
 
   void stretch(Coordinates z) {
-    const Metric& metric = stride_.metric;
+    const Metric& metric = settings_.metric;
     if (metric.rank() == 0) return;
     std::ranges::fill(along_, Real(0.0));
     add_transposed_product(metric.columns(), z, along_);
@@ -137,7 +141,7 @@ class GradientProposal {
 
   Points position_, origin_;
   std::vector<Real> jacobian_, work_, along_;
-  Logbook latest_;
+  TrajectoryStatistics latest_;
   Divergences overall_;
 };
 

@@ -6,11 +6,11 @@
 namespace hastings {
 
 /// The settings of a gradient proposal.
-struct Stride {
+struct GradientSettings {
   Metric metric;
   double step_size = 1;
   Index steps = 1;
-  Warp warp;
+  Bijector bijector;
   bool jittered = false;  ///< Each chain draws its own step size around `step_size`.
   bool matched = false;   ///< See `Hamiltonian`.
 
@@ -18,13 +18,15 @@ struct Stride {
   /// user's function may fail at absurd arguments. The way back has the same speeds.
   double speed_limit = infinity;
 
-  /// While tuning: the numbers of steps, ascending, after which trajectories are logged. Every
-  /// other trajectory goes on to the last of them.
-  std::vector<Index> marks;
-  Vector low, high;  ///< If given, squared jumps are logged too, of coordinates held within these.
+  /// While tuning: the lengths, in leapfrog steps and ascending, at which trajectories are
+  /// measured. Every other trajectory goes on to the last of them.
+  std::vector<Index> trial_lengths;
+  Vector low,
+      high;  ///< If given, squared jumps are measured too, of coordinates held within these.
 
   void persist(Archive& archive) {
-    archive(metric, step_size, steps, warp, jittered, matched, speed_limit, marks, low, high);
+    archive(metric, step_size, steps, bijector, jittered, matched, speed_limit, trial_lengths, low,
+            high);
   }
 };
 
@@ -38,21 +40,22 @@ struct Divergences {
 };
 
 /// What the trajectories of an epoch did.
-struct Logbook {
+struct TrajectoryStatistics {
   Divergences divergences;
-  double outside = 0;       ///< Trajectories that left the support.
-  Vector counts, accepted;  ///< For each mark: trajectories, and their Metropolis probabilities.
-  Matrix squares;           ///< Squared jumps times those probabilities, a column for each mark.
-  Matrix swings;  ///< Like `squares`, of the squared distance from the middle of the range.
+  double outside = 0;  ///< Trajectories that left the support.
+  Vector counts,
+      accepted;    ///< For each trial length: trajectories, and their Metropolis probabilities.
+  Matrix squares;  ///< Squared jumps times those probabilities, a column for each trial length.
+  Matrix swings;   ///< Like `squares`, of the squared distance from the middle of the range.
 
-  Logbook() = default;
-  explicit Logbook(const Stride& stride)
-      : counts(Vector::Zero(std::ssize(stride.marks))),
+  TrajectoryStatistics() = default;
+  explicit TrajectoryStatistics(const GradientSettings& settings)
+      : counts(Vector::Zero(std::ssize(settings.trial_lengths))),
         accepted(counts),
-        squares(Matrix::Zero(stride.low.size(), counts.size())),
+        squares(Matrix::Zero(settings.low.size(), counts.size())),
         swings(squares) {}
 
-  void absorb(const Logbook& other) {
+  void absorb(const TrajectoryStatistics& other) {
     divergences.add(other.divergences);
     outside += other.outside;
     counts += other.counts;
@@ -66,6 +69,7 @@ struct Logbook {
   }
 };
 
-void describe_stride(const Stride& stride, const Divergences& divergences, PlanEntry& entry);
+void describe_settings(const GradientSettings& settings, const Divergences& divergences,
+                       PlanEntry& entry);
 
 }  // namespace hastings

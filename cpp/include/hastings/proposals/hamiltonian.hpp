@@ -16,9 +16,9 @@ class Hamiltonian : public GradientProposal {
   template <class Section>
   void propose(Section& section, std::span<Real> log_factors) {
     const Index packs = section.packs();
-    const std::vector<Index>& marks = stride_.marks;
-    probing_ = !probing_ && !marks.empty();
-    const Index steps = probing_ ? marks.back() : stride_.steps;
+    const std::vector<Index>& trial_lengths = settings_.trial_lengths;
+    probing_ = !probing_ && !trial_lengths.empty();
+    const Index steps = probing_ ? trial_lengths.back() : settings_.steps;
     make_room(packs);
     flights_.resize(packs);
     Index launched = 0;
@@ -26,26 +26,26 @@ class Hamiltonian : public GradientProposal {
       launched += count_lanes(section.wanted(pack));
       if (any(section.wanted(pack))) launch(section, pack);
     }
-    log_.divergences.trajectories += double(launched);
-    log_.counts.head(std::ranges::upper_bound(marks, steps) - marks.begin()).array() +=
-        double(launched);
+    statistics_.divergences.trajectories += double(launched);
+    statistics_.counts.head(std::ranges::upper_bound(trial_lengths, steps) - trial_lengths.begin())
+        .array() += double(launched);
 
-    for (Index step = 1, mark = 0; step <= steps && section.any_wanted(); ++step) {
+    for (Index step = 1, trial = 0; step <= steps && section.any_wanted(); ++step) {
       for (Index pack = 0; pack < packs; ++pack) {
         if (none(section.wanted(pack))) continue;
-        const Mask racing = section.wanted(pack) & (flights_[pack].speed > stride_.speed_limit);
-        if (step == 1) log_.divergences.count += double(count_lanes(racing));
+        const Mask racing = section.wanted(pack) & (flights_[pack].speed > settings_.speed_limit);
+        if (step == 1) statistics_.divergences.count += double(count_lanes(racing));
         section.wanted(pack) = section.wanted(pack) ^ racing;
         shift(section, pack, flights_[pack].drift);
       }
       section.differentiate();
-      const bool marked = mark < std::ssize(marks) && marks[mark] == step;
+      const bool at_trial = trial < std::ssize(trial_lengths) && trial_lengths[trial] == step;
       for (Index pack = 0; pack < packs; ++pack) {
         if (none(section.wanted(pack))) continue;
         log_factors[pack] = land(section, pack);
-        if (marked) log_mark(mark, pack, log_factors[pack], section.wanted(pack));
+        if (at_trial) record_trial(trial, pack, log_factors[pack], section.wanted(pack));
       }
-      mark += marked;
+      trial += at_trial;
     }
     for (Index pack = 0; pack < packs; ++pack) {
       log_factors[pack] = factor_for(section, pack, log_factors[pack]);
@@ -54,8 +54,8 @@ class Hamiltonian : public GradientProposal {
 
   void describe(PlanEntry& entry) const {
     entry.kernel = "Hamiltonian";
-    entry.set("steps", double(stride_.steps));
-    describe_stride(stride_, divergences(), entry);
+    entry.set("steps", double(settings_.steps));
+    describe_settings(settings_, divergences(), entry);
   }
 
   void persist(Archive& archive) {
@@ -82,8 +82,9 @@ class Hamiltonian : public GradientProposal {
   template <class Section>
   void launch(Section& section, Index pack) {
     Random& random = section.pack(pack).random;
-    const Real size = stride_.step_size * (stride_.jittered ? jitter(random.uniform()) : Real(1.0));
-    const Real kick = stride_.matched ? tan(0.5 * size) : 0.5 * size;
+    const Real size =
+        settings_.step_size * (settings_.jittered ? jitter(random.uniform()) : Real(1.0));
+    const Real kick = settings_.matched ? tan(0.5 * size) : 0.5 * size;
     const Real height = depart(section, pack);
     const Coordinates momentum = motion_[pack], force = force_[pack];
     Real sum(0.0), speed(0.0);
@@ -93,7 +94,7 @@ class Hamiltonian : public GradientProposal {
       momentum[i] = fresh + kick * force[i];
       speed = max(speed, abs(momentum[i]));
     }
-    flights_[pack] = {kick, stride_.matched ? 2.0 * kick / (1.0 + kick * kick) : size, 0.5 * sum,
+    flights_[pack] = {kick, settings_.matched ? 2.0 * kick / (1.0 + kick * kick) : size, 0.5 * sum,
                       speed};
     start_[pack] = height - 0.5 * sum;
   }
@@ -119,8 +120,8 @@ class Hamiltonian : public GradientProposal {
       // momentum alone, and the steep rim of a support costs little height.
       const Mask fallen = (height > -infinity) & (height < start_[pack] + first_kinetic - 25.0);
       const Mask thrown = lost & fallen & !(0.5 * sum < first_kinetic + hopeless / 2);
-      log_.divergences.count += double(count_lanes(thrown));
-      log_.outside += double(count_lanes(lost ^ thrown));
+      statistics_.divergences.count += double(count_lanes(thrown));
+      statistics_.outside += double(count_lanes(lost ^ thrown));
       section.wanted(pack) = section.wanted(pack) ^ lost;
     }
     return log_ratio;
@@ -131,13 +132,13 @@ class Hamiltonian : public GradientProposal {
 };
 
 /// y = x + (h^2 / 2) S S' gradient + h S z, with z standard normal (Roberts and Tweedie, 1996).
-/// That is one leapfrog step, so the stride's `steps` must be 1.
+/// That is one leapfrog step, so `steps` must be 1.
 struct Langevin : Hamiltonian {
   using Hamiltonian::Hamiltonian;
 
   void describe(PlanEntry& entry) const {
     entry.kernel = "Langevin";
-    describe_stride(stride_, divergences(), entry);
+    describe_settings(settings_, divergences(), entry);
   }
 };
 

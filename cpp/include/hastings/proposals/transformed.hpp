@@ -6,32 +6,33 @@
 namespace hastings {
 
 /// Runs a proposal in other coordinates. The Jacobian goes into the Hastings factor, so states
-/// and log densities stay as the user defined them. `Map` is a `Warp` or like one.
-template <class Inner, class Map = Warp>
-class Warped {
+/// and log densities stay as the user defined them. `Map` is a `Bijector` or like one.
+template <class Inner, class Map = Bijector>
+class Transformed {
  public:
-  explicit Warped(Inner inner, Map warp = {}) : inner(std::move(inner)), warp(std::move(warp)) {}
+  explicit Transformed(Inner inner, Map bijector = {})
+      : inner(std::move(inner)), bijector(std::move(bijector)) {}
 
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
-    if (warp.empty()) return fenced(x, y, pack);
-    opened_.assign(x.begin(), x.end());
-    const Real at_x = warp.open(opened_.data());
-    const Real log_factor = fenced(opened_, y, pack);
-    return log_factor + warp.close(y.data()) - at_x;
+    if (bijector.empty()) return fenced(x, y, pack);
+    unconstrained_.assign(x.begin(), x.end());
+    const Real at_x = bijector.unconstrain(unconstrained_.data());
+    const Real log_factor = fenced(unconstrained_, y, pack);
+    return log_factor + bijector.constrain(y.data()) - at_x;
   }
 
   void describe(PlanEntry& entry) const {
     describe_proposal(inner, entry);
-    warp.describe(entry);
+    bijector.describe(entry);
   }
 
   Inner inner;
-  Map warp;
+  Map bijector;
   Fence fence;  ///< In the new coordinates.
 
   void persist(Archive& archive) {
     archive.state_of(inner);
-    archive(warp, fence);
+    archive(bijector, fence);
   }
 
  private:
@@ -40,7 +41,7 @@ class Warped {
     return select(fence.allows(x, ConstCoordinates(y), pack.active), log_factor, Real(-infinity));
   }
 
-  std::vector<Real> opened_;
+  std::vector<Real> unconstrained_;
 };
 
 }  // namespace hastings

@@ -19,7 +19,7 @@ inline Index default_chains(Evaluation evaluation) {
 /// Chains in batches that advance independently, each with its own copy of the target and of the
 /// kernel. How they are grouped never depends on the number of threads, so no result does.
 template <class Target, class K>
-class Batches final : public Ensemble {
+class Batches final : public ChainSet {
  public:
   Batches(Target target, K kernel,
           Evaluation evaluation = LaneTarget<Target> ? Evaluation::lanes : Evaluation::points)

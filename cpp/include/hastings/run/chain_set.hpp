@@ -17,9 +17,9 @@ enum class Evaluation {
 };
 
 /// All the chains of a run, as the driver sees them: without their target, kernel or lanes.
-class Ensemble {
+class ChainSet {
  public:
-  virtual ~Ensemble() = default;
+  virtual ~ChainSet() = default;
 
   virtual Evaluation evaluation() const = 0;
   virtual Index default_chains() const = 0;

@@ -4,9 +4,9 @@
 
 namespace hastings {
 
-/// The evaluations that searches have made since the last snapshot. A search for peaks can take
+/// The evaluations that searches have made since the last snapshot. A search for modes can take
 /// hours on a slow target and has no state to save, so it is resumed by being answered from here.
-class Journal {
+class EvaluationCache {
  public:
   struct Entry {
     size_t key;

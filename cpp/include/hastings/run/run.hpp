@@ -20,7 +20,7 @@ class Run {
   using Observer = std::function<void(const Progress&)>;
 
   /// `init` has one column, which is dispersed, or, if not `dispersed`, one for each chain.
-  Run(std::unique_ptr<Ensemble> ensemble, Space space, Matrix init, bool dispersed,
+  Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dispersed,
       Options options);
 
   bool finished() const { return phase_ == Phase::finished; }
@@ -70,7 +70,7 @@ class Run {
 
   /// Judges whatever the caller will derive from the draws. If the run `may_go_on`, it is asked
   /// only once they pass, and only the shortfall is read.
-  std::function<Opinion(const Result& draws, Criteria, bool may_go_on)> second_opinion;
+  std::function<DerivedDiagnosis(const Result& draws, Criteria, bool may_go_on)> diagnose_derived;
 
  private:
   enum class Phase { created, warmup, sampling, finished };
@@ -121,10 +121,10 @@ class Run {
   Result recorded() const;
   /// Adds what is wrong with the coordinates that are not held, and which of them are constant.
   void examine_digests(std::vector<Finding>& findings) const;
-  Review examine_draws(Judge& judge, bool stop_at_a_failure) const;
+  Review examine_draws(StoppingRule& rule, bool stop_at_a_failure) const;
   void review();
   bool never_moved(const std::vector<Finding>& findings) const;
-  std::optional<Index> find_distant_mass();
+  std::optional<Index> check_tails();
   Review final_review() const;
   std::vector<std::string> problems_with_draws(const Review& review) const;
 
@@ -133,16 +133,16 @@ class Run {
   void take_snapshot();
   void recover();
 
-  std::unique_ptr<Ensemble> ensemble_;
+  std::unique_ptr<ChainSet> chain_set_;
   std::shared_ptr<const Space> space_;
   Options options_;
   bool dispersed_;
   Index chains_;
 
-  Prober prober_;
+  Evaluator evaluator_;
   Recorder recorder_;
   std::optional<Recorder> inherited_;
-  Judge judge_;
+  StoppingRule stopping_rule_;
   Review review_;
   Needs needs_;
   Phase phase_ = Phase::created;
@@ -150,7 +150,7 @@ class Run {
         late_adaptations_ = 0, restarted_at_ = 0, extended_at_ = 0, least_storage_ = 0;
   double expected_steps_ = 0, seconds_per_step_ = 0;
   bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
-  std::optional<Index> distant_mass_;
+  std::optional<Index> improper_tail_;
   std::vector<std::pair<Index, Plan>> history_;
 
   /// Its draws are always the first of the recorder's, so a run that has one beyond its start

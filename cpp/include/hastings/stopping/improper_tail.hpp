@@ -7,7 +7,7 @@
 namespace hastings {
 
 /// Where the chains have been.
-struct Outlook {
+struct Visited {
   Vector origin;                         ///< The state of the highest chain.
   double height;                         ///< Its log density.
   std::function<Bound(Index)> range_of;  ///< The draws of a coordinate.
@@ -17,7 +17,7 @@ struct Outlook {
 /// likelihood has a floor and the prior is flat. This looks outwards from the highest chain, for
 /// as long as the density is not negligible, and returns a coordinate along which it finds more
 /// mass than the draws cover. It evaluates up to `at_once` points together.
-std::optional<Index> mass_beyond(const Outlook& outlook, const Space& space,
-                                 const Evaluate& evaluate, Index at_once);
+std::optional<Index> find_improper_tail(const Visited& visited, const Space& space,
+                                        const Evaluate& evaluate, Index at_once);
 
 }  // namespace hastings

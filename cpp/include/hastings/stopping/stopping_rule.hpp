@@ -36,15 +36,15 @@ Finding examine(const Digest& digest, const Space& space, Index coordinate, Crit
 /// Judges a function of the state, which may well be constant. `number` stands for its coordinate.
 Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities);
 
-/// A second opinion on draws, from someone who knows what will be derived from them.
-struct Opinion {
+/// What the same checks show of quantities that the caller derives from the draws.
+struct DerivedDiagnosis {
   double shortfall = 0;
   std::vector<std::string> problems;
 };
 
 /// Reviews growing draws. Until they pass, it looks first at the quantities that failed last
 /// time and then at the rest in stages, so a review that fails costs little however many there are.
-class Judge {
+class StoppingRule {
  public:
   /// At most `most_draws` evenly spaced draws are used, of at most `most_columns` columns.
   struct Effort {

@@ -34,7 +34,7 @@ struct Bend {
 
   /// Both directions work in place, and return log |du/dz| up to a constant.
   template <class T>
-  T open(T* u) const {
+  T unconstrain(T* u) const {
     using std::exp, std::sqrt;
     for (Index i = 0; i < centre.size(); ++i) u[i] -= centre[i];
     multiply(whitening, u);
@@ -45,7 +45,7 @@ struct Bend {
   }
 
   template <class T>
-  T close(T* z) const {
+  T constrain(T* z) const {
     using std::exp, std::sqrt;
     z[driver] *= sqrt(1.0 + square(z[driver] / knee));
     const T log_jacobian =
@@ -103,17 +103,17 @@ struct Bends {
   }
 
   template <class T>
-  T open(T* u) const {
+  T unconstrain(T* u) const {
     T log_jacobian(0.0);
-    for (const Bend& bend : *layers) log_jacobian += bend.open(u);
+    for (const Bend& bend : *layers) log_jacobian += bend.unconstrain(u);
     return log_jacobian;
   }
 
   template <class T>
-  T close(T* z) const {
+  T constrain(T* z) const {
     T log_jacobian(0.0);
     for (auto bend = layers->rbegin(); bend != layers->rend(); ++bend)
-      log_jacobian += bend->close(z);
+      log_jacobian += bend->constrain(z);
     return log_jacobian;
   }
 

@@ -4,62 +4,62 @@
 
 namespace hastings {
 
-/// Maps bounded coordinates onto the whole line: by a logarithm if there is one edge, and by a
+/// Maps bounded coordinates onto the whole line: by a logarithm if there is one bound, and by a
 /// logit if there are two. `T` is `double` for one point and `Real` for a pack.
-struct Warp {
-  std::vector<Bound> edges;
+struct Bijector {
+  std::vector<Bound> bounds;
 
-  /// log |dx/du| at x, or -inf on an edge.
+  /// log |dx/du| at x, or -inf on a bound.
   template <class T>
-  static T log_slope(const Bound& edge, T x) {
+  static T log_slope(const Bound& bound, T x) {
     using std::log;
-    if (edge.high == infinity) return log(x - edge.low);
-    if (edge.low == -infinity) return log(edge.high - x);
-    return log((x - edge.low) * ((edge.high - x) / (edge.high - edge.low)));
+    if (bound.high == infinity) return log(x - bound.low);
+    if (bound.low == -infinity) return log(bound.high - x);
+    return log((x - bound.low) * ((bound.high - x) / (bound.high - bound.low)));
   }
 
   template <class T>
-  static T open(const Bound& edge, T x) {
+  static T unconstrain(const Bound& bound, T x) {
     using std::log;
-    if (edge.high == infinity) return log(x - edge.low);
-    if (edge.low == -infinity) return -log(edge.high - x);
-    return log((x - edge.low) / (edge.high - x));
+    if (bound.high == infinity) return log(x - bound.low);
+    if (bound.low == -infinity) return -log(bound.high - x);
+    return log((x - bound.low) / (bound.high - x));
   }
 
   template <class T>
-  static T close(const Bound& edge, T u) {
+  static T constrain(const Bound& bound, T u) {
     using std::abs, std::exp;
-    if (edge.high == infinity) return edge.low + exp(u);
-    if (edge.low == -infinity) return edge.high - exp(-u);
-    const T gap = (edge.high - edge.low) / (1.0 + exp(abs(u)));  // To the nearer edge.
-    return select(u < 0.0, T(edge.low + gap), T(edge.high - gap));
+    if (bound.high == infinity) return bound.low + exp(u);
+    if (bound.low == -infinity) return bound.high - exp(-u);
+    const T gap = (bound.high - bound.low) / (1.0 + exp(abs(u)));  // To the nearer edge.
+    return select(u < 0.0, T(bound.low + gap), T(bound.high - gap));
   }
 
   template <class T>
   T log_jacobian(const T* x) const {
     T sum(0.0);
-    for (const Bound& edge : edges) sum += log_slope(edge, x[edge.index]);
+    for (const Bound& bound : bounds) sum += log_slope(bound, x[bound.index]);
     return sum;
   }
 
   /// Both directions work in place, and return log |dx/du|.
   template <class T>
-  T open(T* x) const {
+  T unconstrain(T* x) const {
     const T at_x = log_jacobian(x);
-    for (const Bound& edge : edges) x[edge.index] = open(edge, x[edge.index]);
+    for (const Bound& bound : bounds) x[bound.index] = unconstrain(bound, x[bound.index]);
     return at_x;
   }
 
   template <class T>
-  T close(T* u) const {
-    for (const Bound& edge : edges) u[edge.index] = close(edge, u[edge.index]);
+  T constrain(T* u) const {
+    for (const Bound& bound : bounds) u[bound.index] = constrain(bound, u[bound.index]);
     return log_jacobian(u);
   }
 
-  /// Turns the gradient of a log density at x into that of the warped one, Jacobian included.
+  /// Turns the gradient of a log density at x into that of the transformed one, Jacobian included.
   template <class T>
-  void open_gradient(const T* x, T* gradient) const {
-    for (const auto& [i, low, high] : edges) {
+  void unconstrain_gradient(const T* x, T* gradient) const {
+    for (const auto& [i, low, high] : bounds) {
       if (high == infinity) {
         gradient[i] = gradient[i] * (x[i] - low) + 1.0;
       } else if (low == -infinity) {
@@ -71,27 +71,27 @@ struct Warp {
     }
   }
 
-  bool empty() const { return edges.empty(); }
+  bool empty() const { return bounds.empty(); }
 
   void describe(PlanEntry& entry) const {
-    if (!empty()) entry.set("transformed", double(edges.size()));
+    if (!empty()) entry.set("transformed", double(bounds.size()));
   }
 
-  Matrix opened(Matrix points) const;
+  Matrix unconstrained(Matrix points) const;
 
-  Matrix closed(Matrix points) const;
+  Matrix constrained(Matrix points) const;
 
   /// dx/du for each coordinate, at x.
   Vector slopes(const Vector& x) const;
 
   /// To first order, the ellipsoid that `other` calls `theirs`. Its centre must be inside.
-  Ellipsoid translate(const Ellipsoid& theirs, const Warp& other) const;
+  Ellipsoid translate(const Ellipsoid& theirs, const Bijector& other) const;
 
-  void persist(Archive& archive) { archive(edges); }
+  void persist(Archive& archive) { archive(bounds); }
 };
 
 /// The declared bounds of a block that are worth a transformation at these points, one in each
 /// column. One that a point touches has no finite image; a very distant one would cost precision.
-Warp usable_warp(const Space& space, const Block& block, const Matrix& points);
+Bijector usable_bijector(const Space& space, const Block& block, const Matrix& points);
 
 }  // namespace hastings

@@ -179,7 +179,7 @@ class Directional : public Kernel {
 
   void start(Setup& setup) {
     geometry_ = std::make_shared<Geometry>(setup.space, lines_.block,
-                                           unwarped(first_guess(setup, lines_.block)));
+                                           untransformed(first_guess(setup, lines_.block)));
     order_ = ScalarRandom(setup.random());
     settle();
     move_.start(lines_.block, axes_.dim());
@@ -196,7 +196,7 @@ class Directional : public Kernel {
     walk_.adapt(epoch);
     const auto cloud = adapting ? geometry_->cloud(epoch) : std::nullopt;
     if (!cloud) return;
-    geometry_->refit(*cloud, Rewarp::never);
+    geometry_->refit(*cloud, Retransform::never);
     if (epoch.warming_up) return settle();
     axes_ = guarded_shape(axes_, geometry_->law.ellipsoid.shape, walk_.proposal.shape, epoch.gain);
   }

@@ -8,10 +8,10 @@
 namespace hastings {
 
 /// `freely` may also take the logarithm of a coordinate that has stayed well above zero. Like a
-/// discovered edge, that is a guess, so the kernel must also make moves that are not warped.
-enum class Rewarp { never, within_bounds, freely };
+/// discovered edge, that is a guess, so the kernel must also make moves that are not transformed.
+enum class Retransform { never, within_bounds, freely };
 
-/// The warp of a block and a t law in its coordinates, refitted to pooled draws.
+/// The bijector of a block and a t law in its coordinates, refitted to pooled draws.
 class Geometry {
  public:
   Geometry(const Space& space, const Block& block, const Peak& peak);
@@ -22,16 +22,18 @@ class Geometry {
   std::optional<Matrix> cloud(const Epoch& epoch) const;
 
   /// Looks for edges of the support that the draws come close to but nobody declared, and lets
-  /// the warp use them. The block must be the whole state.
+  /// the bijector use them. The block must be the whole state.
   void discover_edges(const Matrix& cloud, const Epoch& epoch);
 
-  void refit(const Matrix& cloud, Rewarp rewarp);
-  void choose_warp(const Matrix& points, bool guess_signs);
+  void refit(const Matrix& cloud, Retransform retransform);
+  void choose_bijector(const Matrix& points, bool guess_signs);
 
   Geometry() = default;  ///< To be read into.
-  void persist(Archive& archive) { archive(warp, law, block_, own_space_.dim, own_space_.bounds); }
+  void persist(Archive& archive) {
+    archive(bijector, law, block_, own_space_.dim, own_space_.bounds);
+  }
 
-  Warp warp;
+  Bijector bijector;
   StudentFit law;
 
  private:

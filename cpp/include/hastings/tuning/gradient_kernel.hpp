@@ -25,9 +25,9 @@ class GradientKernel : public Kernel {
   Needs needs() const { return tuner_->needs(); }
 
   void start(Setup& setup) {
-    tuner_ =
-        std::make_shared<StrideTuner>(StrideTuner::from_survey(setup, kernel_.block, options_));
-    kernel_.proposal.install(tuner_->stride());
+    tuner_ = std::make_shared<GradientTuner>(
+        GradientTuner::from_mode_search(setup, kernel_.block, options_));
+    kernel_.proposal.install(tuner_->settings());
   }
 
   void absorb(const GradientKernel& other) { kernel_.absorb(other.kernel_); }
@@ -35,8 +35,8 @@ class GradientKernel : public Kernel {
   void adapt(const Epoch& epoch) {
     P& proposal = kernel_.proposal;
     kernel_.adapt(epoch);
-    tuner_->adapt(epoch, proposal.latest(), proposal.divergences(), proposal.stride().warp);
-    proposal.install(tuner_->stride());
+    tuner_->adapt(epoch, proposal.latest(), proposal.divergences(), proposal.settings().bijector);
+    proposal.install(tuner_->settings());
   }
 
   void describe(Plan& plan) const { kernel_.describe(plan); }
@@ -46,7 +46,8 @@ class GradientKernel : public Kernel {
  private:
   Hastings<P, Acceptance> kernel_;
   StrideOptions options_;
-  std::shared_ptr<StrideTuner> tuner_;  ///< Shared by the batches, and changed only between epochs.
+  std::shared_ptr<GradientTuner>
+      tuner_;  ///< Shared by the batches, and changed only between epochs.
 };
 
 }  // namespace hastings

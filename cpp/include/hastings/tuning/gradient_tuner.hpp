@@ -25,16 +25,17 @@ inline constexpr double draw_cost = 300;
 ///
 /// The step size aims at an acceptance rate, which is raised if trajectories diverge. The number
 /// of steps is the one that gives the slowest coordinates the most effective draws for the counted
-/// cost, judged from the squared jumps logged along the way.
-class StrideTuner {
+/// cost, judged from the squared jumps measured along the way.
+class GradientTuner {
  public:
   /// `peak` is a first guess at the target's shape. It is not used if the metric is fixed.
-  StrideTuner(const Setup& setup, const Block& block, StrideOptions options, const Peak& peak);
+  GradientTuner(const Setup& setup, const Block& block, StrideOptions options, const Peak& peak);
 
-  /// Surveys the target if the metric is to be learned.
-  static StrideTuner from_survey(Setup& setup, const Block& block, const StrideOptions& options);
+  /// Searches for the target's modes if the metric is to be learned.
+  static GradientTuner from_mode_search(Setup& setup, const Block& block,
+                                        const StrideOptions& options);
 
-  const Stride& stride() const { return stride_; }
+  const GradientSettings& settings() const { return settings_; }
   Needs needs() const;
 
   /// Effective draws for each arithmetic operation, as last estimated, or 0.
@@ -43,27 +44,27 @@ class StrideTuner {
   double step_cost(Index steps) const;
   bool diverged_lately() const { return calm_epochs_ < 2; }
 
-  /// `divergences` are those since warm-up ended. `warp` is the one to go on in.
-  void adapt(const Epoch& epoch, const Logbook& log, const Divergences& divergences,
-             const Warp& warp);
+  /// `divergences` are those since warm-up ended. `bijector` is the one to go on in.
+  void adapt(const Epoch& epoch, const TrajectoryStatistics& statistics,
+             const Divergences& divergences, const Bijector& bijector);
 
-  StrideTuner() = default;  ///< To be read into.
+  GradientTuner() = default;  ///< To be read into.
   void persist(Archive& archive) {
-    archive(options_, block_, stride_, value_cost_, leap_cost_, efficiency_, epochs_, calm_epochs_,
-            caution_, retunes_, settled_, alarmed_);
+    archive(options_, block_, settings_, value_cost_, leapfrog_cost_, efficiency_, epochs_,
+            calm_epochs_, caution_, retunes_, settled_, alarmed_);
   }
 
  private:
   double goal() const;  ///< The acceptance rate to aim for.
-  Index best_mark(const Logbook& log, const Matrix& cloud);
-  void tune_step(const Logbook& log, Index mark);
-  void refit(const Epoch& epoch, const Matrix& states, const Warp& warp);
-  void set_marks(bool learning);
+  Index best_trial(const TrajectoryStatistics& statistics, const Matrix& cloud);
+  void tune_step(const TrajectoryStatistics& statistics, Index trial);
+  void refit(const Epoch& epoch, const Matrix& states, const Bijector& bijector);
+  void set_trial_lengths(bool learning);
 
   StrideOptions options_;
   Block block_;
-  Stride stride_;
-  double value_cost_, leap_cost_, efficiency_ = 0;
+  GradientSettings settings_;
+  double value_cost_, leapfrog_cost_, efficiency_ = 0;
   Index epochs_ = 0, calm_epochs_ = 2, caution_ = 0, retunes_ = 0;
   bool settled_ = false, alarmed_ = false;
 };

@@ -10,18 +10,18 @@ namespace hastings {
 
 /// A proposal built on a mixture `law`, run in the coordinates of a surrogate.
 template <class Inner>
-struct OnSurrogate : Warped<Warped<Inner, Bends>> {
+struct OnSurrogate : Transformed<Transformed<Inner, Bends>> {
   /// The default law only stands in until one is installed.
   explicit OnSurrogate(targets::Mixture law = targets::Mixture({Component{
                            {Vector::Zero(1), Shape::isotropic(1, 1)}}}))
-      : Warped<Warped<Inner, Bends>>(Warped<Inner, Bends>(Inner{std::move(law)})) {}
+      : Transformed<Transformed<Inner, Bends>>(Transformed<Inner, Bends>(Inner{std::move(law)})) {}
 
   Inner& innermost() { return this->inner.inner; }
 
   void install(const Surrogate& surrogate, const targets::Mixture& law) {
-    this->warp = surrogate.geometry().warp;
+    this->bijector = surrogate.geometry().bijector;
     this->fence = surrogate.fence();
-    this->inner.warp = surrogate.bends();
+    this->inner.bijector = surrogate.bends();
     innermost().law = law;
   }
 };

@@ -1,5 +1,5 @@
-// Three ways to tune a random walk. Each starts from a survey, unless told to start from the
-// proposal as it is given.
+// Three ways to tune a random walk. Each starts from a search for modes, unless told to start from
+// the proposal as it is given.
 #pragma once
 #include "hastings/optimise/first_guess.hpp"
 #include "hastings/proposals/random_walk.hpp"
@@ -10,14 +10,14 @@
 
 namespace hastings {
 
-using WarpedWalk = Warped<RandomWalk>;
+using WarpedWalk = Transformed<RandomWalk>;
 
-enum class Begin { from_survey, as_given };
+enum class Begin { from_mode_search, as_given };
 
 inline Peak begin_walk(WarpedWalk& walk, const Block& block, Setup& setup, Begin begin) {
   if (begin == Begin::as_given) {
     const Matrix start = setup.starts(setup.space.listed(block), 0);
-    return {walk.warp, {walk.warp.opened(start), walk.inner.shape}};
+    return {walk.bijector, {walk.bijector.unconstrained(start), walk.inner.shape}};
   }
   const Peak peak = first_guess(setup, block);
   const Block all = setup.space.listed(block);
@@ -25,7 +25,7 @@ inline Peak begin_walk(WarpedWalk& walk, const Block& block, Setup& setup, Begin
     if (setup.space.is_integer(all[k])) walk.inner.integers.push_back(k);
   }
   walk.inner.dither = 1 + 0.3 / double(all.size());
-  walk.warp = peak.warp;
+  walk.bijector = peak.bijector;
   walk.inner.shape = peak.ellipsoid.shape;
   walk.inner.scale = optimal_scale(walk.inner.shape.dim());
   return peak;
@@ -34,7 +34,7 @@ inline Peak begin_walk(WarpedWalk& walk, const Block& block, Setup& setup, Begin
 /// Tunes the overall scale to the optimal acceptance rate, and leaves the shape alone.
 class TuneScale : public Rule {
  public:
-  explicit TuneScale(Begin begin = Begin::from_survey) : begin_(begin) {}
+  explicit TuneScale(Begin begin = Begin::from_mode_search) : begin_(begin) {}
 
   double warmup_ess(const WarpedWalk&) const { return 0; }
   void start(WarpedWalk& walk, const Block& block, Setup& setup) {
@@ -77,7 +77,7 @@ class AdaptiveMetropolis : public TuneScale {
     TuneScale::adapt(walk, epoch);
     const auto cloud = geometry_->cloud(epoch);
     if (!cloud) return;
-    geometry_->refit(*cloud, epoch.warming_up ? Rewarp::within_bounds : Rewarp::never);
+    geometry_->refit(*cloud, epoch.warming_up ? Retransform::within_bounds : Retransform::never);
     Shape& shape = walk.inner.shape;
     const Shape& fitted = geometry_->law.ellipsoid.shape;
     if (!epoch.warming_up) {
@@ -90,7 +90,7 @@ class AdaptiveMetropolis : public TuneScale {
         (fitted.log_determinant() - shape.log_determinant()) / double(shape.dim());
     walk.inner.scale =
         std::abs(growth) > 0.5 ? optimal_scale(shape.dim()) : walk.inner.scale / std::exp(growth);
-    walk.warp = geometry_->warp;
+    walk.bijector = geometry_->bijector;
     shape = fitted;
   }
 
@@ -109,7 +109,7 @@ class AdaptiveMetropolis : public TuneScale {
 /// epochs. After warm-up the updates accumulate aside, and are applied between epochs.
 class RobustAdaptiveMetropolis : public Rule {
  public:
-  explicit RobustAdaptiveMetropolis(Begin begin = Begin::from_survey, double rate = 0.234)
+  explicit RobustAdaptiveMetropolis(Begin begin = Begin::from_mode_search, double rate = 0.234)
       : begin_(begin), rate_(rate) {}
 
   double warmup_ess(const WarpedWalk& walk) const { return 30 * double(walk.inner.shape.dim()); }
@@ -127,9 +127,9 @@ class RobustAdaptiveMetropolis : public Rule {
     for_each_lane(active, [&](Index lane) {
       read_lane(x, lane, ends.col(0).data());
       read_lane(y, lane, ends.col(1).data());
-      const Matrix opened = walk.warp.opened(ends);
+      const Matrix unconstrained = walk.bijector.unconstrained(ends);
       const double gain = std::min(1.0, double(x.size()) * std::pow(++updates_, -2.0 / 3));
-      shapes_[0] = robust_update(shapes_[0], opened.col(1) - opened.col(0),
+      shapes_[0] = robust_update(shapes_[0], unconstrained.col(1) - unconstrained.col(0),
                                  gain * (lane_of(alpha, lane) - rate_));
     });
     if (!anchor_) walk.inner.shape = shapes_[0];

@@ -6,13 +6,13 @@
 
 namespace hastings {
 
-/// A law that imitates the target. It is a t law in warped coordinates; bends and a mixture join
-/// it where they predict each chain's newest draws better from its older ones.
+/// A law that imitates the target. It is a t law in unconstrained coordinates; bends and a mixture
+/// join it where they predict each chain's newest draws better from its older ones.
 class Surrogate {
  public:
   struct Effort {
     bool refine = false;  ///< Try more bends and components, which cost time at every step.
-    Rewarp rewarp = Rewarp::within_bounds;
+    Retransform retransform = Retransform::within_bounds;
     bool find_edges = false;  ///< See `Geometry::discover_edges`.
   };
 
@@ -27,18 +27,18 @@ class Surrogate {
   bool has_parts() const { return !parts_.empty(); }
   bool plain() const { return bends_.empty() && parts_.empty(); }
 
-  /// The mixture, in the coordinates that the warp and then the bends lead to.
+  /// The mixture, in the coordinates that the bijector and then the bends lead to.
   std::vector<Component> components() const;
   double degrees() const;
 
-  /// Wide laws in warped coordinates, with no bends. They reach what the fit has cut off, and
-  /// modes that the chains have lately missed. Empty if the fit is one t law, for one peak.
+  /// Wide laws in unconstrained coordinates, with no bends. They reach what the fit has cut off,
+  /// and modes that the chains have lately missed. Empty if the fit is one t law, for one peak.
   const std::vector<Component>& envelope() const { return envelope_; }
 
   void refit(const Epoch& epoch, Effort effort);
 
-  /// Finds undeclared edges and warps them away, without fitting the law.
-  void warp_edges(const Epoch& epoch);
+  /// Finds undeclared edges and transforms them away, without fitting the law.
+  void transform_edges(const Epoch& epoch);
 
   Surrogate() = default;  ///< To be read into.
   void persist(Archive& archive) {

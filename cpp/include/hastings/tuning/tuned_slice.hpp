@@ -14,7 +14,7 @@ class TunedSlice : public Slice {
 
   void start(Setup& setup) {
     const bool may_move = std::exchange(setup.may_move, false);
-    width = 3 * unwarped(first_guess(setup, {coordinate_})).ellipsoid.shape.pivots()[0];
+    width = 3 * untransformed(first_guess(setup, {coordinate_})).ellipsoid.shape.pivots()[0];
     setup.may_move = may_move;
   }
 
