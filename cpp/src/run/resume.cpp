@@ -1,14 +1,11 @@
 // Snapshots of a run, and the ways of going on from one.
-#include "hastings/base/parallel.hpp"
 #include "hastings/run/run.hpp"
 
 namespace hastings {
 
 void Run::persist(Archive& archive) {
-  archive(options_.ess, options_.draws, options_.warmup, evaluator_, recorder_, stopping_rule_,
-          review_.shortfall, review_.ess, needs_, phase_, steps_, phase_start_, epoch_end_,
-          reviewed_at_, budget_, late_adaptations_, restarted_at_, extended_at_, least_storage_,
-          expected_steps_, one_start_, over_budget_, improper_tail_, history_);
+  archive(schedule_, evaluator_, recorder_, stopping_rule_, review_.shortfall, review_.ess,
+          one_start_, improper_tail_, history_);
   chain_set_->persist(archive);
   if (companion) companion(archive);
 }
@@ -17,16 +14,16 @@ void Run::take_snapshot() {
   const Stopwatch watch;
   Archive archive;
   persist(archive);
-  snapshot_ = std::make_shared<const Snapshot>(
+  snapshots_.latest = std::make_shared<const Snapshot>(
       Snapshot{archive.take(), chain_set_->positions(), recorder_.last_step()});
   evaluator_.cache.forget_the_past();
-  snapshot_is_current_ = keeps_snapshots_ = true;
-  snapshot_seconds_ = watch.seconds();
+  snapshots_.is_current = snapshots_.at_each_epoch = true;
+  snapshots_.seconds = watch.seconds();
 }
 
 std::shared_ptr<const Snapshot> Run::snapshot() {
-  if (at_rest_ && !snapshot_is_current_) take_snapshot();
-  return snapshot_;
+  if (at_rest_ && !snapshots_.is_current) take_snapshot();
+  return snapshots_.latest;
 }
 
 std::string Run::journal() {
@@ -58,14 +55,13 @@ Witnesses Run::witnesses() const {
 
 void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view journal, Draws draws,
                   Index last_step) {
-  reached_ = last_step;
+  snapshots_.reached = last_step;
   at_rest_ = false;
   review_ = {};
   chain_set_->place(snapshot->state.empty() ? Matrix(space_->dim, 0) : snapshot->positions);
   evaluator_.rewind();
   if (snapshot->state.empty()) {
-    steps_ = phase_start_ = epoch_end_ = restarted_at_ = late_adaptations_ = 0;
-    phase_ = Phase::created;
+    schedule_.rewind();
     recorder_ = fresh_recorder(options_.keep);
     stopping_rule_ = {};
     history_.clear();
@@ -74,23 +70,22 @@ void Run::restore(std::shared_ptr<const Snapshot> snapshot, std::string_view jou
     recorder_.draws = std::move(draws);
     persist(archive);
     if (!archive.exhausted()) throw std::invalid_argument("The saved state is of a larger kernel.");
-    keeps_snapshots_ = true;
+    snapshots_.at_each_epoch = true;
   }
   if (!journal.empty()) Archive{journal}(evaluator_.cache);
-  snapshot_ = std::move(snapshot);
-  at_rest_ = snapshot_is_current_ = true;
+  snapshots_.latest = std::move(snapshot);
+  at_rest_ = snapshots_.is_current = true;
 }
 
 void Run::recover() {
-  if (!at_rest_) restore(snapshot_, journal(), recorder_.draws, recorder_.last_step());
+  if (!at_rest_) restore(snapshots_.latest, journal(), recorder_.draws, recorder_.last_step());
 }
 
 void Run::extend(std::optional<Index> draws, double ess) {
   recover();
-  options_.draws = draws;
-  options_.ess = ess;
-  if (phase_ == Phase::created) return;
-  warming_up() ? read_needs() : sample_further();
+  schedule_.set_goal(draws, ess);
+  if (!schedule_.started()) return;
+  schedule_.warming_up() ? schedule_.note_needs(chain_set_->needs()) : resume_sampling();
   take_snapshot();
 }
 

@@ -1,9 +1,16 @@
+// Stepping, in slices between which the run can pause.
 #include "hastings/run/run.hpp"
 
 #include "hastings/base/parallel.hpp"
-#include "hastings/run/starts.hpp"
 
 namespace hastings {
+namespace {
+
+constexpr double slice_seconds = 0.05;
+
+struct OutOfTime {};
+
+}  // namespace
 
 Run::Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dispersed,
          Options options)
@@ -12,26 +19,24 @@ Run::Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dis
       options_(std::move(options)),
       dispersed_(dispersed),
       chains_(dispersed ? options_.chains.value_or(chain_set_->default_chains()) : init.cols()),
+      schedule_(options_, chains_, space_->dim, chain_set_->evaluation() == Evaluation::lanes),
       evaluator_(*chain_set_, *space_, std::max<Index>(chains_, 4)),
       recorder_(chains_, space_->dim, space_->listed(options_.keep), 1, 0),
-      snapshot_(std::make_shared<const Snapshot>(Snapshot{{}, std::move(init)})),
-      snapshot_seconds_(1e-8 * double(chains_ * space_->dim)) {
+      snapshots_{std::make_shared<const Snapshot>(Snapshot{{}, std::move(init)}),
+                 1e-8 * double(chains_ * space_->dim)} {
   chain_set_->confine(space_);
-}
-
-Recorder Run::fresh_recorder(const Block& keep, Index thin) const {
-  return {chains_, space_->dim, space_->listed(keep), thin, steps_};
 }
 
 void Run::finish(const Observer& observer) {
   const Stopwatch total;
   double next_report = slice_seconds, last_snapshot = 0;
   const auto pause = [&] {
-    if (total.seconds() > options_.max_time && recorder_.last_step() >= reached_) throw OutOfTime();
+    if (total.seconds() > options_.max_time && recorder_.last_step() >= snapshots_.reached)
+      throw OutOfTime();
     if (total.seconds() < next_report) return;
     // Snapshots bound what an exception can undo, for about 1% of the time.
-    const bool due = total.seconds() - last_snapshot > 100 * snapshot_seconds_;
-    keeps_snapshots_ |= due;
+    const bool due = total.seconds() - last_snapshot > 100 * snapshots_.seconds;
+    snapshots_.at_each_epoch |= due;
     if (due && at_rest_) snapshot(), last_snapshot = total.seconds();
     if (observer) observer(progress());
     next_report = total.seconds() + slice_seconds;
@@ -41,7 +46,7 @@ void Run::finish(const Observer& observer) {
       &evaluator_, [](Evaluator* evaluator) { evaluator->pause = nullptr; });
   out_of_time_ = false;
   try {
-    advance(phase_ == Phase::created ? 0 : 1);
+    advance(schedule_.started() ? 1 : 0);
     for (Index slice = 1; !finished();) {
       pause();
       advance(slice);
@@ -56,8 +61,8 @@ void Run::finish(const Observer& observer) {
 
 void Run::advance(Index steps) {
   recover();
-  while (!finished() && (steps > 0 || steps_ == epoch_end_)) {
-    const Index count = std::min(steps, epoch_end_ - steps_);
+  while (!finished() && (steps > 0 || schedule_.steps_left_in_epoch() == 0)) {
+    const Index count = std::min(steps, schedule_.steps_left_in_epoch());
     count > 0 ? take_steps(count) : decide();
     steps -= count;
   }
@@ -67,88 +72,38 @@ void Run::take_steps(Index count) {
   const bool threaded = double(count) * seconds_per_step_ > worth_a_thread;
   const Stopwatch watch;
   Watchdog watchdog(interrupt);
-  at_rest_ = snapshot_is_current_ = false;
+  at_rest_ = snapshots_.is_current = false;
   chain_set_->advance(count, recorder_, threaded ? options_.threads : 1, watchdog);
   at_rest_ = true;
   seconds_per_step_ = watch.seconds() / double(count) + 1e-10;
-  steps_ += count;
+  schedule_.note_steps(count);
 }
 
 void Run::decide() {
-  if (keeps_snapshots_ && chain_set_->evaluation() != Evaluation::lanes) snapshot();
+  if (snapshots_.at_each_epoch && chain_set_->evaluation() != Evaluation::lanes) snapshot();
   const Recorder before = recorder_;
   const std::optional<Recorder> inherited = inherited_;
-  const Phase phase = phase_;
-  at_rest_ = snapshot_is_current_ = false;
+  const Schedule schedule = schedule_;
+  at_rest_ = snapshots_.is_current = false;
   try {
-    if (phase == Phase::created) {
+    if (!schedule_.started()) {
       start();
     } else {
-      phase == Phase::warmup ? end_warmup_epoch() : end_sampling_epoch();
+      schedule_.warming_up() ? end_warmup_epoch() : end_sampling_epoch();
     }
-    if (keeps_snapshots_ && !finished()) take_snapshot();
+    if (snapshots_.at_each_epoch && !finished()) take_snapshot();
   } catch (...) {
     recorder_ = before;
     inherited_ = inherited;
-    phase_ = phase;
+    schedule_ = schedule;
     throw;
   }
   at_rest_ = true;
 }
 
 Progress Run::progress() const {
-  const double shortfall = review_.shortfall;
-  double fraction = shortfall > 1 ? double(steps_ - phase_start_) /
-                                        (double(reviewed_at_ - phase_start_) * shortfall + 1)
-                                  : 0;
-  if (warming_up() && options_.warmup) fraction = double(steps_) / double(*options_.warmup + 1);
-  if (!warming_up() && options_.draws)
-    fraction = double(recorder_.draws.size()) / double(*options_.draws);
-  return {warming_up(), std::min(fraction, 1.0),
+  return {schedule_.warming_up(), schedule_.fraction_done(review_, recorder_.draws.size()),
           chain_set_->evaluations().count + evaluator_.recalled()};
-}
-
-Setup Run::setup_at(Matrix starts, std::uint64_t seed) {
-  const bool warms_up = options_.warmup != 0;
-  return {.space = *space_,
-          .starts = std::move(starts),
-          .evaluate = evaluator_.as_evaluate(),
-          .random = ScalarRandom(~seed),
-          .warms_up = warms_up,
-          .may_move = warms_up,
-          .costs = chain_set_->costs(),
-          .differentiate = evaluator_.as_differentiate()};
-}
-
-void Run::start() {
-  Setup setup = setup_at(snapshot_->positions, options_.seed);
-  if (!dispersed_) evaluator_.allow_bounds_if_at(setup.starts);
-  dispersed_ ? disperse(setup, chains_) : check_starts(setup);
-  one_start_ = !inheriting();
-  for (Index i = 0; i < space_->dim; ++i) {
-    one_start_ &=
-        !space_->is_integer(i) || (setup.starts.row(i).array() == setup.starts(i, 0)).all();
-  }
-  chain_set_->start(setup, options_.seed);
-  read_needs();
-  if (!setup.warms_up) return begin_sampling(0);
-  phase_ = Phase::warmup;
-  recorder_ = fresh_recorder(needs_.tunes ? Block() : options_.keep);
-  plan_warmup();
-}
-
-void Run::restart() {
-  const Draws& draws = recorder_.widest();
-  const std::uint64_t seed = options_.seed + steps_;
-  Setup setup = setup_at(Matrix(space_->dim, chains_), seed);
-  setup.log_density.resize(chains_);
-  for (Index chain = 0; chain < chains_; ++chain) {
-    setup.starts.col(chain) = Vector::Map(draws.row(chain, draws.size() - 1), space_->dim);
-    setup.log_density[chain] = draws.log_density(chain, draws.size() - 1);
-  }
-  chain_set_->start(setup, seed);
-  read_needs();
-  restarted_at_ = steps_;
 }
 
 }  // namespace hastings

@@ -1,5 +1,4 @@
-// What a run decides between epochs: how long the next is, what is stored, and when to stop.
-#include "hastings/run/run.hpp"
+#include "hastings/run/schedule.hpp"
 
 namespace hastings {
 namespace {
@@ -20,163 +19,134 @@ Index step_budget(double ess, bool cheap, Index dim, Index chains, const Needs& 
 
 }  // namespace
 
-void Run::read_needs() {
-  needs_ = chain_set_->needs();
-  budget_ = extended_at_ + step_budget(options_.ess, chain_set_->evaluation() == Evaluation::lanes,
-                                       space_->dim, chains_, needs_);
+Criteria Schedule::criteria() const {
+  const double chains = double(chains_);
+  if (warming_up()) {
+    // The longer the run, the more a well-tuned kernel repays.
+    const double investment = needs().tunes && !goal_.draws ? std::min(goal_.ess / 50, 4000.0) : 0;
+    const double ess = std::max({80.0, 6 * chains, needs().warmup_ess, investment});
+    return {ess, 0.4 * ess};
+  }
+  // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
+  const double ess = goal_.draws ? std::min(goal_.ess, 400.0) : std::max(goal_.ess, 20 * chains);
+  return {ess, 0.4 * ess};
 }
 
-Index Run::adaptive_epoch() const {
-  return std::max<Index>(std::max<Index>({8, 96 / chains_, needs_.shortest_epoch}),
-                         (steps_ - restarted_at_) / 3);
+double Schedule::fraction_done(const Review& review, Index draws) const {
+  if (warming_up() && goal_.warmup) return double(steps()) / double(*goal_.warmup + 1);
+  if (!warming_up() && goal_.draws) return std::min(double(draws) / double(*goal_.draws), 1.0);
+  if (review.passed()) return 0;
+  const double needed = double(now_.reviewed_at - now_.sampling_start) * review.shortfall + 1;
+  return std::min(double(sampled()) / needed, 1.0);
 }
 
-Index Run::storage_limit(double ess) const {
-  const double affordable = stored_bytes / (8 * double(recorder_.widest().width() + 1));
+void Schedule::note_needs(const Needs& needs) {
+  now_.needs = needs;
+  now_.budget = now_.extended_at + step_budget(goal_.ess, cheap_, dim_, chains_, needs);
+}
+
+double Schedule::next_gain() { return std::pow(double(++now_.late_adaptations + 1), -0.6); }
+
+Index Schedule::adaptive_epoch() const {
+  return std::max<Index>(
+      {8, 96 / chains_, needs().shortest_epoch, (steps() - now_.restarted_at) / 3});
+}
+
+Index Schedule::storage_limit(const Recorder& recorder, double ess) const {
+  const double affordable = stored_bytes / (8 * double(recorder.widest().width() + 1));
   const double total = std::clamp(affordable, (warming_up() ? 0 : 3) * ess, 12 * ess);
-  return std::max<Index>({warming_up() ? 24 : 64, Index(total / double(chains_)), least_storage_});
+  return std::max<Index>(
+      {warming_up() ? 24 : 64, Index(total / double(chains_)), now_.least_storage});
 }
 
-void Run::plan_warmup() {
-  const Index steps = adaptive_epoch();
-  const double ess = std::max(criteria().bulk, needs_.tunes ? 300 + 8 * double(space_->dim) : 0);
-  epoch_end_ =
-      steps_ +
-      recorder_.prepare(steps, std::max<Index>(0, (steps_ - restarted_at_ + steps) * 3 / 5 - steps),
-                        storage_limit(ess));
-  if (options_.warmup) epoch_end_ = std::min(epoch_end_, *options_.warmup);
+void Schedule::plan_warmup(Recorder& recorder) {
+  const Index length = adaptive_epoch();
+  const Index history = std::max<Index>(0, (steps() - now_.restarted_at + length) * 3 / 5 - length);
+  const double ess = std::max(criteria().bulk, needs().tunes ? 300 + 8 * double(dim_) : 0);
+  now_.epoch_end = steps() + recorder.prepare(length, history, storage_limit(recorder, ess));
+  if (goal_.warmup) now_.epoch_end = std::min(now_.epoch_end, *goal_.warmup);
 }
 
-void Run::begin_sampling(double steps_per_effective_draw) {
-  phase_ = Phase::sampling;
-  phase_start_ = reviewed_at_ = steps_;
-  review_.shortfall = 0;
-  stopping_rule_ = {};
-  chain_set_->begin_sampling();
-  const Index thin = options_.thin.value_or(1);
-  recorder_ = fresh_recorder(needs_.keeps_adapting ? Block() : options_.keep, thin);
-  if (recorder_.draws.width() < space_->dim) recorder_.watch.emplace();
-  if (inherited_) {
-    recorder_.take_over(*std::exchange(inherited_, std::nullopt));
-    steps_ += recorder_.steps_covered();
-    keeps_snapshots_ = true;
-    return sample_further();
+bool Schedule::may_prolong_warmup(const Review& review) const {
+  Index longest = now_.budget / 2;
+  if (goal_.draws) {
+    longest = std::min(longest, std::max<Index>(needs().tunes ? now_.budget / 10 : 1000,
+                                                *goal_.draws * thin_.value_or(1)));
   }
-  if (options_.draws) recorder_.reserve(*options_.draws);
-  expected_steps_ =
-      std::max(criteria().bulk * std::max(steps_per_effective_draw, 1 / double(chains_)),
-               50.0 * double(thin));
+  return !goal_.warmup && steps() < longest && review.worst() != Finding::runaway;
+}
+
+bool Schedule::wants_more_warmup(const Review& review) const {
+  if (goal_.warmup) return steps() < *goal_.warmup;
+  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled);
+}
+
+void Schedule::begin_sampling() {
+  now_.phase = Phase::sampling;
+  now_.sampling_start = now_.reviewed_at = steps();
+}
+
+void Schedule::plan_first_sampling(Recorder& recorder, double steps_per_effective_draw) {
+  if (goal_.draws) recorder.reserve(*goal_.draws);
+  const double ess = criteria().bulk, fewest_steps = 50.0 * double(thin_.value_or(1));
+  now_.expected_steps =
+      std::max(ess * std::max(steps_per_effective_draw, 1 / double(chains_)), fewest_steps);
   // A long run takes a first look early, which is cheap and measures its pace well.
-  const double share = std::min(0.8, std::max(first_look / criteria().bulk, 0.05));
-  plan_sampling(std::max(share * expected_steps_, 50.0 * double(thin)));
+  const double share = std::min(0.8, std::max(first_look / ess, 0.05));
+  plan_sampling(recorder, std::max(share * now_.expected_steps, fewest_steps));
 }
 
-void Run::plan_sampling(double wanted) {
-  Index steps =
-      options_.draws
-          ? *options_.draws * recorder_.thin() - recorder_.steps_covered()
-          : Index(std::clamp(wanted, 1.0, double(std::max(budget_ - steps_, budget_ / 2))));
-  if (needs_.keeps_adapting) steps = std::min(steps, adaptive_epoch());
-  if (!options_.draws)
-    steps = recorder_.prepare(steps, everything,
-                              options_.thin ? everything : storage_limit(criteria().bulk));
-  epoch_end_ = steps_ + steps;
-  if (recorder_.watch) recorder_.watch->plan(steps, chains_, criteria().bulk);
-}
-
-void Run::plan_for_shortfall() {
+void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
   // The least of many noisy sizes falls short of their level, and each review costs time.
-  const double margin = 1.03 + 0.02 * std::log(double(space_->dim) / 4 + 1);
-  const bool well_measured =
-      review_.findings[0].kind == Finding::scarce && review_.ess > first_look / 3;
-  plan_sampling(double(steps_ - phase_start_) * std::clamp(margin * review_.shortfall - 1,
-                                                           margin - 0.95,
-                                                           well_measured ? 30.0 : 1.0));
+  const double margin = 1.03 + 0.02 * std::log(double(dim_) / 4 + 1);
+  const bool well_measured = review.worst() == Finding::scarce && review.ess > first_look / 3;
+  const double growth =
+      std::clamp(margin * review.shortfall - 1, margin - 0.95, well_measured ? 30.0 : 1.0);
+  plan_sampling(recorder, double(sampled()) * growth);
 }
 
-void Run::sample_further() {
-  const Index size = recorder_.draws.size();
-  phase_ = Phase::sampling;
-  options_.warmup = phase_start_;
-  extended_at_ = steps_;
-  least_storage_ = 2 * size + 2;  // Halving then leaves more draws than there are now.
-  over_budget_ = false;
-  read_needs();
-  if (options_.draws) {
-    review_ = {};
-    recorder_.reserve(*options_.draws);
-    if (size < *options_.draws) return plan_sampling(0);
-  } else {
-    review();
-    if (review_.shortfall > 1) return plan_for_shortfall();
+void Schedule::plan_sampling(Recorder& recorder, double wanted) {
+  const Index longest = std::max(now_.budget - steps(), now_.budget / 2);
+  Index length = goal_.draws ? *goal_.draws * recorder.thin() - recorder.steps_covered()
+                             : Index(std::clamp(wanted, 1.0, double(longest)));
+  if (needs().keeps_adapting) length = std::min(length, adaptive_epoch());
+  if (!goal_.draws) {
+    const Index limit = thin_ ? unlimited : storage_limit(recorder, criteria().bulk);
+    length = recorder.prepare(length, unlimited, limit);
   }
-  phase_ = Phase::finished;
+  now_.epoch_end = steps() + length;
+  if (recorder.watch) recorder.watch->plan(length, chains_, criteria().bulk);
 }
 
-void Run::adapt(bool warmed_up, bool more_warmup) {
-  const double gain = warmed_up ? 1 : std::pow(double(++late_adaptations_ + 1), -0.6);
-  chain_set_->adapt({warmed_up, more_warmup, steps_, gain, recorder_.widest(), review_.ess,
-                     evaluator_.as_evaluate(), evaluator_.as_differentiate()});
-  read_needs();
-  if (!(warmed_up ? needs_.tunes : needs_.keeps_adapting)) return;
-  Plan& plan = history_.emplace_back(steps_, Plan()).second;
-  chain_set_->describe(plan);
-  for (PlanEntry& entry : plan) entry.block = {};
+void Schedule::resume_sampling(Recorder& recorder, const Needs& needs) {
+  now_.phase = Phase::sampling;
+  goal_.warmup = now_.sampling_start;
+  now_.extended_at = steps();
+  // Halving then leaves more draws than there are now.
+  now_.least_storage = 2 * recorder.draws.size() + 2;
+  now_.over_budget = false;
+  note_needs(needs);
+  if (goal_.draws) recorder.reserve(*goal_.draws);
 }
 
-void Run::return_to_warmup(bool afresh) {
-  phase_ = Phase::warmup;
-  if (afresh || !holds_whole_states()) recorder_ = fresh_recorder({});
-  recorder_.insist_on_whole_states();
-  recorder_.watch.reset();
-  adapt(true, true);
-  plan_warmup();
-}
-
-void Run::end_warmup_epoch() {
-  review();
-  Index longest = budget_ / 2;
-  if (options_.draws)
-    longest = std::min(longest, std::max<Index>(needs_.tunes ? budget_ / 10 : 1000,
-                                                *options_.draws * options_.thin.value_or(1)));
-  const bool may_go_on =
-      !options_.warmup && steps_ < longest && review_.findings[0].kind != Finding::runaway;
-  bool more = options_.warmup ? steps_ < *options_.warmup
-                              : may_go_on && (review_.shortfall > 1 || needs_.unsettled);
-  const double pace = review_.shortfall > 1 ? 0 : double(recorder_.steps_covered()) / review_.ess;
-  adapt(true, more);
-  if (!more && may_go_on && needs_.unsettled) adapt(true, more = true);  // It has just found more.
-  if (needs_.restart) restart();
-  more ? plan_warmup() : begin_sampling(pace);
-}
-
-void Run::end_sampling_epoch() {
-  if (!options_.draws || needs_.keeps_adapting) review();
-  const bool runaway = !options_.draws && review_.findings[0].kind == Finding::runaway;
-  const Index sampled = steps_ - phase_start_;
-  if (worth_retuning(sampled)) return return_to_warmup(false);
-  adapt(false, false);
-  if (needs_.unsettled && !options_.warmup && steps_ < budget_ / 2)
-    return return_to_warmup(options_.thin.has_value());
-  const double bytes = 8 * double(chains_ * recorder_.draws.size() * recorder_.draws.width());
-  over_budget_ =
-      !options_.draws && review_.shortfall > 1 &&
-      ((steps_ >= budget_ && 2 * sampled >= budget_) || (options_.thin && bytes > most_bytes / 3));
-  const bool done =
-      options_.draws ? recorder_.draws.size() == *options_.draws : review_.shortfall <= 1;
-  if (!(done || runaway || over_budget_))
-    return options_.draws ? plan_sampling(0) : plan_for_shortfall();
-  if (done && needs_.tunes) improper_tail_ = check_tails();
-  phase_ = Phase::finished;
-}
-
-bool Run::worth_retuning(Index sampled) const {
+bool Schedule::worth_retuning(const Review& review) const {
   const bool ours_to_choose =
-      !options_.draws && !options_.warmup && needs_.tunes && !needs_.keeps_adapting;
-  return ours_to_choose && review_.shortfall > 2.5 &&
-         review_.findings[0].kind != Finding::runaway &&
-         double(sampled) * review_.shortfall > 5 * expected_steps_ && 2 * sampled > phase_start_ &&
-         steps_ < budget_ / 8;
+      !goal_.draws && !goal_.warmup && needs().tunes && !needs().keeps_adapting;
+  return ours_to_choose && review.shortfall > 2.5 && review.worst() != Finding::runaway &&
+         double(sampled()) * review.shortfall > 5 * now_.expected_steps &&
+         2 * sampled() > now_.sampling_start && steps() < now_.budget / 8;
+}
+
+bool Schedule::goal_met(const Draws& draws, const Review& review) const {
+  return goal_.draws ? draws.size() >= *goal_.draws : review.passed();
+}
+
+bool Schedule::give_up(const Draws& draws, const Review& review) {
+  if (goal_.draws) return false;
+  const double bytes = 8 * double(chains_ * draws.size() * draws.width());
+  now_.over_budget =
+      (steps() >= now_.budget && 2 * sampled() >= now_.budget) || (thin_ && bytes > most_bytes / 3);
+  return now_.over_budget || review.worst() == Finding::runaway;
 }
 
 }  // namespace hastings

@@ -1,88 +1,8 @@
 #include "hastings/stopping/stopping_rule.hpp"
 
 #include "hastings/base/parallel.hpp"
-#include "hastings/special/quantiles.hpp"
 
 namespace hastings {
-namespace {
-
-/// By binned ranks, unless the verdict is close enough for exact ones to change it.
-Mixing diagnose_against(const Trace& trace, Criteria criteria) {
-  const Mixing rough = diagnose(trace, Ranks::binned);
-  const double error = 1 / std::sqrt(double(trace.chains * trace.draws));
-  const bool close = std::abs(criteria.bulk / rough.ess_bulk - 1) < error / 2 ||
-                     std::abs(criteria.tail / rough.ess_tail - 1) < 10 * error;
-  return close && criteria.bulk > 0 ? diagnose(trace) : rough;
-}
-
-/// With no bulk size to reach, the chains have only to agree. R-hat is of this many `parts`.
-Finding compare(const Mixing& mixing, Index parts, Index coordinate, Criteria criteria,
-                Index quantities) {
-  const double shortfall =
-      criteria.bulk > 0 ? std::max(criteria.bulk / mixing.ess_bulk, criteria.tail / mixing.ess_tail)
-                        : 0;
-  const double ess =
-      std::max(std::min({mixing.ess_bulk, mixing.ess_tail, mixing.ess_spread}), criteria.tail);
-  const double excess =
-      (square(mixing.rhat) - 1) / (square(rhat_limit(parts, ess, quantities)) - 1);
-  // Among many chains, one in a mode of its own hardly shows in R-hat.
-  const bool apart = mixing.largest_offset > 1.5;
-  if (apart || (excess > 1 && (shortfall <= 1 || mixing.rhat > 1.1)))
-    return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}),
-            mixing};
-  return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
-}
-
-/// Every check of a coordinate, whether or not its draws are held.
-Finding check(const Mixing& mixing, Index parts, const Space& space, Index coordinate,
-              Criteria criteria, Index quantities) {
-  const bool real = !space.is_integer(coordinate);
-  if (!(std::max(-mixing.lowest, mixing.highest) < (real ? 1e100 : 0x1p52)))
-    return {coordinate, Finding::runaway, infinity, mixing};
-  if (real && mixing.frozen_chains > 0) return {coordinate, Finding::stuck, 4, mixing};
-  if (mixing.constant()) return {coordinate, Finding::fine, 0, mixing};
-  Finding finding = compare(mixing, parts, coordinate, criteria, quantities);
-  const auto touches = [](double value, double edge) {
-    return value != edge && std::abs(value - edge) <= 1e-15 * std::abs(value) + 1e-250;
-  };
-  const Bound bound = space.bound(coordinate);
-  if (finding.kind == Finding::fine && real &&
-      (touches(mixing.lowest, bound.low) || touches(mixing.highest, bound.high)))
-    finding.kind = Finding::crowded;
-  return finding;
-}
-
-}  // namespace
-
-double rhat_limit(Index chains, double ess, Index quantities) {
-  const double mean_square =
-      special::reduced_chi_squared_quantile(double(chains - 1), 0.005 / double(quantities));
-  return std::max(1.01, std::sqrt(1 + mean_square * double(chains) / ess));
-}
-
-Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
-                Index quantities) {
-  if (coordinate < 0) return examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
-  const Mixing mixing = diagnose_against(trace, criteria);
-  if (trace.draws < fewest_draws) return {coordinate, Finding::scarce, infinity, mixing};
-  return check(mixing, 2 * trace.chains, space, coordinate, criteria, quantities);
-}
-
-Finding examine(const Digest& digest, const Space& space, Index coordinate, Criteria criteria,
-                Index quantities) {
-  if (digest.looks < fewest_draws) return {coordinate, Finding::scarce, 2};
-  return check(diagnose(digest, quantities), std::max<Index>(digest.scores.size(), 2), space,
-               coordinate, criteria, quantities);
-}
-
-Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities) {
-  const Mixing mixing = diagnose_against(trace, criteria);
-  if (trace.draws < fewest_draws) return {number, Finding::scarce, infinity, mixing};
-  // It may be flat but for rounding, or undefined at some draws.
-  const double rounding = number < 0 ? 1e-9 : 1e-13 * std::abs(mixing.highest);
-  if (!(mixing.highest - mixing.lowest > rounding)) return {number, Finding::fine, 0, mixing};
-  return compare(mixing, 2 * trace.chains, number, criteria, quantities);
-}
 
 std::vector<Finding> StoppingRule::review(const Draws& draws, const Block& columns,
                                           const Space& space, Criteria criteria, Effort effort) {

@@ -16,6 +16,9 @@ using Index = std::ptrdiff_t;
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+/// A count that nothing reaches, with room to add to it.
+inline constexpr Index unlimited = std::numeric_limits<Index>::max() / 4;
+
 constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
 template <class T>

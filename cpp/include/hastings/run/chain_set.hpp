@@ -2,9 +2,9 @@
 
 #include "hastings/density/evaluations.hpp"
 #include "hastings/density/watchdog.hpp"
+#include "hastings/diagnostics/digest.hpp"
 #include "hastings/kernels/stages.hpp"
 #include "hastings/run/recorder.hpp"
-#include "hastings/stopping/stopping_rule.hpp"
 
 namespace hastings {
 

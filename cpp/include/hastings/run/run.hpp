@@ -2,6 +2,7 @@
 #include "hastings/run/evaluator.hpp"
 #include "hastings/run/options.hpp"
 #include "hastings/run/result.hpp"
+#include "hastings/run/schedule.hpp"
 #include "hastings/run/snapshot.hpp"
 
 namespace hastings {
@@ -12,9 +13,9 @@ struct Progress {
   Index evaluations;
 };
 
-/// The driver. A run is a sequence of epochs, and decides only between them: whether warm-up is
-/// over, what the kernel learns, whether to stop. Their ends depend on counts and never on the
-/// clock, so neither threads nor pauses change a draw.
+/// The driver. A run is a sequence of epochs. Only between them does the kernel learn, and the
+/// `Schedule` decide whether warm-up is over and whether to stop. Their ends depend on counts and
+/// never on the clock, so neither threads nor pauses change a draw.
 class Run {
  public:
   using Observer = std::function<void(const Progress&)>;
@@ -23,7 +24,7 @@ class Run {
   Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dispersed,
       Options options);
 
-  bool finished() const { return phase_ == Phase::finished; }
+  bool finished() const { return schedule_.finished(); }
 
   /// Runs to the end, or to `max_time`. Calls `observer` on this thread several times a second;
   /// it may throw to stop the run. A run that was stopped in any way can go on.
@@ -68,62 +69,47 @@ class Run {
   /// Persists whatever state the caller keeps, at the same moments as the run's own.
   std::function<void(Archive&)> companion;
 
-  /// Judges whatever the caller will derive from the draws. If the run `may_go_on`, it is asked
+  /// Checks whatever the caller will derive from the draws. If the run `may_go_on`, it is asked
   /// only once they pass, and only the shortfall is read.
   std::function<DerivedDiagnosis(const Result& draws, Criteria, bool may_go_on)> diagnose_derived;
 
  private:
-  enum class Phase { created, warmup, sampling, finished };
-  struct OutOfTime {};
-  static constexpr double slice_seconds = 0.05;
-  static constexpr Index everything = std::numeric_limits<Index>::max() / 4;
-
-  struct Review {
-    std::vector<Finding> findings;  ///< Worst first.
-    double shortfall = 0, ess = 0;
-    std::vector<std::string> derived_problems;
+  struct Snapshots {
+    std::shared_ptr<const Snapshot> latest;
+    double seconds;  ///< That one takes.
+    bool is_current = true;
+    /// A snapshot's draws are always the first of the recorder's, so a run that has one beyond its
+    /// start takes another whenever an epoch ends. A run that is over in a blink is simply
+    /// repeated.
+    bool at_each_epoch = false;
+    Index reached = 0;  ///< The last step before the run was restored.
   };
 
-  bool warming_up() const { return phase_ <= Phase::warmup; }
   bool holds_whole_states() const { return recorder_.widest().width() == space_->dim; }
-  Recorder fresh_recorder(const Block& keep, Index thin = 1) const;
 
   // run.cpp: stepping.
   void take_steps(Index count);
   void decide();
+
+  // epochs.cpp: what is done between epochs.
+  Recorder fresh_recorder(const Block& keep, Index thin = 1) const;
   Setup setup_at(Matrix starts, std::uint64_t seed);
   void start();
   void restart();
-
-  // schedule.cpp: what is decided between epochs.
-  void read_needs();
-  /// Epochs lengthen, so adaptation becomes rare (Chimisov, Latuszynski and Roberts, 2018).
-  Index adaptive_epoch() const;
-  /// The most draws per chain to hold, if thinning is ours to choose.
-  Index storage_limit(double ess) const;
-  void plan_warmup();
-  /// `steps_per_effective_draw` is per chain, as measured in warm-up, or 0 if unknown.
-  void begin_sampling(double steps_per_effective_draw);
-  void plan_sampling(double wanted);
-  void plan_for_shortfall();
-  void sample_further();
   void adapt(bool warmed_up, bool more_warmup);
+  void end_warmup_epoch();
+  void begin_sampling(double steps_per_effective_draw);
+  void resume_sampling();
+  void end_sampling_epoch();
   /// `afresh`, the draws so far do not count as warm-up.
   void return_to_warmup(bool afresh);
-  void end_warmup_epoch();
-  void end_sampling_epoch();
-  /// Sampling has gone far worse than warm-up promised, so the chains have found something that
-  /// the kernel was not tuned for. The draws so far then serve as more warm-up.
-  bool worth_retuning(Index sampled) const;
 
-  // verdict.cpp: what the draws show.
-  Criteria criteria() const;
+  // review.cpp: what the draws show.
   Result recorded() const;
   /// Adds what is wrong with the coordinates that are not held, and which of them are constant.
   void examine_digests(std::vector<Finding>& findings) const;
   Review examine_draws(StoppingRule& rule, bool stop_at_a_failure) const;
   void review();
-  bool never_moved(const std::vector<Finding>& findings) const;
   std::optional<Index> check_tails();
   Review final_review() const;
   std::vector<std::string> problems_with_draws(const Review& review) const;
@@ -135,30 +121,24 @@ class Run {
 
   std::unique_ptr<ChainSet> chain_set_;
   std::shared_ptr<const Space> space_;
-  Options options_;
+  Options options_;  ///< As given. The schedule has the present goal.
   bool dispersed_;
   Index chains_;
 
+  Schedule schedule_;
   Evaluator evaluator_;
   Recorder recorder_;
   std::optional<Recorder> inherited_;
-  StoppingRule stopping_rule_;
-  Review review_;
-  Needs needs_;
-  Phase phase_ = Phase::created;
-  Index steps_ = 0, phase_start_ = 0, epoch_end_ = 0, reviewed_at_ = 0, budget_ = 0,
-        late_adaptations_ = 0, restarted_at_ = 0, extended_at_ = 0, least_storage_ = 0;
-  double expected_steps_ = 0, seconds_per_step_ = 0;
-  bool one_start_ = false, over_budget_ = false, out_of_time_ = false;
-  std::optional<Index> improper_tail_;
   std::vector<std::pair<Index, Plan>> history_;
 
-  /// Its draws are always the first of the recorder's, so a run that has one beyond its start
-  /// takes another whenever an epoch ends. A run that is over in a blink is simply repeated.
-  std::shared_ptr<const Snapshot> snapshot_;
-  bool at_rest_ = true, snapshot_is_current_ = true, keeps_snapshots_ = false;
-  double snapshot_seconds_;
-  Index reached_ = 0;  ///< The last step before the run was restored.
+  StoppingRule stopping_rule_;
+  Review review_;
+  bool one_start_ = false;  ///< All chains began with the same integers.
+  std::optional<Index> improper_tail_;
+
+  Snapshots snapshots_;
+  bool at_rest_ = true, out_of_time_ = false;
+  double seconds_per_step_ = 0;
 };
 
 }  // namespace hastings

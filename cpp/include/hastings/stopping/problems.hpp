@@ -1,7 +1,7 @@
 // Findings, put into sentences: what is wrong, where, and what to try.
 #pragma once
 #include "hastings/density/evaluations.hpp"
-#include "hastings/stopping/stopping_rule.hpp"
+#include "hastings/stopping/checks.hpp"
 
 namespace hastings {
 

@@ -1,45 +1,25 @@
-// The stopping rule.
 #pragma once
 #include "hastings/base/archive.hpp"
-#include "hastings/base/space.hpp"
-#include "hastings/diagnostics/digest.hpp"
 #include "hastings/diagnostics/draws.hpp"
+#include "hastings/stopping/checks.hpp"
 
 namespace hastings {
-
-struct Criteria {
-  double bulk, tail;  ///< Effective sample sizes.
-};
-
-/// What the draws of one quantity show.
-struct Finding {
-  enum Kind { fine, scarce, crowded, disagreeing, stuck, runaway };  // From best to worst.
-  Index coordinate = -1;                                             ///< Or -1 for the log density.
-  Kind kind = fine;
-  double shortfall = 0;  ///< About how many times more draws it needs. At most 1 if fine.
-  Mixing mixing;
-};
-
-/// The R-hat that `chains` stationary chains with this total effective size stay under, for all
-/// of `quantities` at once, 99 times in 100. R-hat^2 - 1 is about chains / ess times a mean
-/// square, so no fixed threshold suits every number of chains.
-double rhat_limit(Index chains, double ess, Index quantities);
-
-/// Judges the draws of one quantity. The log density and its like have only to agree.
-Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
-                Index quantities);
-
-/// Judges a coordinate whose draws are not held, by the same checks.
-Finding examine(const Digest& digest, const Space& space, Index coordinate, Criteria criteria,
-                Index quantities);
-
-/// Judges a function of the state, which may well be constant. `number` stands for its coordinate.
-Finding examine_derived(const Trace& trace, Index number, Criteria criteria, Index quantities);
 
 /// What the same checks show of quantities that the caller derives from the draws.
 struct DerivedDiagnosis {
   double shortfall = 0;
   std::vector<std::string> problems;
+};
+
+/// What all the draws show.
+struct Review {
+  std::vector<Finding> findings;  ///< Worst first.
+  double shortfall = 0;           ///< The largest, of derived quantities too.
+  double ess = 0;                 ///< The least in the bulk of any coordinate.
+  std::vector<std::string> derived_problems;
+
+  bool passed() const { return shortfall <= 1; }
+  Finding::Kind worst() const { return findings.empty() ? Finding::fine : findings[0].kind; }
 };
 
 /// Reviews growing draws. Until they pass, it looks first at the quantities that failed last

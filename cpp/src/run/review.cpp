@@ -1,24 +1,9 @@
-// What a run's draws show.
+// A run's draws put to the stopping rule, and its result.
 #include "hastings/run/run.hpp"
 #include "hastings/stopping/improper_tail.hpp"
 #include "hastings/stopping/problems.hpp"
 
 namespace hastings {
-
-Criteria Run::criteria() const {
-  const double chains = double(chains_);
-  if (warming_up()) {
-    // The longer the run, the more a well-tuned kernel repays.
-    const double investment =
-        needs_.tunes && !options_.draws ? std::min(options_.ess / 50, 4000.0) : 0;
-    const double ess = std::max({80.0, 6 * chains, needs_.warmup_ess, investment});
-    return {ess, 0.4 * ess};
-  }
-  // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
-  const double ess =
-      options_.draws ? std::min(options_.ess, 400.0) : std::max(options_.ess, 20 * chains);
-  return {ess, 0.4 * ess};
-}
 
 void Run::examine_digests(std::vector<Finding>& findings) const {
   std::vector<bool> stored(space_->dim);
@@ -27,18 +12,19 @@ void Run::examine_digests(std::vector<Finding>& findings) const {
   for (Index i = 0; i < space_->dim; ++i) {
     if (stored[i]) continue;
     chain_set_->read_digest(i, digest);
-    const Finding finding = examine(digest, *space_, i, criteria(), space_->dim + 1);
+    const Finding finding = examine(digest, *space_, i, schedule_.criteria(), space_->dim + 1);
     if (finding.kind != Finding::fine || finding.mixing.constant()) findings.push_back(finding);
   }
   std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
 }
 
-Run::Review Run::examine_draws(StoppingRule& rule, bool stop_at_a_failure) const {
-  const Index most_draws = options_.draws && !warming_up() ? 10000 : everything;
+Review Run::examine_draws(StoppingRule& rule, bool stop_at_a_failure) const {
+  const Index most_draws =
+      schedule_.has_fixed_length() && !schedule_.warming_up() ? 10000 : unlimited;
   std::vector<Finding> findings = rule.review(
       recorder_.widest(), recorder_.whole_states() ? space_->listed({}) : recorder_.columns(),
-      *space_, criteria(),
-      {most_draws, warming_up() ? 128 : everything, options_.threads, stop_at_a_failure});
+      *space_, schedule_.criteria(),
+      {most_draws, schedule_.warming_up() ? 128 : unlimited, options_.threads, stop_at_a_failure});
   if (recorder_.watch && !holds_whole_states() && !(stop_at_a_failure && findings[0].shortfall > 1))
     examine_digests(findings);
   double ess = double(recorder_.draws.size() * chains_);
@@ -46,30 +32,18 @@ Run::Review Run::examine_draws(StoppingRule& rule, bool stop_at_a_failure) const
     if (finding.coordinate >= 0) ess = std::min(ess, finding.mixing.ess_bulk);
   }
   const double shortfall = findings[0].shortfall;
-  const bool settled = stop_at_a_failure && (shortfall > 1 || options_.draws);
+  const bool settled = stop_at_a_failure && (shortfall > 1 || schedule_.has_fixed_length());
   DerivedDiagnosis derived;
-  if (diagnose_derived && !warming_up() && !settled && recorder_.draws.size() >= fewest_draws)
-    derived = diagnose_derived(recorded(), criteria(), stop_at_a_failure);
+  if (diagnose_derived && !schedule_.warming_up() && !settled &&
+      recorder_.draws.size() >= fewest_draws)
+    derived = diagnose_derived(recorded(), schedule_.criteria(), stop_at_a_failure);
   return {std::move(findings), std::max(shortfall, derived.shortfall), ess,
           std::move(derived.problems)};
 }
 
 void Run::review() {
   review_ = examine_draws(stopping_rule_, true);
-  reviewed_at_ = steps_;
-}
-
-// Chains that never differed have not shown that they agree. One such integer is let pass if
-// dispersal tried its neighbours, or if it is not the whole state.
-bool Run::never_moved(const std::vector<Finding>& findings) const {
-  const auto free_integer = [&](Index i) {
-    return i >= 0 && space_->is_integer(i) && space_->bound(i).low < space_->bound(i).high;
-  };
-  const Index integers = std::ranges::count_if(space_->listed({}), free_integer);
-  const Index frozen = std::ranges::count_if(findings, [&](const Finding& finding) {
-    return free_integer(finding.coordinate) && finding.mixing.constant();
-  });
-  return one_start_ && frozen == integers && (frozen > 1 || (frozen == space_->dim && !dispersed_));
+  schedule_.note_review();
 }
 
 std::optional<Index> Run::check_tails() {
@@ -92,24 +66,25 @@ std::optional<Index> Run::check_tails() {
                             chains_);
 }
 
-Run::Review Run::final_review() const {
+Review Run::final_review() const {
   // The review that ended the run saw everything. Another must leave the run's own rule alone.
   const bool passed =
-      finished() && !options_.draws && review_.shortfall <= 1 && !review_.findings.empty();
+      finished() && !schedule_.has_fixed_length() && review_.passed() && !review_.findings.empty();
   StoppingRule rule = stopping_rule_;
   return passed ? review_ : examine_draws(rule, false);
 }
 
 std::vector<std::string> Run::problems_with_draws(const Review& review) const {
   const auto& [findings, shortfall, ess, derived_problems] = review;
-  std::vector<std::string> problems = explain(findings, *space_, criteria());
+  std::vector<std::string> problems = explain(findings, *space_, schedule_.criteria());
   if (problems.empty()) problems = derived_problems;  // Otherwise they would say the same again.
-  if (over_budget_) {
-    problems.push_back(text("The run stopped at its budget, after ", steps_,
+  if (schedule_.over_budget()) {
+    problems.push_back(text("The run stopped at its budget, after ", schedule_.steps(),
                             " steps of each chain. Unless the target is improper, a longer run, "
                             "from extend, may converge."));
   }
-  if (finished() && problems.empty() && never_moved(findings)) {
+  if (finished() && problems.empty() && one_start_ &&
+      integers_never_moved(findings, *space_, dispersed_)) {
     problems.push_back(
         "Chains are stuck: their integers all started at one state and never left it. If the "
         "target has others, start some chains there, or give a kernel that can reach them.");
@@ -120,7 +95,8 @@ std::vector<std::string> Run::problems_with_draws(const Review& review) const {
                        ", so the target is improper, or has most of its mass out there. Give that "
                        "parameter a proper prior or bounds.");
   }
-  if (const Evaluations seen = chain_set_->evaluations(); seen.undefined > 0 && !warming_up()) {
+  if (const Evaluations seen = chain_set_->evaluations();
+      seen.undefined > 0 && !schedule_.warming_up()) {
     problems.push_back(explain(seen));
   }
   return problems;
@@ -130,7 +106,7 @@ Result Run::recorded() const {
   return {.draws = recorder_.draws,
           .columns = recorder_.columns(),
           .evaluations = progress().evaluations,
-          .warmup = warming_up() ? steps_ : phase_start_,
+          .warmup = schedule_.warmup_steps(),
           .thin = recorder_.thin(),
           .last_step = recorder_.last_step()};
 }
@@ -143,12 +119,12 @@ Result Run::result(bool judged) const {
   };
   if (!finished()) {
     add({text(out_of_time_ ? "The run reached max_time" : "The run was interrupted",
-              warming_up()
+              schedule_.warming_up()
                   ? " during warm-up, so any draws are of chains that were still settling. "
                   : " before it was done. ",
               "Give it more time, with extend or from its checkpoint.")});
   }
-  if (phase_ == Phase::created) return result;
+  if (!schedule_.started()) return result;
   if (judged || finished()) {
     const Review review = final_review();
     add(problems_with_draws(review));
