@@ -1,6 +1,6 @@
 #include "bindings.hpp"
 #include "hastings/graph/graph_target.hpp"
-#include "hastings/model/operations.hpp"
+#include "hastings/graph/operations.hpp"
 
 namespace hastings::bindings {
 namespace {
@@ -34,7 +34,7 @@ graph::Interpreter interpreter_of(const std::vector<std::string>& names, const I
                                                {row[2], row[3], row[4]},
                                                operand(0),
                                                {operand(1), operand(2), operand(3)}});
-    step.routine = model::operation(names.at(row[0]))(step);
+    step.routine = graph::operations().at(names.at(row[0]))(step);
     if (!step.routine) throw std::logic_error("A step has only constant operands.");
   }
   return graph::Interpreter(std::make_shared<const graph::Program>(std::move(program)));
@@ -62,7 +62,7 @@ Array applied(const std::string& name, const std::vector<Array>& operands) {
   const Index count = operands.at(0).size();
   std::array<Real, 4> arena{};
   graph::Step step{.size = 1, .out = {3}, .in = {{{0}, {1}, {2}}}};
-  step.routine = model::operation(name)(step);
+  step.routine = graph::operations().at(name)(step);
   Array values(count);
   for (Index first = 0; first < count; first += lanes) {
     const size_t bytes = std::min(lanes, count - first) * sizeof(double);

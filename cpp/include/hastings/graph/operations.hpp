@@ -6,6 +6,8 @@
 #include "hastings/graph/algebra.hpp"
 #include "hastings/graph/division.hpp"
 #include "hastings/graph/least_squares.hpp"
+#include "hastings/graph/spike_slab.hpp"
+#include "hastings/graph/variates.hpp"
 #include "hastings/special/tails.hpp"
 
 namespace hastings::graph {
@@ -143,6 +145,10 @@ inline const std::map<std::string, Chooser>& operations() {
       {"substitute", always<substitute>},
       {"lu", always<lu>},
       {"solve", always<solve>},
+      {"normal_variates", always<normal_variates>},
+      {"uniform_variates", always<uniform_variates>},
+      {"log_gamma_variates", always<log_gamma_variates>},
+      {"select_effects", always<select_effects>},
   };
   return all;
 }

@@ -83,4 +83,11 @@ template <class Rule>
   return select(regular, probability, only(outside, 1.0));
 }
 
+/// The same by Metropolis's rule.
+[[gnu::always_inline]] inline Real acceptance_probability(Real log_numerator, Real log_denominator,
+                                                          Mask active) {
+  return acceptance_probability(log_numerator, log_denominator, active,
+                                [](Real log_ratio, Mask) { return metropolis_rate(log_ratio); });
+}
+
 }  // namespace hastings

@@ -107,9 +107,8 @@ class ParallelWalks : public Kernel {
     const Real* values = height_.output(0);
     const Coordinates heights = heights_, alphas = alphas_, thresholds = thresholds_;
     for (size_t i = 0; i < heights.size(); ++i) {
-      alphas[i] = acceptance_probability(
-          values[i], heights[i], active & (abs(values[i]) < infinity),
-          [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
+      alphas[i] =
+          acceptance_probability(values[i], heights[i], active & (abs(values[i]) < infinity));
     }
     random.fill_uniform(thresholds);
     for (size_t i = 0; i < heights.size(); ++i) {

@@ -111,7 +111,7 @@ class Repeated : public Kernel {
       const Mask active = chains.active[pack];
       const Real alpha = acceptance_probability(
           after_[pack] + approximate_before_[pack] - chains.log_density[pack], before_[pack],
-          active, [](Real log_ratio, Mask in) { return Metropolis().probability(log_ratio, in); });
+          active);
       accepted_.add(alpha, active);
       const Mask moves = chains.random[pack].uniform() < alpha;
       chains.points.copy_where(pack, ~moves, origin_);
