@@ -67,6 +67,8 @@ install(DIRECTORY cpp/include/ DESTINATION ${include_directory})
 install(DIRECTORY cpp/src/ DESTINATION ${source_directory})
 install(DIRECTORY "${HASTINGS_XSIMD_INCLUDE}/xsimd" "${HASTINGS_EIGEN_INCLUDE}/Eigen" cmake/licences
         DESTINATION ${third_party})
-install(FILES "${HASTINGS_EIGEN_INCLUDE}/unsupported/Eigen/FFT" DESTINATION ${third_party}/unsupported/Eigen)
-install(DIRECTORY "${HASTINGS_EIGEN_INCLUDE}/unsupported/Eigen/src/FFT"
-        DESTINATION ${third_party}/unsupported/Eigen/src)
+foreach(module FFT SpecialFunctions)
+  set(from "${HASTINGS_EIGEN_INCLUDE}/unsupported/Eigen")
+  install(FILES "${from}/${module}" DESTINATION ${third_party}/unsupported/Eigen)
+  install(DIRECTORY "${from}/src/${module}" DESTINATION ${third_party}/unsupported/Eigen/src)
+endforeach()

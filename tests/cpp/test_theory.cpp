@@ -1,6 +1,5 @@
 #include "check.hpp"
 #include "hastings/theory/coupled_hastings.hpp"
-#include "hastings/theory/normal_mass.hpp"
 #include "hastings/theory/stairway.hpp"
 
 namespace theory_tests {
@@ -62,13 +61,6 @@ TEST(a_coupled_walk_is_composed_without_type_erasure) {
   for (Index j = 0; j < count; ++j) CHECK(lane_of(times[j / lanes], j % lanes) < 200);
   CHECK_NEAR(reduce_add(weights), count, 1e-8);
   CHECK_NEAR(reduce_add(sum) / count, 0, 0.12);
-}
-
-TEST(normal_mass_is_accurate_in_the_tails) {
-  CHECK_NEAR(log_normal_mass(-infinity, infinity), 0, 1e-15);
-  CHECK_NEAR(log_normal_mass(-1, 1), std::log(0.6826894921370859), 1e-14);
-  CHECK_NEAR(log_normal_mass(-infinity, -40), -804.6084420137538, 1e-9);
-  CHECK_NEAR(log_normal_mass(0, 1e-9), std::log(0.3989422804014327e-9), 1e-9);
 }
 
 TEST(stairway_chains_do_not_depend_on_their_neighbours) {

@@ -1,11 +1,9 @@
 #include "hastings/special/gamma.hpp"
 
-#include <numbers>
+#include <unsupported/Eigen/SpecialFunctions>
 
 namespace hastings::special {
 namespace {
-
-using std::numbers::pi;
 
 /// From here up, the asymptotic series of the digamma function is right to rounding.
 constexpr double digamma_start = 12;
@@ -24,15 +22,7 @@ double log_gamma(double x) {
 }
 
 double digamma(double x) {
-  if (x == 0) return std::copysign(infinity, -x);
-  if (x < 0) {
-    const double fraction = x - std::round(x);
-    if (fraction == 0 || std::isinf(x)) return not_a_number;
-    return digamma(1 - x) - pi / std::tan(pi * fraction);
-  }
-  double shift = 0;
-  for (; x < digamma_start; ++x) shift += 1 / x;
-  return std::log(x) - 0.5 / x - shift - digamma_series(x);
+  return x == 0 ? std::copysign(infinity, -x) : Eigen::numext::digamma(x);
 }
 
 double log_rising(double x, double step) {

@@ -1,4 +1,5 @@
 // Each function finds the tail on the far side of the mode directly, and the other from it.
+// Boost's and Eigen's incomplete gamma and beta give no logarithms, so they underflow far out.
 #include "hastings/special/tails.hpp"
 
 #include <array>
@@ -177,6 +178,14 @@ double log_ndtr(double x) {
   // The asymptotic series of Mills' ratio.
   return -z * z - std::log(-x) - log_root_two_pi +
          std::log(polynomial(1 / (x * x), 1, -1, 3, -15, 105, -945));
+}
+
+double log_normal_mass(double low, double high) {
+  constexpr double narrow = 1e-6;  // Below this width the midpoint's density beats a difference.
+  if (high > -low) return log_normal_mass(-high, -low);
+  if (high - low < narrow) return std::log(high - low) - square(low + high) / 8 - log_root_two_pi;
+  const double below_high = log_ndtr(high);
+  return below_high + log_complement(log_ndtr(low) - below_high);
 }
 
 double log_gamma_below(double shape, double x, double log_x) {

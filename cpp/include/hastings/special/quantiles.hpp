@@ -6,7 +6,8 @@
 
 namespace hastings::special {
 
-/// Acklam's rational approximation; the relative error is under 1.2e-9.
+/// Acklam's rational approximation; the relative error is under 1.2e-9. Eigen's is exact to
+/// rounding, but would make rank-normalised diagnostics up to three times slower.
 inline double normal_quantile(double p) {
   if (std::abs(p - 0.5) <= 0.47575) {
     const double q = p - 0.5, r = q * q;
@@ -24,7 +25,7 @@ inline double normal_quantile(double p) {
   return p < 0.5 ? lower : -lower;
 }
 
-/// The value that chi-squared over its degrees of freedom exceeds with probability `tail`
+/// About the value that chi-squared over its degrees of freedom exceeds with probability `tail`
 /// (Wilson and Hilferty, 1931).
 inline double reduced_chi_squared_quantile(double degrees, double tail) {
   const double variance = 2 / (9 * degrees);

@@ -7,6 +7,9 @@ namespace hastings::special {
 /// Of the standard normal distribution function.
 double log_ndtr(double x);
 
+/// Of P(low < Z < high), for a standard normal Z.
+double log_normal_mass(double low, double high);
+
 /// Of the regularised incomplete gamma function, and of its complement. `log_x` serves where x has
 /// underflowed.
 double log_gamma_below(double shape, double x, double log_x);

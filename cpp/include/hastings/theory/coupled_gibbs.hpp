@@ -1,10 +1,10 @@
 // Couplings of the builtins' continuous conditionals. The draws are the builtins' own.
 #pragma once
+#include "hastings/special/tails.hpp"
 #include "hastings/targets/gaussian.hpp"
 #include "hastings/targets/hierarchical_normal.hpp"
 #include "hastings/theory/couplings.hpp"
 #include "hastings/theory/lagged.hpp"
-#include "hastings/theory/normal_mass.hpp"
 #include "hastings/theory/offered.hpp"
 
 namespace hastings::theory {
@@ -75,8 +75,8 @@ class GaussianPair {
     const Bound bound = conditional_.bound(k);
     const double sd = conditional_.shape().pivots()[k];
     const auto log_mass = [&](Real centre, Index lane) {
-      return log_normal_mass((bound.low - lane_of(centre, lane)) / sd,
-                             (bound.high - lane_of(centre, lane)) / sd);
+      return special::log_normal_mass((bound.low - lane_of(centre, lane)) / sd,
+                                      (bound.high - lane_of(centre, lane)) / sd);
     };
     const Real p = centre_x_[k], q = centre_y_[k];
     Real offset(0.0);
