@@ -24,26 +24,13 @@ Matrix balanced_axes(const Matrix& points, const Matrix& gradients) {
   return product(root, spectrum.vectors * factors.asDiagonal());
 }
 
-/// An orthonormal basis for the columns, by Gram and Schmidt. Dependent ones are dropped.
-Matrix orthonormal(Matrix columns) {
-  Index kept = 0;
-  for (Index j = 0; j < columns.cols(); ++j) {
-    Vector column = columns.col(j).normalized();
-    for (Index k = 0; k < 2 * kept; ++k) {
-      column -= columns.col(k % kept).dot(column) * columns.col(k % kept);
-    }
-    if (column.norm() > 1e-7) columns.col(kept++) = column.normalized();
-  }
-  return columns.leftCols(kept);
-}
-
 /// Roughly the first `count` principal directions, by subspace iteration.
 Matrix leading_directions(const Matrix& columns, Index count) {
   ScalarRandom random(1);
   const Matrix rows = columns.transpose();
   Matrix weights = Matrix::NullaryExpr(rows.rows(), count, [&] { return random.uniform() - 0.5; });
   for (int round = 0; round < 2; ++round) {
-    weights = product(rows, orthonormal(product(columns, weights)));
+    weights = product(rows, orthonormal_basis(product(columns, weights)));
   }
   return product(columns, weights);
 }
@@ -106,8 +93,8 @@ Metric MetricFit::low_rank() const {
   const Sample seen = standardised(0, half), fresh = standardised(half, half);
   Matrix both(dim, 2 * count);
   both << leading_directions(seen.points, count), leading_directions(seen.gradients, count);
-  const Matrix basis = orthonormal(both), across = basis.transpose();
-  if (basis.cols() == 0) return Shape::diagonal(scales_);
+  const Matrix basis = orthonormal_basis(both), across = basis.transpose();
+  if (!basis.allFinite()) return Shape::diagonal(scales_);
   const Spectrum spectrum(
       gram(balanced_axes(product(across, fresh.points), product(across, fresh.gradients))));
   std::vector<Index> kept;

@@ -38,6 +38,12 @@ Matrix triangulate(const Matrix& axes) {
   return lower;
 }
 
+Matrix orthonormal_basis(const Matrix& columns) {
+  const Index count = std::min(columns.rows(), columns.cols());
+  return Eigen::HouseholderQR<Matrix>(columns).householderQ() *
+         Matrix::Identity(columns.rows(), count);
+}
+
 Spectrum::Spectrum(const Matrix& symmetric) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(symmetric);
   values = solver.eigenvalues();

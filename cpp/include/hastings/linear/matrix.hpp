@@ -26,6 +26,9 @@ Matrix invert_lower(const Matrix& lower);
 /// The Cholesky factor of `axes axes'`, without squaring the condition number on the way.
 Matrix triangulate(const Matrix& axes);
 
+/// Orthonormal columns that span these. Where some are dependent, other directions fill in.
+Matrix orthonormal_basis(const Matrix& columns);
+
 struct Spectrum {
   Vector values;  ///< Ascending.
   Matrix vectors;
