@@ -73,8 +73,9 @@ class ParallelWalks : public Kernel {
  private:
   static constexpr double best_rate = 0.33;
 
-  /// Two humps waste no proposals near 0 (Yang and Rodriguez, 2013).
-  static Real increment(Real uniform) {
+  /// Uniform on two intervals, so no proposal is wasted near 0. `Increments::bactrian` has that
+  /// virtue too, but its normal variates would make a model's run up to a tenth slower.
+  static Real box_step(Real uniform) {
     const Real centred = 2.0 * uniform - 1.0;
     return centred + select(centred < 0.0, Real(-0.45), Real(0.45));
   }
@@ -95,7 +96,7 @@ class ParallelWalks : public Kernel {
       const Real stretch = select(luck < 0.05, Real(0.15), select(luck > 0.96, Real(5), Real(1)));
       random.fill_uniform(trials);
       for (size_t i = 0; i < scales_.size(); ++i) {
-        trials[i] = offsets[i] + stretch * scales_[i] * increment(trials[i]);
+        trials[i] = offsets[i] + stretch * scales_[i] * box_step(trials[i]);
       }
       height_.run(x, random);
       decide(trials, offsets, random, active);
