@@ -5,8 +5,8 @@ import pytest
 from scipy import special
 
 import hastings as hs
-from hastings.graph.intervals import REALS, Interval
 from hastings.graph.nodes import ancestry
+from hastings.graph.operations.intervals import REALS, Interval
 from hastings.model.expressions.formula import values_at
 from hastings.model.expressions.substitution import Substitution
 from hastings.model.rewrites.simplify import simplified

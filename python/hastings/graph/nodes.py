@@ -4,23 +4,15 @@ import bisect
 import itertools
 import math
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hastings.graph.intervals import Intervals
-from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
-
-_NEUTRAL = {"add": 0.0, "multiply": 1.0, "and": 1.0, "or": 0.0}
-_RIGHT_NEUTRAL = _NEUTRAL | {"subtract": 0.0, "divide": 1.0, "gap": 0.0}
-_ABSORBING = {"and": 0.0, "or": 1.0}
-_LINEAR = ("add", "subtract", "negative", "multiply", "divide")
-
-
-class Unsupported(Exception):
-    """Something that the graph cannot express."""
+from hastings.graph.operations import OPERATIONS, Operation
+from hastings.graph.operations.derivatives import Unsupported as Unsupported
+from hastings.graph.operations.intervals import ANYTHING, Interval
 
 
 class Node:
@@ -40,6 +32,16 @@ class Node:
     def constant(self) -> bool:
         return self.data is not None
 
+    @property
+    def operation(self) -> Operation:
+        return OPERATIONS[self.op]
+
+    @property
+    def carried(self) -> tuple["Node", ...]:
+        """The operands whose values it takes, as against one that steers it."""
+        steer = self.operation.steer
+        return tuple([argument for k, argument in enumerate(self.args) if k != steer])
+
     def __repr__(self) -> str:
         return f"<Node {self.number}: {self.op}, size {self.size}>"
 
@@ -49,16 +51,20 @@ def counter() -> Iterator[int]:
     return iter(range(sys.maxsize))
 
 
-def ancestry(outputs: Iterable[Node]) -> list[Node]:
-    """The nodes that the outputs depend on, themselves included, each after its arguments."""
-    waiting = list(outputs)
-    seen = set(waiting)
+def ancestry(
+    outputs: Iterable[Node], seen: Container[Node] = (), ends: Callable[[Node], bool] | None = None
+) -> list[Node]:
+    """The nodes that the outputs depend on, themselves included, each after its arguments. It stops
+    before the nodes in `seen`, and at those that are `ends`."""
+    waiting = [node for node in outputs if node not in seen]
+    found = set(waiting)
     while waiting:
-        for argument in waiting.pop().args:
-            if argument not in seen:
-                seen.add(argument)
+        node = waiting.pop()
+        for argument in () if ends and ends(node) else node.args:
+            if argument not in found and argument not in seen:
+                found.add(argument)
                 waiting.append(argument)
-    return sorted(seen, key=lambda node: node.number)
+    return sorted(found, key=lambda node: node.number)
 
 
 class Graph:
@@ -76,7 +82,7 @@ class Graph:
         self._arrays: dict[Any, list[Node]] = {}
         self._offsets: dict[Node, list[int]] = {}
         self._numbers = numbers or counter()
-        self.interval = Intervals()
+        self.intervals: dict[Node, Interval] = {}
 
     def refuse(self, reason: str) -> NoReturn:
         raise Unsupported(reason)
@@ -94,6 +100,17 @@ class Graph:
 
     def threshold(self, a: Node, b: Node) -> None:
         """A result jumps where `a` meets `b`, so that rounding matters there."""
+
+    def interval(self, output: Node) -> Interval:
+        """What can be proved of its values, from the `intervals` that were given for variables."""
+        known = self.intervals
+        for node in ancestry([output], known):
+            rule = node.operation.interval
+            if node.constant:
+                known[node] = Interval.of(node.data)
+            else:
+                known[node] = rule(node, [known[a] for a in node.args]) if rule else ANYTHING
+        return known[output]
 
     def node(self, op: str, args: tuple[Node, ...], size: int, *extent: int) -> Node:
         key = (op, args, size, extent)
@@ -147,8 +164,10 @@ class Graph:
         if size == 0:
             return self.constant([])
         if not variable:
+            compute = OPERATIONS[op].compute
+            assert compute, f"{op} is not elementwise"
             with np.errstate(all="ignore"):
-                result = self.constant(ELEMENTWISE[op](*(node.data for node in args)))
+                result = self.constant(compute(*(node.data for node in args)))
         else:
             result = self._simplified(op, args) or self.node(
                 op, tuple(args), 1 if size == 1 else max(node.size for node in args)
@@ -160,13 +179,13 @@ class Graph:
         if op == "where":
             if first.fill is not None or args[1] is last:
                 return last if first.fill == 0 else args[1]
-        elif op in _RIGHT_NEUTRAL:
-            if last.fill == _RIGHT_NEUTRAL[op]:
+        elif (operation := OPERATIONS[op]).neutral is not None:
+            if last.fill == operation.neutral:
                 return first
-            if op in _NEUTRAL and first.fill == _NEUTRAL[op]:
+            if operation.commutes and first.fill == operation.neutral:
                 return last
-            if op in _ABSORBING and _ABSORBING[op] in (first.fill, last.fill):
-                return self.scalar(_ABSORBING[op])
+            if operation.absorbing is not None and operation.absorbing in (first.fill, last.fill):
+                return self.scalar(float(operation.absorbing))
         elif op == "chain" and first.constant:
             if first.data.all():
                 return self("multiply", first, last)
@@ -287,10 +306,10 @@ class Graph:
             return self("multiply", args[0], node.size)
         if op == "negative":
             return self(op, self.sum(args[0], depth))
-        if op in LOGARITHMS:
+        if _has_own_sum(node):
             return self.node(f"sum_{op}", args, 1)
         for factor, rest in (args, args[::-1]) if op == "multiply" else ():
-            if factor.size == 1 and rest.op in LOGARITHMS:
+            if factor.size == 1 and _has_own_sum(rest):
                 return self(op, factor, self.sum(rest))
             if (
                 rest.op == "matvec"
@@ -377,11 +396,15 @@ def _is_finite(*constants: Node) -> bool:
     return all(math.isfinite(node.data.sum()) for node in constants)
 
 
+def _has_own_sum(node: Node) -> bool:
+    return f"sum_{node.op}" in OPERATIONS
+
+
 def _is_linear(node: Node) -> bool:
     if node.op in ("multiply", "divide"):
         factors = node.args if node.op == "multiply" else node.args[1:]
         return any(factor.fill and math.isfinite(factor.fill) for factor in factors)
-    return node.op in _LINEAR
+    return node.operation.algebra == "adds" and node.operation.compute is not None
 
 
 def _hides_a_fast_sum(node: Node, depth: int) -> bool:
@@ -389,4 +412,4 @@ def _hides_a_fast_sum(node: Node, depth: int) -> bool:
         return False
     if _is_linear(node):
         return any(_hides_a_fast_sum(argument, depth - 1) for argument in node.args)
-    return node.op in (*LOGARITHMS, "multiply")
+    return _has_own_sum(node) or node.op == "multiply"

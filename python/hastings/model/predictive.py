@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings.graph import Node, Symbol
-from hastings.graph.intervals import REALS, Interval
+from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions import Distribution
 from hastings.model.distributions.given import of_latent
 from hastings.model.expressions.formula import starts_of, values_at
@@ -74,7 +74,7 @@ def at_values(
     inputs = {}
     for node, start in places.items():
         values = rows[:, start : start + node.size].ravel()
-        inputs[node] = g.leaf(node.size, Interval.of(values) if values.size else REALS)
+        inputs[node] = g.leaf(node.size, Interval.of(values))
     careful = simplified(g, *map(Substitution(g, inputs), nodes))
     return values_at(careful, dict(zip(inputs.values(), places.values(), strict=True)), rows)
 

@@ -10,8 +10,8 @@ from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Variable
 from hastings.graph import Node, Symbol
 from hastings.graph.dispatch import lift
-from hastings.graph.intervals import Interval
 from hastings.graph.numpy_rules.elementwise import broadcast
+from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions.base import Distribution, Form
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions.formula import starts_of

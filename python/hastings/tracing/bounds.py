@@ -8,7 +8,6 @@ from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout
 from hastings.graph import Node
 
-_TRUTHS = ("less", "less_equal", "equal", "and", "or", "not")
 # How far from a bound it is tested: as a share of its distance from the start, and of its size.
 _NEAR, _NEAREST = 1e-7, 1e-12
 _MOST_TESTED_OUTSIDE = 1024  # Each costs a call, whose own cost grows with the dimension.
@@ -73,7 +72,7 @@ def _with(start: Floats, coordinates: Indices, values: Floats) -> Floats:
 
 
 def _counts(node: Node) -> bool:
-    return (node.args[0] if node.op == "sum" else node).op in _TRUTHS
+    return (node.args[0] if node.op == "sum" else node).operation.boolean
 
 
 def _limit(tighter: np.ufunc, edges: Floats, node: Node, limits: Floats) -> None:

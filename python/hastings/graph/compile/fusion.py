@@ -10,18 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hastings.graph.nodes import Graph, Node, ancestry
-from hastings.graph.operations import COSTS, ELEMENTWISE
+from hastings.graph.operations import OPERATIONS
 
 _SHORTEST_DIVIDED = 8
 _SHORTEST_TABULATED, _DEEPEST_TABULATED, _GLANCE = 64, 20, 2000
 _LONGEST_INVERTED = 1 << 16  # The reciprocals of data take as much memory again.
-_COMPARING = ("less", "less_equal", "equal")
-_JUMPING = (*_COMPARING, "sign", "floor", "rint", "remainder", "floor_divide", "search")
-_SCALING = ("multiply", "divide", "negative")
-_ROUNDING = {"add", "subtract", "multiply", "divide"}
-_ROUNDING |= {"sum", "dot", "scatter", "cumsum", "matvec", "vecmat", "matmul"}
-_RATIONAL = {*_ROUNDING, "negative", "absolute", "maximum", "minimum", "where", "fixed"}
-_RATIONAL |= {"copy", "slice", "gather", "take", "concatenate"}
+DEAR = OPERATIONS["exp"].cost  # From here up, an operation is worth some work to avoid.
 
 
 def before_jumps(order: Sequence[Node]) -> set[Node]:
@@ -29,20 +23,33 @@ def before_jumps(order: Sequence[Node]) -> set[Node]:
     land exactly on a jump, as in `k / 10 <= 0.3`."""
     rational, exact, signed = set[Node](), set[Node](), set[Node]()
     for node in order:
-        plain = node.op in _RATIONAL and rational.issuperset(node.args)
-        if plain or not node.args or node.op in _JUMPING:
+        plain = node.operation.rational and rational.issuperset(node.args)
+        if plain or not node.args or node.operation.jumps:
             rational.add(node)
     for node in reversed(order):
-        if node.op in _JUMPING:
-            fills = {a.fill for a in node.args} if node.op in _COMPARING else set()
+        if node.operation.jumps:
+            fills = {a.fill for a in node.args} if node.operation.boolean else set()
             tests_nan = node.op == "equal" and node.args[0] is node.args[1]
             if rational.issuperset(node.args) and not (tests_nan or fills & {math.inf, -math.inf}):
                 (signed if 0 in fills else exact).update(node.args)
-        elif node in exact or (node in signed and node.op not in _SCALING):
+        elif node in exact or (node in signed and not _keeps_signs(node)):
             exact.update([node, *node.args])
         elif node in signed:
             signed.update(node.args)
-    return {node for node in exact if node.op in _ROUNDING}
+    return {node for node in exact if _rounds(node)}
+
+
+def _keeps_signs(node: Node) -> bool:
+    """The sign of its result follows from those of its operands, however it is rounded."""
+    operation = node.operation
+    return node.op == "negative" or (operation.algebra == "multiplies" and bool(operation.compute))
+
+
+def _rounds(node: Node) -> bool:
+    operation = node.operation
+    return (
+        operation.rational and operation.algebra in ("adds", "multiplies") and node.op != "negative"
+    )
 
 
 def fused(outputs: Sequence[Node]) -> list[Node]:
@@ -70,7 +77,7 @@ def fused(outputs: Sequence[Node]) -> list[Node]:
                     op, args = "multiply_add", (*product.args, args[1 - k])
                     break
         copies[node] = g.node(op, args, node.size, *node.extent) if args else node
-        if node.size >= _SHORTEST_TABULATED and COSTS.get(op, 0) >= COSTS["exp"]:
+        if node.size >= _SHORTEST_TABULATED and OPERATIONS[op].cost >= DEAR:
             copies[node] = _tabulated(g, copies[node]) or copies[node]
     return [copies[node] for node in outputs]
 
@@ -81,7 +88,7 @@ def _tabulated(g: Graph, output: Node) -> Node | None:
     while waiting and len(path) < _DEEPEST_TABULATED:
         if (node := waiting.pop()).constant:
             columns.add(node)
-        elif node.op not in ELEMENTWISE:
+        elif not node.operation.compute:
             return None
         path.append(node)
         waiting += [argument for argument in node.args if argument.size > 1]

@@ -12,13 +12,9 @@ from hastings._core import core
 from hastings.graph.compile.fusion import fused
 from hastings.graph.compile.schedule import Stage, schedule, span, streams
 from hastings.graph.nodes import Node, Unsupported
-from hastings.graph.operations import COSTS, ELEMENTWISE, REDUCING
 
-# These are part or all of their first operand.
-_VIEWS = ("slice", "fixed", "rounded", "scaled", "log_determinant")
 _IN_TABLE, _REPEATED, _MOVES = 1, 2, 4
 _STEP_COST = 3
-_CUBIC = {"matmul": 1.0, "solve": 1.0, "substitute": 0.5, "lu": 0.4, "cholesky": 0.2}
 _LARGEST_ARENA = 1 << 29  # Bytes. Each batch of chains has its own.
 
 
@@ -59,7 +55,7 @@ def _copy_of(node: Node) -> Node:
 
 
 def _root(node: Node) -> Node:
-    while node.op in _VIEWS:
+    while node.operation.view:
         node = node.args[0]
     return node
 
@@ -69,9 +65,9 @@ def _work(node: Node) -> float:
         return 0.5 * node.args[0].size
     if node.op == "absorb_rows":
         return node.args[1].size * node.extent[0]
-    if node.op in _CUBIC:
-        return _CUBIC[node.op] * node.size * node.extent[node.op == "matmul"]
-    return COSTS.get(node.op, 1) * span(node)
+    if node.operation.cubic:
+        return node.operation.cubic * node.size * node.extent[node.op == "matmul"]
+    return node.operation.cost * span(node)
 
 
 class _Layout:
@@ -118,8 +114,8 @@ class _Layout:
 
     def _add_sequence(self, stage: Stage) -> None:
         for node in stage.nodes:
-            in_place = node.op in ELEMENTWISE
-            if node.op in _VIEWS:
+            in_place = bool(node.operation.compute)
+            if node.operation.view:
                 self.places[node] = self.places[node.args[0]] + sum(node.extent)
             else:
                 for argument in node.args:
@@ -140,7 +136,7 @@ class _Layout:
                 self._allocate(node, node.size)
         for node in stage.nodes:
             spent = [a for a in node.args if a in tiles and last_reader[a] is node]
-            for argument in spent if node.op in ELEMENTWISE else ():
+            for argument in spent if node.operation.compute else ():
                 self._free(argument)
             if node in tiles:
                 self._allocate(node, core.tile)
@@ -165,7 +161,7 @@ class _Layout:
                 self._step("copy", part.size, (), [place, 0, *self._operand(part, False)])
                 place += part.size
         else:
-            moves = tiles is not None and node not in tiles and node.op not in REDUCING
+            moves = tiles is not None and node not in tiles and not node.operation.reducing
             operands = [place, moves * _MOVES]
             for k, argument in enumerate(node.args):
                 moves = tiles is not None and argument not in tiles and streams(node, k)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from hastings._core import core
 from hastings.graph.nodes import Node, ancestry
-from hastings.graph.operations import REDUCING, STREAMED
 
 # An array that two loops need is kept if it is no longer than this, and otherwise computed twice.
 _LONGEST_KEPT = 1 << 14
@@ -24,14 +23,14 @@ class Stage:
 
 def span(node: Node) -> int:
     """The number of elements that a node's routine works through."""
-    if node.op not in REDUCING:
+    if not node.operation.reducing:
         return node.size
     return node.args[1].size if node.op == "vecmat" else max(a.size for a in node.args)
 
 
 def streams(node: Node, k: int) -> bool:
     """Whether a node in a loop takes its operand `k` tile by tile."""
-    return k in STREAMED[node.op] and node.args[k].size > 1
+    return k in node.operation.streamed and node.args[k].size > 1
 
 
 def schedule(outputs: Sequence[Node]) -> list[Stage]:
@@ -41,11 +40,11 @@ def schedule(outputs: Sequence[Node]) -> list[Stage]:
     whole = set(outputs)
     once: dict[int, list[Node]] = defaultdict(list)
     for node in ancestry(outputs):
-        in_loop = node.op in STREAMED and span(node) > 2 * core.tile
+        in_loop = bool(node.operation.streamed) and span(node) > 2 * core.tile
         level = 0
         for k, argument in enumerate(node.args):
             waits = argument in looped and not (
-                in_loop and argument.op not in REDUCING and streams(node, k)
+                in_loop and not argument.operation.reducing and streams(node, k)
             )
             if waits:
                 whole.add(argument)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hastings.graph.dispatch import POINTWISE, RULES, call, lift, rule
 from hastings.graph.nodes import Graph, Node
-from hastings.graph.operations import FROM_NUMPY, FROM_SCIPY
+from hastings.graph.operations import OPERATIONS
 from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
 
 _PYTHON_TYPES: dict[Any, Any] = {FLOAT: float, INTEGER: int, BOOL: BOOL}
@@ -93,7 +93,7 @@ def _primitive(op: str) -> Callable[..., Node]:
 
 
 UFUNCS: dict[str, Callable[..., Node]] = {
-    **{op: _primitive(op) for op in FROM_NUMPY | FROM_SCIPY},
+    **{op: _primitive(op) for op, operation in OPERATIONS.items() if operation.ufunc},
     "power": _power,
     "float_power": _power,
     "floor": _floor,

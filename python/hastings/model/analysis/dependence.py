@@ -8,18 +8,13 @@ import numpy as np
 
 from hastings._common.checks import Indices
 from hastings.graph import Node
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.nodes import ancestry
 from hastings.model.expressions.graph import ModelGraph
-from hastings.model.expressions.substitution import unseen
 
 # For each element, the one free element that it depends on, or -1. A node if the state decides.
 Owners = Indices | Node
 
 _MOST_PAIRS = 20_000_000
-_MOVING = ("copy", "slice", "gather", "take", "concatenate", "where")
-_ADDING = ("add", "subtract", "negative", "sum", "scatter", "cumsum")
-_SOLVING = ("solve", "substitute")
-_PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul", "divide", *_SOLVING)
 
 
 class Entangled(Exception):
@@ -30,7 +25,7 @@ def _links(g: ModelGraph, node: Node, k: int) -> tuple[Indices, Indices]:
     """The pairs (element of `node`, element of its operand `k`) that may matter to each other."""
     op, n, m = node.op, node.size, node.args[k].size
     if (
-        op in ELEMENTWISE
+        node.operation.compute
         or op in ("fixed", "rounded", "scaled")
         or (op in ("take", "search") and k == 1)
     ):
@@ -67,14 +62,14 @@ class Dependence:
 
     def __call__(self, *outputs: Node) -> bool:
         for output in outputs:
-            for node in unseen(output, self._live):
+            for node in ancestry([output], self._live):
                 self._live[node] = any(self._live[argument] for argument in node.args)
         return any(self._live[output] for output in outputs)
 
     def path(self, output: Node, seen: dict[Node, Any]) -> list[Node]:
         """The nodes from `seen` to `output` that depend on the free one."""
         self(output)
-        return [node for node in unseen(output, seen) if self._live[node]]
+        return [node for node in ancestry([output], seen) if self._live[node]]
 
     def owners(self, output: Node, exact: bool = False) -> Owners:
         """Raises `Entangled`. If `exact`, a branch that is not taken does not count."""
@@ -88,7 +83,9 @@ class Dependence:
         live = {k: found[a] for k, a in enumerate(node.args) if self._live[a]}
         chooses = (op == "take" and 1 not in live) or (exact and op == "where" and 0 not in live)
         varying = any(isinstance(owners, Node) for owners in live.values())
-        if chooses or (varying and op in _MOVING and op not in ("take", "where")):
+        if chooses or (
+            varying and node.operation.algebra == "moves" and op not in ("take", "where")
+        ):
             args = list(node.args)
             for k in _carried(node):
                 owners = live.get(k, np.full(args[k].size, -1))
@@ -96,10 +93,10 @@ class Dependence:
             moved = g.rebuilt(node, args)
             return moved.data.astype(np.intp) if moved.constant else moved
         first = next(iter(live.values()))
-        aligned = op in ELEMENTWISE and all(node.args[k].size == node.size for k in live)
+        aligned = node.operation.compute and all(node.args[k].size == node.size for k in live)
         if aligned and all(owners is first for owners in live.values()):
             return first
-        if varying or (exact and len(live) > 1 and op not in _MOVING):
+        if varying or (exact and len(live) > 1 and node.operation.algebra != "moves"):
             if exact or self.free.size > 1:
                 raise Entangled
             return np.zeros(node.size, np.intp)
@@ -169,11 +166,10 @@ class Dependence:
     def is_affine(self, output: Node) -> bool:
         for node in self.path(output, {self.free: None}):
             live = [k for k, argument in enumerate(node.args) if self._live[argument]]
-            if node.op in _PRODUCTS:
-                divisor = 1 if node.op == "divide" else 0 if node.op in _SOLVING else None
-                if len(live) > 1 or divisor in live:
+            if node.operation.algebra == "multiplies":
+                if len(live) > 1 or node.operation.divisor in live:
                     return False
-            elif node.op not in _MOVING + _ADDING or not set(live) <= set(_carried(node)):
+            elif node.operation.algebra is None or not set(live) <= set(_carried(node)):
                 return False
         return True
 
@@ -183,11 +179,11 @@ class Dependence:
         slopes = {self.free: g.constant(direction)}
         for node in self.path(output, slopes):
             args = [slopes.get(argument, argument) for argument in node.args]
-            for k in () if node.op in _PRODUCTS else _carried(node):
+            for k in () if node.operation.algebra == "multiplies" else _carried(node):
                 if node.args[k] not in slopes:
                     args[k] = g.constant(np.zeros(args[k].size))
             # What does not depend on the free node has no slope, whatever multiplies it.
-            flat = node.op in _PRODUCTS and any(
+            flat = node.operation.algebra == "multiplies" and any(
                 slopes[a].fill == 0 for a in node.args if a in slopes
             )
             slopes[node] = g.constant(np.zeros(node.size)) if flat else g.rebuilt(node, args)
@@ -196,7 +192,7 @@ class Dependence:
     def is_copy(self, output: Node) -> bool:
         """Whether the elements that depend on free ones are those themselves."""
         path = self.path(output, {self.free: None})
-        return all(node.op in _MOVING for node in path) and self.is_affine(output)
+        return all(node.operation.algebra == "moves" for node in path) and self.is_affine(output)
 
     def degree(self, output: Node) -> float | None:
         """p, if each element that depends on a free one, u, is a multiple of u**p."""
@@ -205,7 +201,7 @@ class Dependence:
             own = [degrees.get(argument, 0.0) for argument in node.args]
             live = {k for k, argument in enumerate(node.args) if self._live[argument]}
             if (
-                node.op in _MOVING
+                node.operation.algebra == "moves"
                 and live <= set(_carried(node))
                 and len({own[k] for k in live}) == 1
             ):
@@ -221,8 +217,5 @@ class Dependence:
         return degrees[output]
 
 
-def _carried(node: Node) -> range:
-    """The operands whose values an operation moves or adds, as against those that steer it."""
-    if node.op in ("gather", "take", "scatter"):
-        return range(1)
-    return range(node.op == "where", len(node.args))
+def _carried(node: Node) -> list[int]:
+    return [k for k in range(len(node.args)) if k != node.operation.steer]

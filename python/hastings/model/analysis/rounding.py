@@ -8,7 +8,7 @@ from hastings.graph import Node
 from hastings.graph.nodes import ancestry
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
-from hastings.model.rewrites.complements import MOVING, moved
+from hastings.model.rewrites.complements import moved
 
 _CANCELLED = 1e-13  # A sum that is this small beside its terms has three digits left.
 _LEAST, _MOST = 1e-305, 1e305
@@ -42,7 +42,7 @@ def _size(g: ModelGraph, node: Node, sizes: dict[Node, Node], depth: int = 0) ->
         def inner(part: Node) -> Node:
             return _size(g, part, sizes, depth + 1)
 
-        if depth < _DEEPEST and node.op in MOVING:
+        if depth < _DEEPEST and node.operation.algebra == "moves":
             sizes[node] = moved(g, node, inner)
         elif depth < _DEEPEST and node.op in ("add", "subtract", "multiply"):
             sizes[node] = g("multiply" if node.op == "multiply" else "add", *map(inner, node.args))

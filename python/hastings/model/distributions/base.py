@@ -12,14 +12,14 @@ from hastings.graph import Graph, Symbol
 from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.families.counting import Magnitude, Special, log_complement
 from hastings.graph.families.densities import FAMILIES, PositiveFamily, UnitFamily
-from hastings.graph.intervals import Interval
+from hastings.graph.nodes import ancestry
+from hastings.graph.operations.intervals import Interval
 from hastings.graph.symbol import FLOAT
 from hastings.model.distributions import given
 from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.distributions.tails import LOG_TAILS
 from hastings.model.distributions.variates import VARIATES
 from hastings.model.expressions.graph import ModelGraph
-from hastings.model.expressions.substitution import unseen
 
 _RANGES: dict[str, Callable[[Any], Any]] = {
     "finite": np.isfinite,
@@ -125,7 +125,7 @@ class Distribution(abc.ABC):
             return np.array(known)[()]
         if isinstance(g, ModelGraph):
             operands = dict.fromkeys(symbol.node for symbol in [*symbols, *bound._operands()])
-            g.guards.update(node for node in unseen(value.node, operands) if node.op == "where")
+            g.guards.update(node for node in ancestry([value.node], operands) if node.op == "where")
             if density:
                 g.densities[value.node] = bound, symbols[0]
         return given.labelled_density(value, self, next(iter(points.values())))

@@ -9,7 +9,7 @@ from hastings._common import checks as check
 from hastings.graph import Graph
 from hastings.graph.dispatch import is_known
 from hastings.graph.families.counting import Magnitude
-from hastings.graph.intervals import Interval
+from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions.base import (
     SAFE_POWER,
     Distribution,

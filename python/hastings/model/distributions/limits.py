@@ -9,7 +9,7 @@ from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings.graph import Graph
 from hastings.graph.dispatch import lift
-from hastings.graph.intervals import Interval
+from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions.base import Distribution, Form, Standard, known_or, parameter
 from hastings.model.distributions.continuous import Flat, require_ordered
 from hastings.model.distributions.discrete import DiscreteUniform

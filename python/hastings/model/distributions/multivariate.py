@@ -18,8 +18,8 @@ from hastings.graph.families.counting import (
     log_multinomial,
 )
 from hastings.graph.families.densities import LOG_ROOT_2PI, multivariate_normal, off_the_edge
-from hastings.graph.intervals import UNIT, Interval
 from hastings.graph.numpy_rules import algebra
+from hastings.graph.operations.intervals import UNIT, Interval
 from hastings.model.distributions import variates
 from hastings.model.distributions.base import (
     Distribution,
@@ -129,7 +129,7 @@ def normalised(log_weights: Any) -> tuple[Any, Any, Any]:
     total = np.exp(relative := log_weights - top).sum(axis=-1, keepdims=True)
     excess = np.log(g.array(g.scaled(total.node), *top.shape))
     value = np.exp(logs := relative - excess)
-    g.interval.known[value.node] = UNIT
+    g.intervals[value.node] = UNIT
     return value, logs, top + excess
 
 

@@ -14,11 +14,7 @@ from hastings.graph.dispatch import lift, operands_in
 from hastings.graph.nodes import ancestry
 from hastings.graph.numpy_rules.admission import require_no_missing_code
 from hastings.graph.numpy_rules.labelled import with_labels
-from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
 from hastings.graph.symbol import INTEGER
-from hastings.model.expressions.substitution import unseen
-
-_TOTALS = frozenset(["sum", "dot", *(f"sum_{op}" for op in LOGARITHMS)])
 
 
 class _Constant(np.ndarray[Any, Any]):
@@ -58,7 +54,7 @@ class Gaps:
 
     def refused(self, symbol: Symbol) -> Symbol:
         """`symbol`, if it has none."""
-        for node in unseen(symbol.node, self._found):
+        for node in ancestry([symbol.node], self._found):
             gaps = self._of(node)
             self._found[node] = gaps if gaps is not None and gaps.any() else None
         if (gaps := self._found[symbol.node]) is not None:
@@ -95,9 +91,9 @@ class Gaps:
             return None
         if node.op == "scatter":
             return np.bincount(node.args[1].data, parts[0], node.size) > 0
-        if node.op in ELEMENTWISE:
+        if node.operation.compute:
             return np.any([np.broadcast_to(part, node.size) for part in parts], axis=0)
-        if node.op in _TOTALS:
+        if node.op == "sum" or node.operation.sums:
             return np.ones(1, bool)
         if node.op == "slice":
             return parts[0][node.extent[0] :][: node.size]

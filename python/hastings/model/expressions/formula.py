@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hastings._common.checks import Floats
 from hastings._core import core
 from hastings.graph import Node, Program
-from hastings.model.expressions.substitution import unseen
+from hastings.graph.nodes import ancestry
 
 Seeds = NDArray[np.uint64]
 
@@ -34,10 +34,7 @@ class Formula:
         fuse: bool = True,
     ) -> None:
         supplied = dict.fromkeys(given)
-        order = sorted(
-            {node for output in outputs for node in unseen(output, supplied, places.__contains__)},
-            key=lambda node: node.number,
-        )
+        order = ancestry(outputs, supplied, places.__contains__)
         read = [node for node in order if node in places or node.op == "leaf"]
         starts = [0, *itertools.accumulate(node.size for node in [*read, *given])]
         whole = Node(-1, "input", (), starts[-1], ())

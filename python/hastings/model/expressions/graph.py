@@ -10,11 +10,8 @@ import numpy as np
 from hastings._common.checks import Indices
 from hastings.graph import Graph, Node, Symbol
 from hastings.graph.dispatch import lift
-from hastings.graph.intervals import REALS, Interval
 from hastings.graph.nodes import counter
-from hastings.graph.operations import ELEMENTWISE, LOGARITHMS
-
-_SUMMED = {"dot": "multiply"} | {f"sum_{op}": op for op in LOGARITHMS}
+from hastings.graph.operations.intervals import REALS, Interval
 
 
 class ModelGraph(Graph):
@@ -62,7 +59,7 @@ class ModelGraph(Graph):
 
     def leaf(self, size: int, interval: Interval = REALS) -> Node:
         self.leaves.add(node := self.node("leaf", (), size, next(self._serial)))
-        self.interval.known[node] = interval
+        self.intervals[node] = interval
         return node
 
     def variates(self, kind: str, size: int, parameter: Node | None = None) -> Node:
@@ -95,8 +92,8 @@ class ModelGraph(Graph):
 
     def summand(self, node: Node) -> Node | None:
         """The array that `node` is the sum of, if it is one."""
-        if node.op in _SUMMED:
-            return self(_SUMMED[node.op], *node.args)
+        if each := node.operation.sums:
+            return self(each, *node.args)
         return node.args[0] if node.op == "sum" else None
 
     def summands(self, node: Node) -> list[Node]:
@@ -120,10 +117,10 @@ class ModelGraph(Graph):
         zero = op in ("multiply", "dot") and any(a.fill == 0 for a in args)
         if zero and all(self.interval(a).finite for a in args):
             return self.constant(np.zeros(node.size))
-        if op in ELEMENTWISE:
+        if node.operation.compute:
             return self.expand(self(op, *args), node.size)
-        if op == "sum" or op in _SUMMED:
-            return self.sum(first if op == "sum" else self(_SUMMED[op], *args))
+        if (each := node.operation.sums) or op == "sum":
+            return self.sum(self(each, *args) if each else first)
         if op == "slice":
             return self.slice(first, node.extent[0], node.size)
         if op == "gather" or (op == "take" and args[1].constant):

@@ -1,13 +1,11 @@
 """Putting other nodes in the place of some, and taking some elements of one."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from hastings._common.checks import Indices
 from hastings.graph import Node
 from hastings.graph.compile.fusion import before_jumps
 from hastings.graph.nodes import ancestry
-from hastings.graph.operations import ELEMENTWISE
 from hastings.model.expressions.graph import ModelGraph
 
 
@@ -19,7 +17,7 @@ class Substitution:
 
     def __call__(self, output: Node) -> Node:
         done = self._done
-        for node in unseen(output, done):
+        for node in ancestry([output], done):
             args = tuple([done[argument] for argument in node.args])
             done[node] = node if args == node.args else self._rebuilt(node, args)
         return done[output]
@@ -40,19 +38,6 @@ def rewritten(g: ModelGraph, outputs: Sequence[Node], rule: Callable[[Node], Nod
     return [done[output] for output in outputs]
 
 
-def unseen(
-    output: Node, seen: Mapping[Node, Any], ends: Callable[[Node], bool] | None = None
-) -> list[Node]:
-    """The ancestry of `output`, each node after its arguments. It stops before the nodes in `seen`,
-    and at those that are `ends`."""
-    found, waiting = set(), [output]
-    while waiting:
-        if (node := waiting.pop()) not in seen and node not in found:
-            found.add(node)
-            waiting += () if ends and ends(node) else node.args
-    return sorted(found, key=lambda node: node.number)
-
-
 def leaves(*outputs: Node) -> list[Node]:
     return [node for node in ancestry(outputs) if node.op == "leaf"]
 
@@ -63,7 +48,7 @@ def restricted(g: ModelGraph, output: Node, rows: Indices) -> Node:
     waiting = [output]
     while waiting:
         node = waiting[-1]
-        inward = node.op in ELEMENTWISE and node.op != "copy" and node.size > 1
+        inward = node.operation.compute and node.op != "copy" and node.size > 1
         parts = node.args[1:] if node.op == "take" else node.args if inward else ()
         if missing := [part for part in parts if part.size > 1 and part not in done]:
             waiting += missing

@@ -15,9 +15,6 @@ from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
 from hastings.model.variables import Latent, Term
 
-_REARRANGING = ("copy", "slice", "gather")
-_HOMOGENEOUS = ("absolute", "sum", "scatter", "cumsum")
-_PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul")
 _MOVES = [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]  # An array's rates of shifting and stretching.
 
 
@@ -58,7 +55,7 @@ def _invariant_rates(output: Node, arrays: Sequence[Latent]) -> Iterator[Floats]
             rates[node] = np.zeros((2, 2 * count))
             if any(rates[argument].any() for argument in node.args):
                 shifts, stretches = zip(*(rates[argument] for argument in node.args), strict=True)
-                rates[node][0], rates[node][1], forms = _rates_of(node.op, shifts, stretches)
+                rates[node][0], rates[node][1], forms = _rates_of(node, shifts, stretches)
                 vanishing += forms
     moves = np.array(list(itertools.product(_MOVES, repeat=count)), float).transpose(0, 2, 1)
     residues = moves.reshape(len(moves), -1) @ np.array([*vanishing, *rates[output]]).T
@@ -71,17 +68,18 @@ def _invariant_rates(output: Node, arrays: Sequence[Latent]) -> Iterator[Floats]
 
 
 def _rates_of(
-    op: str, shifts: Sequence[Floats], stretches: Sequence[Floats]
+    node: Node, shifts: Sequence[Floats], stretches: Sequence[Floats]
 ) -> tuple[Any, Any, list[Floats]]:
     """A node's two rates from those of its operands, and the forms that must vanish."""
-    if op in _REARRANGING:
+    op, operation = node.op, node.operation
+    if operation.algebra == "moves" and len(node.carried) == 1 and op != "take":
         return shifts[0], stretches[0], []
-    if op in ("add", "subtract", "negative"):
+    if operation.algebra == "adds" and operation.compute:
         shift = sum(shifts[:-1]) + (shifts[-1] if op == "add" else -shifts[-1])
         return shift, stretches[0], [stretches[0] - stretches[-1]]
-    if op in _HOMOGENEOUS:
+    if operation.homogeneous and operation.algebra != "moves":
         return 0, stretches[0], list(shifts)
-    if op in (*_PRODUCTS, "divide"):
+    if operation.algebra == "multiplies" and operation.divisor != 0:
         return 0, stretches[0] + (-stretches[1] if op == "divide" else stretches[1]), list(shifts)
     if op == "exp":
         return 0, shifts[0], list(stretches)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hastings.graph import Node
 from hastings.graph.dispatch import lift
-from hastings.graph.intervals import Interval
+from hastings.graph.operations.intervals import Interval
 from hastings.model.analysis.conditional import Block
 from hastings.model.distributions import Dirichlet
 from hastings.model.distributions.base import SAFE_POWER

@@ -10,7 +10,6 @@ import numpy as np
 
 from hastings._common.checks import Floats
 from hastings.graph import Node
-from hastings.graph.operations import ELEMENTWISE
 from hastings.model.distributions import Distribution
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
@@ -113,7 +112,7 @@ def _stack(g: ModelGraph, nodes: Sequence[Node], depth: int = 0, whole: bool = F
     first = nodes[0]
     if all(node is first for node in nodes):
         return g.expand(first, len(nodes)) if whole else first
-    if first.op in ELEMENTWISE and depth < _DEEPEST and all(node.op == first.op for node in nodes):
+    if first.operation.compute and depth < _DEEPEST and all(node.op == first.op for node in nodes):
         columns = zip(*(node.args for node in nodes), strict=True)
         return g(first.op, *(_stack(g, column, depth + 1) for column in columns))
     parts: list[Node] = []

@@ -20,7 +20,6 @@ from hastings.model.variables import Latent, Term
 
 _MOST_SELECTED = 2000
 _MOST_COLOURS = 32
-_SWITCHING = ("multiply", "divide", "where", "dot", "matmul")
 
 
 def switches(
@@ -33,7 +32,10 @@ def switches(
     first, second = Dependence(g, indicator.state), Dependence(g, effect.state)
     for term in terms[indicator]:
         both = [node for node in first.path(term.node, {}) if second(node)]
-        if both and both[0].op in _SWITCHING:
+        if both and (
+            both[0].op == "where"
+            or (both[0].operation.algebra == "multiplies" and both[0].operation.rational)
+        ):
             return True
     return False
 

@@ -6,19 +6,13 @@ from typing import NamedTuple
 from hastings.graph import Node
 from hastings.model.expressions.graph import ModelGraph
 
-MOVING = ("copy", "slice", "gather", "take", "concatenate", "where")
 _DEEPEST = 12
-
-
-def moved_parts(node: Node) -> tuple[Node, ...]:
-    """The operands whose elements one of `MOVING` moves."""
-    return node.args[:1] if node.op in ("gather", "take") else node.args[node.op == "where" :]
 
 
 def moved(g: ModelGraph, node: Node, function: Callable[[Node], Node]) -> Node:
     """The same movement of elements, applied to a function of them."""
-    steering = {"gather": 1, "take": 1, "where": 0}.get(node.op)
-    return g.rebuilt(node, [a if k == steering else function(a) for k, a in enumerate(node.args)])
+    steer = node.operation.steer
+    return g.rebuilt(node, [a if k == steer else function(a) for k, a in enumerate(node.args)])
 
 
 class _Sigmoid(NamedTuple):
@@ -81,9 +75,9 @@ def complement(g: ModelGraph, node: Node, depth: int = 0) -> Node | None:
         return g("negative", g("expm1", args[0]))
     if op == "negative" and args[0].op == "expm1":
         return g("exp", args[0].args[0])
-    if op not in MOVING or depth > _DEEPEST:
+    if node.operation.algebra != "moves" or depth > _DEEPEST:
         return None
-    better = {part: complement(g, part, depth + 1) for part in moved_parts(node)}
+    better = {part: complement(g, part, depth + 1) for part in node.carried}
     if not any(better.values()):
         return None
     return moved(g, node, lambda part: better[part] or g("subtract", 1.0, part))

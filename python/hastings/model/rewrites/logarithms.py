@@ -11,7 +11,7 @@ import numpy as np
 
 from hastings.graph import Node
 from hastings.model.expressions.graph import ModelGraph
-from hastings.model.rewrites.complements import MOVING, complement, from_zero, moved, moved_parts
+from hastings.model.rewrites.complements import complement, from_zero, moved
 
 _BASES = {"log": math.e, "sum_log": math.e, "log2": 2.0, "log10": 10.0}
 _DEEPEST = 12  # Past this many steps from an exponential, logarithms cost more than they save.
@@ -113,8 +113,8 @@ class Logarithms:
             parts = node.args[:1]
         elif op in ("multiply", "divide", "add", "dot", "maximum", "minimum"):
             parts = node.args
-        elif op in MOVING:
-            parts = moved_parts(node)
+        elif node.operation.algebra == "moves":
+            parts = node.carried
         else:
             return None
         own = [self._carrier(part, depth) for part in parts]
@@ -156,7 +156,7 @@ class Logarithms:
             return g("logaddexp", a, b, g("decay", g("gap", a, b)))
         if op in ("maximum", "minimum"):
             return g(op, *map(self._log, args))
-        if op in MOVING:
+        if node.operation.algebra == "moves":
             return moved(g, node, self._log)
         logs = g("add", *map(self._log, args)) if op == "dot" else self._log(args[0])
         groups = args[1] if op == "scatter" else g.constant(np.zeros(logs.size), np.int64)

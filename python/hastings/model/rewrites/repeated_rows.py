@@ -9,9 +9,8 @@ from hastings._common.checks import Floats, Indices
 from hastings.graph import Node
 from hastings.graph.compile.fusion import has_repeats
 from hastings.graph.nodes import ancestry
-from hastings.graph.operations import ELEMENTWISE
 from hastings.model.expressions.graph import ModelGraph
-from hastings.model.expressions.substitution import Substitution, restricted, unseen
+from hastings.model.expressions.substitution import Substitution, restricted
 
 # Takes the columns of data, and those that are indices. Gives rows and their weights.
 _Choice = Callable[[list[Floats], list[Indices]], tuple[Indices, Floats] | None]
@@ -54,8 +53,8 @@ def _weighted(g: ModelGraph, output: Node, choose: _Choice) -> Node:
 
 def _sources(summand: Node) -> list[Node]:
     """The arrays that make its elements differ, or nothing unless data alone do."""
-    order = unseen(summand, {}, lambda node: node.size == 1 or node.op not in ELEMENTWISE)
-    found = [node for node in order if node.size > 1 and node.op not in ELEMENTWISE]
+    order = ancestry([summand], {}, lambda node: node.size == 1 or not node.operation.compute)
+    found = [node for node in order if node.size > 1 and not node.operation.compute]
     return found if all(node.op in ("constant", "gather", "matvec") for node in found) else []
 
 

@@ -4,15 +4,14 @@ running, and it holds only while each variable is strictly within its bounds."""
 import math
 
 from hastings.graph import Node
+from hastings.graph.compile.fusion import DEAR
 from hastings.graph.nodes import ancestry
-from hastings.graph.operations import COSTS, ELEMENTWISE
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution, rewritten
 from hastings.model.rewrites.logarithms import Logarithms
 
 _SHORTEST = 32
 _DEEPEST_CHOICE = 6
-_COMPARISONS = ("less", "less_equal", "equal")
 
 
 def simplified(g: ModelGraph, *outputs: Node) -> list[Node]:
@@ -25,7 +24,11 @@ def _settled(g: ModelGraph, order: list[Node]) -> list[tuple[Node, Node]]:
     """The conditions that are proved, and the nodes that are known in a better form."""
     found = [(node, g.identities[node]) for node in order if node in g.identities]
     for node in order:
-        if node.op in _COMPARISONS and (truth := g.interval(node)).low == truth.high:
+        if (
+            node.operation.boolean
+            and node.operation.jumps
+            and (truth := g.interval(node)).low == truth.high
+        ):
             # A test for NaN or infinity is there for overflow, of which the proof knows nothing.
             fills = {argument.fill for argument in node.args}
             if not (truth.low and (node.args[0] is node.args[1] or fills & {math.inf, -math.inf})):
@@ -45,14 +48,14 @@ def _chosen_first(
     g: ModelGraph, condition: Node, yes: Node, no: Node, depth: int = 0
 ) -> Node | None:
     """If both branches apply one dear function, it is applied once to the chosen argument."""
-    if yes.op != no.op or yes.op not in ELEMENTWISE or depth > _DEEPEST_CHOICE:
+    if yes.op != no.op or not yes.operation.compute or depth > _DEEPEST_CHOICE:
         return None
     differing = [k for k, (a, b) in enumerate(zip(yes.args, no.args, strict=True)) if a is not b]
     if len(differing) != 1:
         return None
     args, (k,) = list(yes.args), differing
     inner = _chosen_first(g, condition, yes.args[k], no.args[k], depth + 1)
-    if inner is None and COSTS.get(yes.op, 0) < COSTS["exp"]:
+    if inner is None and yes.operation.cost < DEAR:
         return None
     args[k] = inner or g("where", condition, yes.args[k], no.args[k])
     return g(yes.op, *args)

@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 
 from hastings.graph import Node
-from hastings.graph.operations import ELEMENTWISE
+from hastings.graph.nodes import ancestry
 from hastings.model.expressions.graph import ModelGraph
-from hastings.model.expressions.substitution import rewritten, unseen
+from hastings.model.expressions.substitution import rewritten
 
 # A sum of products. Each key is a fixed array, or None for ones. Each value is a scalar, or has an
 # element for each group.
@@ -44,7 +44,7 @@ class _Separation:
 
     def total(self, summand: Node) -> Node:
         g, found = self.g, dict[Node, Expansion]()
-        for node in unseen(summand, found, lambda node: not self._is_long_map(node)):
+        for node in ancestry([summand], found, lambda node: not self._is_long_map(node)):
             found[node] = self._expand(node, found)
         parts = []
         for key, factor in found[summand].items():
@@ -57,7 +57,8 @@ class _Separation:
         return g.total(parts)
 
     def _is_long_map(self, node: Node) -> bool:
-        return node.size > 1 and node.op in ELEMENTWISE and node.op != "copy" and self.varies(node)
+        maps = node.operation.compute is not None and node.op != "copy"
+        return maps and node.size > 1 and self.varies(node)
 
     def _expand(self, node: Node, found: dict[Node, Expansion]) -> Expansion:
         g, op = self.g, node.op
@@ -67,7 +68,7 @@ class _Separation:
             return {node: g.scalar(1.0)}
         if op == "gather":
             return {None: self._by_group(*node.args)}
-        if op not in ELEMENTWISE:
+        if not node.operation.compute:
             raise _Inseparable
         args = [found[argument] for argument in node.args]
         first, last = args[0], args[-1]

@@ -18,7 +18,6 @@ _MODULUS = 2**64
 _DROPPED_BITS = 29  # What is left has the precision of float32, and the range of float64.
 _PASSED = 0
 _SIGNS = {"add": (1, 1), "subtract": (1, -1), "negative": (-1,)}
-_UNORDERED = ("multiply", "and", "or")
 
 
 def of_data(value: Any) -> int:
@@ -47,7 +46,7 @@ def of_nodes(outputs: Sequence[Node], names: Mapping[Node, str] | None = None) -
             terms = (totals[a] if a.op in _SIGNS else digests[a] for a in args)
             op, parts = "add", total(map(int.__mul__, terms, _SIGNS[op]))
             totals[node] = parts
-        elif op in _UNORDERED:
+        elif node.operation.commutes:
             parts = totals[node] = total(totals[a] if a.op == op else digests[a] for a in args)
         elif node.constant:
             parts = _of_multiset(node.data)

@@ -30,6 +30,8 @@ class Interval(NamedTuple):
 
     @classmethod
     def of(cls, values: Any) -> "Interval":
+        if not values.size:
+            return REALS
         low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         return cls(low, high, nan=bool(np.isnan(values.max()))) if low == low else ANYTHING
 
@@ -51,8 +53,11 @@ class Interval(NamedTuple):
         return self.high < other.low or (self.high == other.low and apart)
 
 
+Rule = Callable[["Node", list[Interval]], Interval]
+
 ANYTHING = Interval(-_INF, _INF, nan=True)
 REALS = Interval(-_INF, _INF, True, True)
+POSITIVE = Interval(0.0, _INF, True, True)
 UNIT = Interval(0.0, 1.0, True, True)
 _ZERO, _ONE, _TRUTH = Interval(0.0, 0.0), Interval(1.0, 1.0), Interval(0.0, 1.0)
 
@@ -68,15 +73,15 @@ def _ends(a: Interval) -> list[tuple[float, bool]]:
     return [(a.low, a.open_low), (a.high, a.open_high)]
 
 
-def _hull(*parts: Interval) -> Interval:
+def hull(*parts: Interval) -> Interval:
     return _spanning([end for part in parts for end in _ends(part)], any(p.nan for p in parts))
 
 
-def _negative(a: Interval) -> Interval:
+def negative(a: Interval) -> Interval:
     return Interval(-a.high, -a.low, a.open_high, a.open_low, a.nan)
 
 
-def _add(a: Interval, b: Interval) -> Interval:
+def add(a: Interval, b: Interval) -> Interval:
     if (a.holds(_INF) and b.holds(-_INF)) or (a.holds(-_INF) and b.holds(_INF)):
         return ANYTHING
     ends = []
@@ -90,7 +95,7 @@ def _add(a: Interval, b: Interval) -> Interval:
     return _spanning(ends, a.nan or b.nan)
 
 
-def _multiply(a: Interval, b: Interval) -> Interval:
+def multiply(a: Interval, b: Interval) -> Interval:
     zero = a.holds(0) or b.holds(0)
     ends = []
     for (x, open_x), (y, open_y) in itertools.product(_ends(a), _ends(b)):
@@ -109,28 +114,27 @@ def _reciprocal(a: Interval) -> Interval:
     if a.holds(0):  # It may be either zero.
         return Interval(-_INF, _INF, nan=a.nan)
     if a.high <= 0:
-        return _negative(_reciprocal(_negative(a)))
+        return negative(_reciprocal(negative(a)))
     ends = [(1 / x if x else _INF, is_open and x in (0, 1, _INF)) for x, is_open in _ends(a)]
     return _spanning(ends, a.nan)
 
 
-def _absolute(a: Interval) -> Interval:
+def absolute(a: Interval) -> Interval:
     ends = [(abs(x), is_open) for x, is_open in _ends(a)]
     return _spanning(ends + [(0.0, False)] * a.holds(0), a.nan)
 
 
-def _maximum(a: Interval, b: Interval) -> Interval:
-    (low, open_low), whole = max(_ends(a)[0], _ends(b)[0]), _hull(a, b)
+def maximum(a: Interval, b: Interval) -> Interval:
+    (low, open_low), whole = max(_ends(a)[0], _ends(b)[0]), hull(a, b)
     return whole._replace(low=low, open_low=open_low)
 
 
-def _rising(
-    function: Callable[[float], Any], start: float = -_INF, strictly: bool = True
-) -> Callable[..., Interval]:
+def rising(function: Callable[[float], Any], start: float = -_INF, strictly: bool = True) -> Rule:
     """The rule for an increasing function, which is NaN before `start`."""
     exact = (start, 0.0, _INF, 1.0) if function in (np.log, np.sqrt) else (start, 0.0, _INF)
 
-    def apply(a: Interval, *_: Interval) -> Interval:
+    def apply(node: "Node", args: list[Interval]) -> Interval:
+        a = args[0]
         if a.low < start:
             if a.high <= start:
                 return ANYTHING
@@ -145,126 +149,116 @@ def _rising(
     return apply
 
 
-_exp, _log = _rising(np.exp), _rising(np.log, 0.0)
-
-
-def _power(base: Interval, exponent: Interval) -> Interval:
+def power(base: Interval, exponent: Interval) -> Interval:
     if not _ZERO.is_below(base):
         return ANYTHING
     ordinary = not (base.infinite or exponent.infinite)
     return Interval(0.0, _INF, ordinary, ordinary, base.nan or exponent.nan)
 
 
-def _finite_on(domain: Interval) -> Callable[[Interval], Interval]:
-    return lambda a: REALS._replace(nan=a.nan) if _hull(a, domain)[:4] == domain[:4] else ANYTHING
+def finite_on(domain: Interval) -> Rule:
+    return of(
+        lambda a: REALS._replace(nan=a.nan) if hull(a, domain)[:4] == domain[:4] else ANYTHING
+    )
 
 
-def _wave(a: Interval) -> Interval:
+def wave(a: Interval) -> Interval:
     return Interval(-1.0, 1.0, nan=not a.finite)
 
 
-def _compared(a: Interval, b: Interval, or_equal: bool) -> Interval:
+def compared(a: Interval, b: Interval, or_equal: bool) -> Interval:
     if b.is_below(a, not or_equal):
         return _ZERO
     return _ONE if a.is_below(b, or_equal) and not (a.nan or b.nan) else _TRUTH
 
 
-def _where(condition: Interval, yes: Interval, no: Interval) -> Interval:
-    return no if condition == _ZERO else _hull(yes, no) if condition.holds(0) else yes
+def where(condition: Interval, yes: Interval, no: Interval) -> Interval:
+    return no if condition == _ZERO else hull(yes, no) if condition.holds(0) else yes
 
 
-def _chain(a: Interval, b: Interval) -> Interval:
+def chain(a: Interval, b: Interval) -> Interval:
     if not a.holds(0):
-        return _multiply(a, b)
-    return _hull(_multiply(a, b), _ZERO)._replace(nan=a.nan or b.nan or (a.infinite and b.holds(0)))
+        return multiply(a, b)
+    return hull(multiply(a, b), _ZERO)._replace(nan=a.nan or b.nan or (a.infinite and b.holds(0)))
 
 
-def _logaddexp(a: Interval, b: Interval, _: Interval) -> Interval:
-    return _add(_maximum(a, b), _TRUTH)
+def logaddexp(a: Interval, b: Interval, _: Interval) -> Interval:
+    return add(maximum(a, b), _TRUTH)
 
 
-_ELEMENTWISE: dict[str, Callable[..., Interval]] = {
-    "add": _add,
-    "subtract": lambda a, b: _add(a, _negative(b)),
-    "multiply": _multiply,
-    "divide": lambda a, b: _multiply(a, _reciprocal(b)),
-    "chain": _chain,
-    "negative": _negative,
-    "absolute": _absolute,
-    "maximum": _maximum,
-    "minimum": lambda a, b: _negative(_maximum(_negative(a), _negative(b))),
-    "exp": _exp,
-    "log": _log,
-    "log1p": _rising(np.log1p, -1.0),
-    "sqrt": _rising(np.sqrt, 0.0),
-    "expm1": _rising(np.expm1),
-    "tanh": _rising(np.tanh),
-    "logistic": _rising(lambda x: 1 / (1 + np.exp(-x))),
-    "floor": _rising(np.floor, strictly=False),
-    "rint": _rising(np.rint, strictly=False),
-    "sign": _rising(np.sign, strictly=False),
-    "erfc": lambda a: Interval(0.0, 2.0, not a.infinite, not a.infinite, a.nan),
-    "power": _power,
-    "logaddexp": _logaddexp,
-    "log1p_square": _finite_on(REALS),
-    "gammaln": _finite_on(Interval(0.0, _INF, True, True)),
-    "log_poisson_peak": _finite_on(Interval(0.0, _INF, False, True)),
-    "sin": _wave,
-    "cos": _wave,
-    "less": lambda a, b: _compared(a, b, False),
-    "less_equal": lambda a, b: _compared(a, b, True),
-    "equal": lambda a, b: _ZERO if a.is_below(b) or b.is_below(a) else _TRUTH,
-    "and": lambda a, b: Interval(min(a.low, b.low), min(a.high, b.high)),
-    "or": lambda a, b: Interval(max(a.low, b.low), max(a.high, b.high)),
-    "not": lambda a: _ONE if a == _ZERO else _TRUTH if a.holds(0) else _ZERO,
-    "where": _where,
-    "concatenate": _hull,
-    **dict.fromkeys(["copy", "slice", "gather", "take", "fixed", "scaled"], lambda a, *_: a),
-    "uniform_variates": lambda _: UNIT,
-    **dict.fromkeys(["normal_variates", "input"], lambda *_: REALS),
-}
+def subtract(a: Interval, b: Interval) -> Interval:
+    return add(a, negative(b))
+
+
+def divide(a: Interval, b: Interval) -> Interval:
+    return multiply(a, _reciprocal(b))
+
+
+def minimum(a: Interval, b: Interval) -> Interval:
+    return negative(maximum(negative(a), negative(b)))
+
+
+def erfc(a: Interval) -> Interval:
+    return Interval(0.0, 2.0, not a.infinite, not a.infinite, a.nan)
+
+
+def both(a: Interval, b: Interval) -> Interval:
+    return Interval(min(a.low, b.low), min(a.high, b.high))
+
+
+def either(a: Interval, b: Interval) -> Interval:
+    return Interval(max(a.low, b.low), max(a.high, b.high))
+
+
+def opposite(a: Interval) -> Interval:
+    return _ONE if a == _ZERO else _TRUTH if a.holds(0) else _ZERO
+
+
+def of(function: Callable[..., Interval]) -> Rule:
+    """The rule that needs only the operands' intervals."""
+    return lambda node, args: function(*args)
+
+
+def always(interval: Interval) -> Rule:
+    return lambda node, args: interval
+
+
+def of_first(node: "Node", args: list[Interval]) -> Interval:
+    return args[0]
+
+
+def of_equality(node: "Node", args: list[Interval]) -> Interval:
+    a, b = args
+    if node.args[0] is node.args[1]:
+        return _TRUTH if a.nan else _ONE
+    return _ZERO if a.is_below(b) or b.is_below(a) else _TRUTH
+
+
+def of_search(node: "Node", args: list[Interval]) -> Interval:
+    return Interval(0.0, float(node.extent[0]))
+
+
+def of_product(node: "Node", args: list[Interval]) -> Interval:
+    if node.op in ("multiply", "dot") and node.args[0] is node.args[1]:
+        args = [absolute(args[0])] * 2
+    return functools.reduce(multiply, args)
+
+
+def of_products(node: "Node", args: list[Interval]) -> Interval:
+    """Each element is a sum of as many of them."""
+    count = node.extent[1] if node.op == "matmul" else node.args[-1].size
+    count = max(count, node.args[0].size) if node.op == "dot" else count
+    return _total(of_product(node, args), count, count)
+
+
+def of_groups(node: "Node", args: list[Interval]) -> Interval:
+    return _total(args[0], 0, node.args[0].size)
+
+
+def of_running_sums(node: "Node", args: list[Interval]) -> Interval:
+    return _total(args[0], 1, node.args[0].size)
 
 
 def _total(a: Interval, fewest: float, most: float) -> Interval:
     """Of from `fewest` to `most` elements."""
-    return _multiply(a._replace(nan=_add(a, a).nan), Interval(float(fewest), float(most)))
-
-
-def _of(node: "Node", args: list[Interval]) -> Interval:
-    op = node.op
-    if node.constant:
-        return Interval.of(node.data) if node.size else _ZERO
-    if op in ("multiply", "dot") and node.args[0] is node.args[1]:
-        args = [_absolute(args[0])] * 2
-    if op == "equal" and node.args[0] is node.args[1]:
-        return _TRUTH if args[0].nan else _ONE
-    if op in _ELEMENTWISE:
-        return _ELEMENTWISE[op](*args)
-    if op in ("sum", "dot", "matvec", "vecmat", "matmul"):
-        count = node.extent[1] if op == "matmul" else node.args[-1].size
-        count = max(count, node.args[0].size) if op == "dot" else count
-        return _total(functools.reduce(_multiply, args), count, count)
-    if op == "search":
-        return Interval(0.0, float(node.extent[0]))
-    if op in ("scatter", "put", "cumsum"):
-        return _total(args[0], op == "cumsum", node.args[0].size)
-    return ANYTHING
-
-
-class Intervals:
-    """Of any node, given those that are `known`, such as a model's variables."""
-
-    def __init__(self) -> None:
-        self.known: dict[Node, Interval] = {}
-
-    def __call__(self, output: "Node") -> Interval:
-        known, waiting = self.known, [output]
-        while waiting:
-            node = waiting[-1]
-            if node in known:
-                waiting.pop()
-            elif missing := [argument for argument in node.args if argument not in known]:
-                waiting += missing
-            else:
-                known[node] = _of(node, [known[argument] for argument in node.args])
-        return known[output]
+    return multiply(a._replace(nan=add(a, a).nan), Interval(float(fewest), float(most)))
