@@ -9,7 +9,7 @@ SEEDS = $(if $(QUICK),1,3)
 EXTRA := $(BIN)/python -c "import sys, tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'][sys.argv[1]], sep='\n')"
 CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
-.PHONY: demo test sanitize lint format build bench bench-wide bench-docs clean
+.PHONY: demo test sanitize lint format build stub bench bench-wide bench-docs clean
 
 # The demo needs only the instruction set of this processor.
 demo: SETS = native
@@ -52,6 +52,12 @@ build: .venv/build-installed
 	$(PIP) --no-build-isolation --no-deps --editable . \
 		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON \
 		--config-settings=cmake.define.HASTINGS_SETS=$(SETS)
+
+# Renews the types of the compiled core, after a change to cpp/bindings.
+stub: SETS = native
+stub: build .venv/lint-installed
+	$(BIN)/python cpp/bindings/stub.py python/hastings/_core/core.pyi
+	$(BIN)/ruff format --quiet python/hastings/_core/core.pyi
 
 # ONLY=line,glmm chooses workloads, or parts of bench-wide. QUICK=1 runs one seed.
 bench: build $(PEERS)/installed

@@ -118,23 +118,37 @@ struct CompiledCallback {
 }  // namespace
 
 void bind_callbacks(py::module_& module) {
-  module.def("plain_callback", [](py::object function, py::object convert) {
-    return AnyTarget(Pointwise(PlainCallback{Callable(function), Callable(convert)}));
-  });
-  module.def("vectorized_callback",
-             [](py::object function) { return AnyTarget(VectorizedCallback{Callable(function)}); });
-  module.def("with_gradient", [](AnyTarget target, py::object function) {
-    return AnyTarget(WithGradient{std::move(target), Callable(function)});
-  });
-  module.def("compiled_callback", [](std::uintptr_t address, std::uintptr_t data, bool has_status,
-                                     py::object fail, std::uintptr_t alarm) {
-    return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail),
-                                                reinterpret_cast<const bool*>(alarm)}));
-  });
-  module.def("capsule_pointers", [](const py::capsule& capsule) {
-    return std::pair(std::uintptr_t(capsule.get_pointer()),
-                     std::uintptr_t(PyCapsule_GetContext(capsule.ptr())));
-  });
+  module.def(
+      "plain_callback",
+      [](py::object function, py::object convert) {
+        return AnyTarget(Pointwise(PlainCallback{Callable(function), Callable(convert)}));
+      },
+      "function"_a, "convert"_a);
+  module.def(
+      "vectorized_callback",
+      [](py::object function) { return AnyTarget(VectorizedCallback{Callable(function)}); },
+      "function"_a);
+  module.def(
+      "with_gradient",
+      [](AnyTarget target, py::object function) {
+        return AnyTarget(WithGradient{std::move(target), Callable(function)});
+      },
+      "target"_a, "gradient"_a);
+  module.def(
+      "compiled_callback",
+      [](std::uintptr_t address, std::uintptr_t data, bool has_status, py::object fail,
+         std::uintptr_t alarm) {
+        return AnyTarget(Pointwise(CompiledCallback{address, data, has_status, Callable(fail),
+                                                    reinterpret_cast<const bool*>(alarm)}));
+      },
+      "address"_a, "user_data"_a, "has_status"_a, "fail"_a, "alarm_address"_a);
+  module.def(
+      "capsule_pointers",
+      [](const py::capsule& capsule) {
+        return std::pair(std::uintptr_t(capsule.get_pointer()),
+                         std::uintptr_t(PyCapsule_GetContext(capsule.ptr())));
+      },
+      "capsule"_a);
 }
 
 }  // namespace hastings::bindings

@@ -33,40 +33,55 @@ void bind_diagnostics(py::module_& module) {
           return Vector{{mixing.ess_bulk, mixing.ess_tail, mixing.rhat}};
         });
       },
-      py::arg("draws"), py::arg("threads"), py::arg("binned") = false);
-  module.def("opinion_on", [](const Array& draws, decltype(Space::name) name, double bulk,
-                              double tail, Index quantities) {
-    std::vector<Finding> findings;
-    for (Index k = 0; k < draws.shape(2); ++k)
-      findings.push_back(examine_derived(trace_of(draws, k), k, {bulk, tail}, quantities));
-    std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
-    return std::pair(findings.at(0).shortfall,
-                     explain(findings, {.name = std::move(name)}, {bulk, tail}));
-  });
-  module.def("means", [](const Array& draws, Index threads, double run_ess) {
-    return tabulate(draws, 3, threads, [&](const Trace& trace) {
-      const Estimate mean = estimate_mean(trace, run_ess);
-      return Vector{{mean.value, mean.error, mean.standard_deviation}};
-    });
-  });
-  module.def("have_usual_values", [](const Array& draws, Index threads) {
-    return tabulate(draws, 1, threads, [](const Trace& trace) {
-      return Vector::Constant(1, usual_value(trace).has_value()).eval();
-    });
-  });
-  module.def("unseen_share", &unseen_share);
-  module.def("unseen_errors_if_independent", [](const Array& draws, Index threads) {
-    return tabulate(draws, 1, threads, [](const Trace& trace) {
-      const std::optional<double> usual = usual_value(trace);
-      const double error = usual ? unseen_error(trace, *usual, infinity, infinity) : 0;
-      return Vector::Constant(1, error).eval();
-    });
-  });
-  module.def("tail_shapes", [](const Array& draws, Index threads) {
-    return tabulate(draws, 1, threads, [](const Trace& trace) {
-      return Vector::Constant(1, tail_shape(trace)).eval();
-    });
-  });
+      "draws"_a, "threads"_a, "binned"_a = false);
+  module.def(
+      "diagnose_derived",
+      [](const Array& draws, decltype(Space::name) name, double bulk, double tail,
+         Index quantities) {
+        std::vector<Finding> findings;
+        for (Index k = 0; k < draws.shape(2); ++k)
+          findings.push_back(examine_derived(trace_of(draws, k), k, {bulk, tail}, quantities));
+        std::ranges::stable_sort(findings, std::greater{}, &Finding::shortfall);
+        return std::pair(findings.at(0).shortfall,
+                         explain(findings, {.name = std::move(name)}, {bulk, tail}));
+      },
+      "draws"_a, "label"_a, "ess_bulk"_a, "ess_tail"_a, "quantities"_a);
+  module.def(
+      "means",
+      [](const Array& draws, Index threads, double run_ess) {
+        return tabulate(draws, 3, threads, [&](const Trace& trace) {
+          const Estimate mean = estimate_mean(trace, run_ess);
+          return Vector{{mean.value, mean.error, mean.standard_deviation}};
+        });
+      },
+      "draws"_a, "threads"_a, "run_ess"_a);
+  module.def(
+      "have_usual_values",
+      [](const Array& draws, Index threads) {
+        return tabulate(draws, 1, threads, [](const Trace& trace) {
+          return Vector::Constant(1, usual_value(trace).has_value()).eval();
+        });
+      },
+      "draws"_a, "threads"_a);
+  module.def("unseen_share", &unseen_share, "ess"_a);
+  module.def(
+      "unseen_errors_if_independent",
+      [](const Array& draws, Index threads) {
+        return tabulate(draws, 1, threads, [](const Trace& trace) {
+          const std::optional<double> usual = usual_value(trace);
+          const double error = usual ? unseen_error(trace, *usual, infinity, infinity) : 0;
+          return Vector::Constant(1, error).eval();
+        });
+      },
+      "draws"_a, "threads"_a);
+  module.def(
+      "tail_shapes",
+      [](const Array& draws, Index threads) {
+        return tabulate(draws, 1, threads, [](const Trace& trace) {
+          return Vector::Constant(1, tail_shape(trace)).eval();
+        });
+      },
+      "draws"_a, "threads"_a);
 }
 
 }  // namespace hastings::bindings

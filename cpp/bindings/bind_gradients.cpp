@@ -14,9 +14,12 @@ PyKernel gradient_kernel(const Scheme& scheme, std::optional<double> step_size,
 }  // namespace
 
 void bind_gradients(py::module_& module) {
-  module.def("hamiltonian", &gradient_kernel<Hamiltonian>);
-  module.def("langevin", &gradient_kernel<Langevin>);
-  module.def("barker_proposal", &gradient_kernel<BarkerProposal>);
+  module.def("hamiltonian", &gradient_kernel<Hamiltonian>, "scheme"_a, "step_size"_a, "steps"_a,
+             "metric"_a, "metric_kind"_a);
+  module.def("langevin", &gradient_kernel<Langevin>, "scheme"_a, "step_size"_a, "steps"_a,
+             "metric"_a, "metric_kind"_a);
+  module.def("barker_proposal", &gradient_kernel<BarkerProposal>, "scheme"_a, "step_size"_a,
+             "steps"_a, "metric"_a, "metric_kind"_a);
 }
 
 }  // namespace hastings::bindings

@@ -91,18 +91,24 @@ void bind_graph(py::module_& module) {
   using graph::Interpreter;
   module.attr("tile") = graph::tile;
   module.attr("absorbed_at_once") = graph::absorbed_at_once;
-  module.def("applied", &applied);
+  module.def("applied", &applied, "operation"_a, "operands"_a);
   py::class_<Interpreter>(module, "Interpreter")
-      .def(py::init(&interpreter_of))
-      .def("outputs_at", [](Interpreter copy, const Array& points, Index output, Index size) {
-        return outputs_at(copy, points, output, size);
-      });
-  module.def("graph_target", [](Interpreter value, std::optional<Interpreter> gradient,
-                                const py::object& original) {
-    return AnyTarget(graph::GraphTarget(
-        std::move(value), std::move(gradient),
-        original.is_none() ? std::nullopt : std::optional(original_of(original))));
-  });
+      .def(py::init(&interpreter_of), "operations"_a, "steps"_a, "stages"_a, "scalars"_a,
+           "tables"_a, "outputs"_a, "dim"_a, "arena_size"_a, "cost"_a)
+      .def(
+          "outputs_at",
+          [](Interpreter copy, const Array& points, Index output, Index size) {
+            return outputs_at(copy, points, output, size);
+          },
+          "points"_a, "output"_a, "size"_a);
+  module.def(
+      "graph_target",
+      [](Interpreter value, std::optional<Interpreter> gradient, const py::object& original) {
+        return AnyTarget(graph::GraphTarget(
+            std::move(value), std::move(gradient),
+            original.is_none() ? std::nullopt : std::optional(original_of(original))));
+      },
+      "value"_a, "with_gradient"_a, "original"_a);
 }
 
 }  // namespace hastings::bindings

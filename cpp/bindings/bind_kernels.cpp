@@ -33,42 +33,63 @@ void bind_kernels(py::module_& module) {
   py::class_<AnyAcceptance>(module, "Acceptance")
       .def_static("metropolis", [] { return AnyAcceptance{Metropolis{}}; })
       .def_static("barker", [] { return AnyAcceptance{Barker{}}; })
-      .def_static("of_ratio",
-                  [](decltype(AnyAcceptance::OfRatio::g) g) { return AnyAcceptance{Balancing{g}}; })
-      .def_static("of_states", [](decltype(AnyAcceptance::OfStates::alpha) alpha) {
-        return AnyAcceptance{GeneralAcceptance{alpha}};
-      });
-  py::class_<Scheme>(module, "Scheme").def(py::init<AnyAcceptance, Block>());
-  py::class_<Increments>(module, "Increments").def(py::init([](int family, double degrees) {
-    return Increments{Increments::Family(family), degrees};
-  }));
+      .def_static(
+          "of_ratio",
+          [](decltype(AnyAcceptance::OfRatio::g) g) { return AnyAcceptance{Balancing{g}}; }, "g"_a)
+      .def_static(
+          "of_states",
+          [](decltype(AnyAcceptance::OfStates::alpha) alpha) {
+            return AnyAcceptance{GeneralAcceptance{alpha}};
+          },
+          "alpha"_a);
+  py::class_<Scheme>(module, "Scheme")
+      .def(py::init<AnyAcceptance, Block>(), "acceptance"_a, "block"_a);
+  py::class_<Increments>(module, "Increments")
+      .def(py::init([](int family, double degrees) {
+             return Increments{Increments::Family(family), degrees};
+           }),
+           "family"_a, "df"_a);
 
-  module.def("automatic", [](Block block) { return PyKernel(Automatic(std::move(block))); });
-  module.def("random_walk", [](const Scheme& scheme, Shape shape, Increments increments,
-                               Block integers) {
-    return scheme.fixed(WarpedWalk(RandomWalk(std::move(shape), increments, std::move(integers))));
-  });
-  module.def("learned_walk", [](const Scheme& scheme, Increments increments,
-                                const std::string& rule, bool keep_adapting) {
-    const WarpedWalk walk(RandomWalk(Shape::isotropic(1, 1), increments));
-    if (rule == "scale") return scheme.tuned(walk, TuneScale(), keep_adapting);
-    if (rule == "robust") return scheme.tuned(walk, RobustAdaptiveMetropolis(), keep_adapting);
-    return scheme.tuned(walk, AdaptiveMetropolis(), keep_adapting);
-  });
-  module.def("independence",
-             [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
-               return scheme.fixed(FittedIndependence(targets::Mixture(components, degrees)));
-             });
-  module.def("learned_independence", [](const Scheme& scheme) {
-    return scheme.tuned(FittedIndependence(), FitIndependence());
-  });
-  module.def("matrix_proposal",
-             [](const Scheme& scheme, const RowMatrix& matrix, const RowMatrix& ranges) {
-               return scheme.fixed(MatrixProposal(matrix, bounds_of(ranges)));
-             });
-  module.def("python_proposal", [](const Scheme& scheme, py::object function, std::string name) {
-    return scheme.fixed(PythonProposal{Callable(function), std::move(name)});
-  });
+  module.def(
+      "automatic", [](Block block) { return PyKernel(Automatic(std::move(block))); }, "block"_a);
+  module.def(
+      "random_walk",
+      [](const Scheme& scheme, Shape shape, Increments increments, Block integers) {
+        return scheme.fixed(
+            WarpedWalk(RandomWalk(std::move(shape), increments, std::move(integers))));
+      },
+      "scheme"_a, "shape"_a, "increments"_a, "integers"_a);
+  module.def(
+      "learned_walk",
+      [](const Scheme& scheme, Increments increments, const std::string& rule, bool keep_adapting) {
+        const WarpedWalk walk(RandomWalk(Shape::isotropic(1, 1), increments));
+        if (rule == "scale") return scheme.tuned(walk, TuneScale(), keep_adapting);
+        if (rule == "robust") return scheme.tuned(walk, RobustAdaptiveMetropolis(), keep_adapting);
+        return scheme.tuned(walk, AdaptiveMetropolis(), keep_adapting);
+      },
+      "scheme"_a, "increments"_a, "rule"_a, "keep_adapting"_a);
+  module.def(
+      "independence",
+      [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
+        return scheme.fixed(FittedIndependence(targets::Mixture(components, degrees)));
+      },
+      "scheme"_a, "components"_a, "df"_a);
+  module.def(
+      "learned_independence",
+      [](const Scheme& scheme) { return scheme.tuned(FittedIndependence(), FitIndependence()); },
+      "scheme"_a);
+  module.def(
+      "matrix_proposal",
+      [](const Scheme& scheme, const RowMatrix& matrix, const RowMatrix& ranges) {
+        return scheme.fixed(MatrixProposal(matrix, bounds_of(ranges)));
+      },
+      "scheme"_a, "matrix"_a, "ranges"_a);
+  module.def(
+      "python_proposal",
+      [](const Scheme& scheme, py::object function, std::string name) {
+        return scheme.fixed(PythonProposal{Callable(function), std::move(name)});
+      },
+      "scheme"_a, "propose"_a, "name"_a);
 }
 
 }  // namespace hastings::bindings

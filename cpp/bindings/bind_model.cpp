@@ -49,26 +49,39 @@ void bind_model(py::module_& module) {
   using model::Assignment, model::Formula;
   const auto shared = [](Block block) { return std::make_shared<const Block>(std::move(block)); };
   py::class_<Formula>(module, "Formula")
-      .def(py::init<graph::Interpreter, Formula::Stretches, std::vector<Index>>())
-      .def("at", &values_at);
-  py::class_<model::Remembered>(module, "Remembered").def(py::init<Formula>());
-  module.def("formula_gibbs", [=](Formula draw, const Block& block) {
-    return PyKernel(Gibbs(Assignment{std::move(draw), shared(block)}, block));
-  });
-  module.def("parallel_walks", [=](std::optional<model::Remembered> totals, Formula prepare,
-                                   Formula height, Formula finish, Block block, Index steps) {
-    return PyKernel(model::ParallelWalks(std::move(totals), std::move(prepare), std::move(height),
-                                         {std::move(finish), shared(block)}, steps));
-  });
-  module.def("repeated",
-             [](PyKernel kernel, Index steps, std::optional<AnyTarget> sketch, Space space) {
-               std::optional<Density<AnyTarget>> density(std::move(sketch));
-               if (density) density->confine(std::make_shared<const Space>(std::move(space)));
-               return PyKernel(model::Repeated(std::move(kernel), steps, std::move(density)));
-             });
-  module.def("named_scan", [=](std::vector<PyKernel> kernels, std::string name, Block block) {
-    return PyKernel(NamedScan{FixedScan(std::move(kernels)), std::move(name), shared(block)});
-  });
+      .def(py::init<graph::Interpreter, Formula::Stretches, std::vector<Index>>(), "interpreter"_a,
+           "reads"_a, "sizes"_a)
+      .def("at", &values_at, "points"_a, "seeds"_a);
+  py::class_<model::Remembered>(module, "Remembered").def(py::init<Formula>(), "formula"_a);
+  module.def(
+      "formula_gibbs",
+      [=](Formula draw, const Block& block) {
+        return PyKernel(Gibbs(Assignment{std::move(draw), shared(block)}, block));
+      },
+      "draw"_a, "block"_a);
+  module.def(
+      "parallel_walks",
+      [=](std::optional<model::Remembered> totals, Formula prepare, Formula height, Formula finish,
+          Block block, Index steps) {
+        return PyKernel(model::ParallelWalks(std::move(totals), std::move(prepare),
+                                             std::move(height), {std::move(finish), shared(block)},
+                                             steps));
+      },
+      "totals"_a, "prepare"_a, "log_density"_a, "finish"_a, "block"_a, "steps"_a);
+  module.def(
+      "repeated",
+      [](PyKernel kernel, Index steps, std::optional<AnyTarget> sketch, Space space) {
+        std::optional<Density<AnyTarget>> density(std::move(sketch));
+        if (density) density->confine(std::make_shared<const Space>(std::move(space)));
+        return PyKernel(model::Repeated(std::move(kernel), steps, std::move(density)));
+      },
+      "kernel"_a, "steps"_a, "approximation"_a, "space"_a);
+  module.def(
+      "named_scan",
+      [=](std::vector<PyKernel> kernels, std::string name, Block block) {
+        return PyKernel(NamedScan{FixedScan(std::move(kernels)), std::move(name), shared(block)});
+      },
+      "kernels"_a, "name"_a, "block"_a);
 }
 
 }  // namespace hastings::bindings

@@ -108,13 +108,15 @@ void absorb(Reservoir& reservoir, const Contents& contents) {
 
 void bind_reservoir(py::module_& module) {
   py::class_<Reservoir, std::shared_ptr<Reservoir>>(module, "Reservoir")
-      .def(py::init<Index>())
+      .def(py::init<Index>(), "dim"_a)
       .def("contents", &contents_of)
-      .def("absorb", &absorb)
-      .def("sampling",
-           [](std::shared_ptr<Reservoir> reservoir, AnyTarget target, std::uint64_t seed) {
-             return AnyTarget(Sampled(std::move(target), std::move(reservoir), seed));
-           });
+      .def("absorb", &absorb, "contents"_a)
+      .def(
+          "sampling",
+          [](std::shared_ptr<Reservoir> reservoir, AnyTarget target, std::uint64_t seed) {
+            return AnyTarget(Sampled(std::move(target), std::move(reservoir), seed));
+          },
+          "target"_a, "seed"_a);
 }
 
 }  // namespace hastings::bindings

@@ -20,7 +20,6 @@ py::list list_of(const Plan& plan) {
 }
 
 py::dict dict_of(const Result& result) {
-  using namespace py::literals;
   py::list history;
   for (const auto& [step, plan] : result.history)
     history.append(py::make_tuple(step, list_of(plan)));
@@ -82,11 +81,6 @@ void consult(Run& run, py::object judge) {
   };
 }
 
-Space space_of(Index dim, const RowMatrix& bounds, std::vector<bool> integer,
-               decltype(Space::name) name) {
-  return {dim, bounds_of(bounds), std::move(integer), std::move(name)};
-}
-
 }  // namespace
 
 void bind_run(py::module_& module) {
@@ -100,65 +94,77 @@ void bind_run(py::module_& module) {
       py::set_error(PyExc_ValueError, error);
     }
   });
-  py::class_<Space>(module, "Space").def(py::init(&space_of));
   py::class_<Options>(module, "Options")
-      .def(py::init<Count, double, Count, Count, Count, Block, double, std::uint64_t, Index>());
+      .def(py::init<Count, double, Count, Count, Count, Block, double, std::uint64_t, Index>(),
+           "chains"_a, "ess"_a, "draws"_a, "warmup"_a, "thin"_a, "keep"_a, "max_time"_a, "seed"_a,
+           "threads"_a);
   module.def("usable_processors", &usable_processors);
-  module.def("default_chains",
-             [](int evaluation) { return default_chains(Evaluation(evaluation)); });
+  module.def(
+      "default_chains", [](int evaluation) { return default_chains(Evaluation(evaluation)); },
+      "evaluation"_a);
   py::class_<Run>(module, "Run")
       .def(py::init([](AnyTarget target, PyKernel kernel, int evaluation, Space space, Matrix init,
                        bool dispersed, Options options) {
-        return Run(std::make_unique<Batches<AnyTarget, PyKernel>>(
-                       std::move(target), std::move(kernel), Evaluation(evaluation)),
-                   std::move(space), std::move(init), dispersed, std::move(options));
-      }))
-      .def("finish",
-           [](Run& run, const py::function& observe, bool release_gil) {
-             run.interrupt = [] {
-               const py::gil_scoped_acquire gil;
-               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-             };
-             std::optional<py::gil_scoped_release> released;
-             if (release_gil) released.emplace();
-             run.finish([&](const Progress& progress) {
-               run.interrupt();
-               const py::gil_scoped_acquire gil;
-               observe(progress.warming_up, progress.fraction, progress.evaluations);
-             });
-           })
+             return Run(std::make_unique<Batches<AnyTarget, PyKernel>>(
+                            std::move(target), std::move(kernel), Evaluation(evaluation)),
+                        std::move(space), std::move(init), dispersed, std::move(options));
+           }),
+           "target"_a, "kernel"_a, "evaluation"_a, "space"_a, "init"_a, "dispersed"_a, "options"_a)
+      .def(
+          "finish",
+          [](Run& run, const py::function& observe, bool release_gil) {
+            run.interrupt = [] {
+              const py::gil_scoped_acquire gil;
+              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            };
+            std::optional<py::gil_scoped_release> released;
+            if (release_gil) released.emplace();
+            run.finish([&](const Progress& progress) {
+              run.interrupt();
+              const py::gil_scoped_acquire gil;
+              observe(progress.warming_up, progress.fraction, progress.evaluations);
+            });
+          },
+          "observe"_a, "release_gil"_a)
       .def("draws", [](const Run& run) { return arrays_of(run.draws()); })
-      .def("result",
-           [](const Run& run, bool judged) {
-             py::dict found = dict_of(run.result(judged));
-             found["warming_up"] = run.progress().warming_up;
-             return found;
-           })
+      .def(
+          "result",
+          [](const Run& run, bool judged) {
+            py::dict found = dict_of(run.result(judged));
+            found["warming_up"] = run.progress().warming_up;
+            return found;
+          },
+          "diagnose"_a)
       .def_property_readonly("finished", &Run::finished)
       .def_property_readonly("at_rest", &Run::at_rest)
       .def_property_readonly("inheriting", &Run::inheriting)
-      .def("accompany", &accompany)
-      .def("consult", &consult)
+      .def("persist_with", &accompany, "save"_a, "load"_a)
+      .def("set_derived_check", &consult, "check"_a)
       .def("snapshot", [](Run& run) { return arrays_of(run.snapshot()); })
-      .def("journal", [](Run& run) { return py::bytes(run.journal()); })
-      .def("witnesses",
+      .def("evaluation_cache", [](Run& run) { return py::bytes(run.journal()); })
+      .def("reference_points",
            [](const Run& run) {
              const auto [points, log_density] = run.witnesses();
              return std::pair(RowMatrix(points.transpose()), log_density);
            })
-      .def("restore",
-           [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
-              const Bytes& journal, const py::array_t<double>& values,
-              const py::array_t<double>& log_density, Index last_step) {
-             run.restore(std::make_shared<const Snapshot>(
-                             Snapshot{string_of(state), positions.transpose(), covers}),
-                         string_of(journal), draws_of(values, log_density), last_step);
-           })
-      .def("extend", &Run::extend)
-      .def("inherit", [](Run& run, const py::array_t<double>& values,
-                         const py::array_t<double>& log_density, Index thin, Index last_step) {
-        run.inherit(draws_of(values, log_density), thin, last_step);
-      });
+      .def(
+          "restore",
+          [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
+             const Bytes& journal, const py::array_t<double>& values,
+             const py::array_t<double>& log_density, Index last_step) {
+            run.restore(std::make_shared<const Snapshot>(
+                            Snapshot{string_of(state), positions.transpose(), covers}),
+                        string_of(journal), draws_of(values, log_density), last_step);
+          },
+          "state"_a, "positions"_a, "covers"_a, "evaluation_cache"_a, "draws"_a, "log_density"_a,
+          "last_step"_a)
+      .def("extend", &Run::extend, "draws"_a, "ess"_a)
+      .def(
+          "inherit",
+          [](Run& run, const py::array_t<double>& values, const py::array_t<double>& log_density,
+             Index thin,
+             Index last_step) { run.inherit(draws_of(values, log_density), thin, last_step); },
+          "draws"_a, "log_density"_a, "thin"_a, "last_step"_a);
 }
 
 }  // namespace hastings::bindings

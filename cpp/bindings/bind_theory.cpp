@@ -74,27 +74,34 @@ void advance_by(Walk& walk, const Array& leans) {
 
 void bind_theory(py::module_& module) {
   using namespace theory;
-  module.def("acceptance_probabilities", acceptance_probabilities);
-  module.def("offered_step", offered_step);
-  module.def("advance", advance);
+  module.def("acceptance_probabilities", acceptance_probabilities, "acceptance"_a, "x"_a, "y"_a,
+             "log_numerators"_a, "log_denominators"_a);
+  module.def("offered_step", offered_step, "scheme"_a, "target"_a, "space"_a, "states"_a,
+             "candidates"_a, "log_factors"_a, "uniforms"_a);
+  module.def("advance", advance, "kernel"_a, "target"_a, "states"_a, "steps"_a, "seed"_a);
   module.attr("bactrian_humps") = py::make_tuple(Increments::hump, Increments::hump_width);
   module.def("stairway", [] { return AnyTarget(Stairway{}); });
-  module.def("stairway_gibbs",
-             [](Index i) { return PyKernel(Gibbs(Stairway::Conditional{i}, {i})); });
+  module.def(
+      "stairway_gibbs", [](Index i) { return PyKernel(Gibbs(Stairway::Conditional{i}, {i})); },
+      "coordinate"_a);
   py::class_<StairwayChains>(module, "StairwayChains")
-      .def(py::init<Index, std::uint64_t>())
-      .def("advance", advance_by<StairwayChains>)
-      .def("heights", [](const StairwayChains& chains, Index count) {
-        Vector heights(count);
-        for (Index j = 0; j < count; ++j) heights[j] = chains.height(j);
-        return heights;
-      });
+      .def(py::init<Index, std::uint64_t>(), "chains"_a, "seed"_a)
+      .def("advance", advance_by<StairwayChains>, "leans"_a)
+      .def(
+          "heights",
+          [](const StairwayChains& chains, Index count) {
+            Vector heights(count);
+            for (Index j = 0; j < count; ++j) heights[j] = chains.height(j);
+            return heights;
+          },
+          "count"_a);
   py::class_<StairwayLaw>(module, "StairwayLaw")
       .def(py::init([](const Array& up, const Array& down) {
-        return StairwayLaw({up.data(), up.data() + up.size()},
-                           {down.data(), down.data() + down.size()});
-      }))
-      .def("advance", advance_by<StairwayLaw>)
+             return StairwayLaw({up.data(), up.data() + up.size()},
+                                {down.data(), down.data() + down.size()});
+           }),
+           "up"_a, "down"_a)
+      .def("advance", advance_by<StairwayLaw>, "leans"_a)
       .def("probabilities", [](const StairwayLaw& law) {
         return Array(std::ssize(law.probabilities()), law.probabilities().data());
       });

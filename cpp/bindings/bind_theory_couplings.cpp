@@ -105,43 +105,65 @@ Vector meet(Coupled kernel, AnyTarget target, const Space& space, const Matrix& 
 void bind_theory_couplings(py::module_& module) {
   using namespace theory;
   py::class_<Coupled>(module, "Coupled");
-  py::class_<Lagging>(module, "Lagging").def(py::init<Index, Index, Index, Index>());
-  module.def("meet", meet);
+  py::class_<Lagging>(module, "Lagging")
+      .def(py::init<Index, Index, Index, Index>(), "lag"_a, "max_steps"_a, "first"_a, "last"_a);
+  module.def("meeting_times", meet, "kernel"_a, "target"_a, "space"_a, "x"_a, "y"_a, "lagging"_a,
+             "seed"_a, "first_pair"_a, "batch"_a, "receive"_a);
 
-  module.def("coupled_walk",
-             [](const Scheme& scheme, Shape shape, Increments steps, Block integers, bool reflect) {
-               const RandomWalk walk(std::move(shape), steps, std::move(integers));
-               return coupled_hastings(scheme, WalkProposals(walk, reflect));
-             });
-  module.def("coupled_independence",
-             [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
-               const Independence proposal{targets::Mixture(components, degrees)};
-               return coupled_hastings(scheme, SharedProposal<targets::Mixture>{proposal});
-             });
-  module.def("coupled_python", [](const Scheme& scheme, py::object function) {
-    return coupled_hastings(scheme, PythonProposals{Callable(function)});
-  });
-  module.def("coupled_matrix", [](const py::array_t<Index>& starts, const py::array_t<int>& columns,
-                                  const Array& masses, bool monotone) {
-    const auto copy = [](const auto& a) { return std::vector(a.data(), a.data() + a.size()); };
-    return Coupled{CoupledMatrix{
-        std::make_shared<TransitionRows>(copy(starts), copy(columns), copy(masses)), monotone}};
-  });
-  module.def("coupled_gaussian", [](const targets::Gaussian& target, const Block& block) {
-    return Coupled{CoupledGibbs(GaussianPair(target, block))};
-  });
-  module.def("coupled_top_level", [](const targets::HierarchicalNormal& target, bool mu, bool A) {
-    return Coupled{CoupledGibbs(TopLevelPair{target, mu, A})};
-  });
-  module.def("common_numbers",
-             [](PyKernel kernel) { return Coupled{CommonNumbers(std::move(kernel))}; });
-  module.def("coupled_in_turn", [](const std::vector<Coupled>& parts) {
-    return Coupled{InTurn<AnyTarget>{steps_of(parts)}};
-  });
-  module.def("coupled_at_random",
-             [](const std::vector<Coupled>& parts, std::vector<double> weights, bool permute) {
-               return Coupled{AtRandom<AnyTarget>(steps_of(parts), std::move(weights), permute)};
-             });
+  module.def(
+      "coupled_walk",
+      [](const Scheme& scheme, Shape shape, Increments steps, Block integers, bool reflect) {
+        const RandomWalk walk(std::move(shape), steps, std::move(integers));
+        return coupled_hastings(scheme, WalkProposals(walk, reflect));
+      },
+      "scheme"_a, "shape"_a, "increments"_a, "integers"_a, "reflect"_a);
+  module.def(
+      "coupled_independence",
+      [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
+        const Independence proposal{targets::Mixture(components, degrees)};
+        return coupled_hastings(scheme, SharedProposal<targets::Mixture>{proposal});
+      },
+      "scheme"_a, "components"_a, "df"_a);
+  module.def(
+      "coupled_python",
+      [](const Scheme& scheme, py::object function) {
+        return coupled_hastings(scheme, PythonProposals{Callable(function)});
+      },
+      "scheme"_a, "propose"_a);
+  module.def(
+      "coupled_matrix",
+      [](const py::array_t<Index>& starts, const py::array_t<int>& columns, const Array& masses,
+         bool monotone) {
+        const auto copy = [](const auto& a) { return std::vector(a.data(), a.data() + a.size()); };
+        return Coupled{CoupledMatrix{
+            std::make_shared<TransitionRows>(copy(starts), copy(columns), copy(masses)), monotone}};
+      },
+      "indptr"_a, "indices"_a, "data"_a, "monotone"_a);
+  module.def(
+      "coupled_gaussian",
+      [](const targets::Gaussian& target, const Block& block) {
+        return Coupled{CoupledGibbs(GaussianPair(target, block))};
+      },
+      "target"_a, "block"_a);
+  module.def(
+      "coupled_top_level",
+      [](const targets::HierarchicalNormal& target, bool mu, bool A) {
+        return Coupled{CoupledGibbs(TopLevelPair{target, mu, A})};
+      },
+      "target"_a, "moves_mu"_a, "moves_A"_a);
+  module.def(
+      "common_numbers", [](PyKernel kernel) { return Coupled{CommonNumbers(std::move(kernel))}; },
+      "kernel"_a);
+  module.def(
+      "coupled_in_turn",
+      [](const std::vector<Coupled>& parts) { return Coupled{InTurn<AnyTarget>{steps_of(parts)}}; },
+      "parts"_a);
+  module.def(
+      "coupled_at_random",
+      [](const std::vector<Coupled>& parts, std::vector<double> weights, bool permute) {
+        return Coupled{AtRandom<AnyTarget>(steps_of(parts), std::move(weights), permute)};
+      },
+      "parts"_a, "weights"_a, "permute"_a);
 }
 
 }  // namespace hastings::bindings

@@ -10,6 +10,7 @@
 namespace hastings::bindings {
 
 namespace py = pybind11;
+using namespace py::literals;
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using PyKernel = AnyKernel<AnyTarget>;
 

@@ -3,7 +3,7 @@
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 
@@ -18,7 +18,10 @@ if _ceiling not in INSTRUCTION_SETS:
     )
 
 instruction_set: str = _ceiling if _ceiling in supported_sets else supported_sets[-1]
-core: Any = import_module(f"hastings._core_{instruction_set}")
+if TYPE_CHECKING:
+    from hastings._core import core as core
+else:
+    core = import_module(f"hastings._core_{instruction_set}")
 
 
 def cmake_prefix() -> Path:

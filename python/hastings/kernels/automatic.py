@@ -39,7 +39,7 @@ class Automatic(Kernel):
             # Far from Gaussian, one coordinate at a time can beat any move of them all.
             walk = RandomWalk(increments="bactrian")
             singly = FixedScan([Hastings(walk, on=i) for i in range(layout.dim)])
-            return core.contest(surrogate, singly._build(context))
+            return core.move_selection(surrogate, singly._build(context))
         return surrogate
 
 

@@ -57,7 +57,7 @@ class Collector:
         held = steps[skipped:]
         states, log_density = states[:, skipped:], log_density[:, skipped:]
         values = _only(kept, states, found)
-        journal = np.frombuffer(run.journal(), np.uint8)
+        journal = np.frombuffer(run.evaluation_cache(), np.uint8)
         pending = prepared.pending_extras(positions if run.at_rest else None)
         resumption = Resumption(
             order.request.asked,
@@ -69,7 +69,7 @@ class Collector:
             digest_of(order.request.layout),
             found["warming_up"],
             run.finished,
-            run.witnesses(),
+            run.reference_points(),
             Snapshot(None, self.mode, state, journal, positions, covers, pending),
             steps,
             states,

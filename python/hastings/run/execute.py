@@ -147,9 +147,9 @@ class _Execution:
             core.Options(chains, *lengths, layout.block(stored), seconds, seed, threads),
         )
         if context.calls_python:
-            self._run.accompany(context.save, context.load)
+            self._run.persist_with(context.save, context.load)
         if reviewer := prepared.second_opinion:
-            self._run.consult(partial(consult, reviewer, request.kept))
+            self._run.set_derived_check(partial(consult, reviewer, request.kept))
         self._collector = Collector(
             order,
             prepared,

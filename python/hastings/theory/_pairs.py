@@ -84,7 +84,7 @@ class Pairs:
         with prepared.running():
             for first in range(0, count, stride):
                 x, y = (self._starts(min(stride, count - first)).T for _ in "xy")
-                times[first : first + stride] = core.meet(
+                times[first : first + stride] = core.meeting_times(
                     self._kernel, prepared.native, space, x, y, plan, seed, first, batch, receive
                 )
         return times

@@ -68,7 +68,7 @@ class Scrutiny:
 
     def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Opinion:
         layout = self._layout
-        opinion: Opinion = core.opinion_on(
+        opinion: Opinion = core.diagnose_derived(
             values, lambda k: layout.label(int(columns[k])), *criteria, layout.dim + 1
         )
         return opinion

@@ -65,7 +65,7 @@ class WithConditionals(Builtin):
         return []
 
     def _native(self) -> Any:
-        return self._law.erased()
+        return self._law.as_target()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_law"}

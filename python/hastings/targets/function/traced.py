@@ -116,7 +116,7 @@ def trace(
         both = None if slopes is None else Program([*outputs, slopes], dim, fuse=not discrete)
     except (Unsupported, MemoryError):
         both = None
-    native = core.graph_target(value.native, both and both.native, original)
+    native = core.graph_target(value.native, both.native if both else None, original)
     return Traced(native, Evaluation.LANES, value, both, outputs, layout=within)
 
 
