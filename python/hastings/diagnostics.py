@@ -97,7 +97,7 @@ def least_ess(draws: Floats) -> float:
     return float(np.fmin.reduce([bulk, tail], axis=None, initial=np.inf))
 
 
-def tabulate(statistics: Any, draws: Any, *arguments: Any) -> list[Any]:
+def tabulate(statistics: Callable[..., Floats], draws: Any, *arguments: Any) -> list[Any]:
     """Each of the core's statistics, in the shape of one draw."""
     columns = draws.reshape(*draws.shape[:2], int(np.prod(draws.shape[2:])))
     threads = core.usable_processors() if columns.size > 20_000 else 1

@@ -70,7 +70,7 @@ def pseudo_gap(
     weights = checked_weights(
         "probabilities", np.ones(count) if probabilities is None else probabilities, count
     )
-    return float(core.pseudo_gap(matrix, updates, weights)) if weights.all() else 0.0
+    return core.pseudo_gap(matrix, updates, weights) if weights.all() else 0.0
 
 
 def variance_probabilities(
@@ -106,7 +106,7 @@ def checked_weights(name: str, value: object, count: int) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def native_rule(rule: Any, blocks: Sequence[Indices], layout: Layout) -> Any:
+def native_rule(rule: Any, blocks: Sequence[Indices], layout: Layout) -> core.SelectionRule:
     if not callable(rule):
         _require_disjoint("kernels", blocks, layout)
         if isinstance(rule, VarianceRule):
@@ -141,7 +141,7 @@ def _problem(
     blocks: Iterable[Selection] | None,
     costs: ArrayLike | None,
     times: ArrayLike | None = None,
-) -> tuple[Floats, Any, int]:
+) -> tuple[Floats, core.Updates, int]:
     given = check.finite_array("cov", cov, [1, 2])
     layout = Layout.of(len(given))
     if not (blocks is None or np.iterable(blocks)):

@@ -1,7 +1,7 @@
 """Covariances as users give them: a number, a vector of variances, or a matrix."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Spread:
             )
         return self.root if self.root.ndim else np.full(dim, self.root)
 
-    def native(self, dim: int) -> Any:
+    def native(self, dim: int) -> core.Shape:
         root = self.sized(dim)
         return core.Shape.triangular(root) if root.ndim == 2 else core.Shape.diagonal(root)
 

@@ -120,7 +120,7 @@ class Layout:
         """Values of these coordinates, as integers if they all are."""
         return values.astype(np.int64) if self.integer[indices].all() else values
 
-    def native(self) -> Any:
+    def native(self) -> core.Space:
         bounded = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
         bounds = self.ranges(bounded)
         return core.Space(

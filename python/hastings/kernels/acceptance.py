@@ -26,9 +26,11 @@ class AcceptanceRule:
             self.kind = "of_ratio"
             self._check_balance()
 
-    def native(self, context: Context, indices: Indices) -> Any:
-        if isinstance(self._rule, str):
-            return getattr(core.Acceptance, self.kind)()
+    def native(self, context: Context, indices: Indices) -> core.Acceptance:
+        if self.kind == "metropolis":
+            return core.Acceptance.metropolis()
+        if self.kind == "barker":
+            return core.Acceptance.barker()
         context.calls_python = True
         if self.kind == "of_ratio":
             return core.Acceptance.of_ratio(self._of_ratio)

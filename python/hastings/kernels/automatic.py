@@ -1,7 +1,5 @@
 """The choice of kernel when the user makes none."""
 
-from typing import Any
-
 import numpy as np
 
 from hastings._common.checks import Indices
@@ -23,7 +21,7 @@ _CONTESTED_DIMENSIONS = range(16, 2001)
 class Automatic(Kernel):
     """The kernel that `sample` chooses when given none, for the block `on`."""
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         layout, target = context.layout, context.target
         indices = self._indices(layout)
         whole = len(indices) == layout.dim

@@ -1,7 +1,6 @@
 """Kernels: the transitions that move a chain and leave its target unchanged."""
 
 import abc
-from typing import Any
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
@@ -20,7 +19,7 @@ class Kernel(Recorded, abc.ABC):
         self.on = on
 
     @abc.abstractmethod
-    def _build(self, context: Context) -> Any: ...
+    def _build(self, context: Context) -> core.Kernel: ...
 
     def _indices(self, layout: Layout) -> Indices:
         return layout.select("on", self.on)
@@ -62,11 +61,11 @@ class Hastings(Kernel):
     def _effect(self, layout: Layout) -> float:
         return 0.6 / (0.6 + len(self._indices(layout)))  # A tuned walk's, on a Gaussian.
 
-    def _scheme(self, indices: Indices, context: Context) -> Any:
+    def _scheme(self, indices: Indices, context: Context) -> core.Scheme:
         """What the core's kernel needs besides its proposal."""
         return core.Scheme(self._rule.native(context, indices), context.moves(indices))
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         indices = self._indices(context.layout)
         return self.proposal._build(self._scheme(indices, context), indices, context)
 

@@ -40,7 +40,7 @@ class Gibbs(Kernel):
         self.draw = draw
         super().__init__(on)
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         indices = self._indices(context.layout)
         context.moves(indices)
         if self.draw is not None:
@@ -50,7 +50,7 @@ class Gibbs(Kernel):
         return _enumeration(indices, context) if own is None else own
 
     @staticmethod
-    def _from_function(draw: Callable[..., Any], indices: Indices, context: Context) -> Any:
+    def _from_function(draw: Callable[..., Any], indices: Indices, context: Context) -> core.Kernel:
         context.calls_python = True
         layout = context.layout
         low, high = layout.low[indices], layout.high[indices]
@@ -69,7 +69,7 @@ class Gibbs(Kernel):
         return core.python_gibbs(redraw, indices.tolist(), _CHECKED_STEPS)
 
 
-def _enumeration(indices: Indices, context: Context) -> Any:
+def _enumeration(indices: Indices, context: Context) -> core.Kernel:
     layout = context.layout
     if (values := layout.values(indices)) > _MOST_VALUES:
         why = (
@@ -97,7 +97,7 @@ class Slice(Kernel):
         self.width = None if width is None else check.positive_array("width", width, [0, 1])
         super().__init__(on)
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         indices = self._indices(context.layout)
         context.moves(indices)
         if self.width is not None and self.width.shape not in ((), indices.shape):

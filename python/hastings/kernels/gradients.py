@@ -1,6 +1,7 @@
 """Proposals that follow the gradient of the log density."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
@@ -14,9 +15,11 @@ from hastings.kernels.proposals import BaseProposal, require_real
 _METRICS = ("auto", "diagonal", "low_rank", "dense")  # As in the core.
 _MOST_DENSE = 2000
 
+_Builder = Callable[[core.Scheme, float | None, int | None, core.Shape | None, int], core.Kernel]
+
 
 class _GradientProposal(BaseProposal):
-    _builder: ClassVar[str]
+    _builder: ClassVar[_Builder]
     steps: int | None = None
 
     def __init__(
@@ -32,7 +35,7 @@ class _GradientProposal(BaseProposal):
         else:
             self._spread = Spread.of_covariance("metric", metric)
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         require_real(type(self).__name__, indices, context.layout)
         if _METRICS[self._kind] == "dense" and len(indices) > _MOST_DENSE:
             raise ValueError(
@@ -40,7 +43,7 @@ class _GradientProposal(BaseProposal):
                 "'low_rank' or 'diagonal'."
             )
         shape = None if self._spread is None else self._spread.native(len(indices))
-        return getattr(core, self._builder)(scheme, self.step_size, self.steps, shape, self._kind)
+        return type(self)._builder(scheme, self.step_size, self.steps, shape, self._kind)
 
 
 class Langevin(_GradientProposal):
@@ -57,7 +60,7 @@ class Langevin(_GradientProposal):
         "auto", or the identity if `step_size` is given.
     """
 
-    _builder = "langevin"
+    _builder = core.langevin
 
 
 class BarkerProposal(_GradientProposal):
@@ -67,7 +70,7 @@ class BarkerProposal(_GradientProposal):
     are those of `Langevin`.
     """
 
-    _builder = "barker_proposal"
+    _builder = core.barker_proposal
 
 
 class Hamiltonian(_GradientProposal):
@@ -78,7 +81,7 @@ class Hamiltonian(_GradientProposal):
     `steps` is learned too.
     """
 
-    _builder = "hamiltonian"
+    _builder = core.hamiltonian
 
     def __init__(
         self,

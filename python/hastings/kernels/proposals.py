@@ -27,7 +27,7 @@ _INCREMENTS = ("normal", "uniform", "student_t", "bactrian")
 
 class BaseProposal(Recorded, abc.ABC):
     @abc.abstractmethod
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         """The core's Hastings kernel with this proposal."""
 
 
@@ -75,7 +75,7 @@ class RandomWalk(BaseProposal):
         if scale is not None:
             self._spread = Spread("scale", check.positive_array("scale", scale, [0, 1]))
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
         if self._spread is not None:
             integers = np.flatnonzero(context.layout.integer[indices]).tolist()
@@ -96,7 +96,7 @@ class Directional(BaseProposal):
         self.method = check.choice("method", method, ("metropolis", "gibbs"))
         self.keep_adapting = check.flag("keep_adapting", keep_adapting)
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         require_real("Directional", indices, context.layout)
         target, whole = context.target, not context.layout.block(indices)
         if self.method == "gibbs" and whole and isinstance(target, BoundedGaussian):
@@ -116,7 +116,7 @@ class MatrixProposal(BaseProposal):
         check.require("matrix.sum(axis=1)", totals, abs(totals - 1) < 1e-6, "1 for every row")
         self.matrix /= totals[:, None]
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         if (values := context.layout.values(indices)) != len(self.matrix):
             raise ValueError(
                 f"matrix has {len(self.matrix)} rows, but the block has {values:.0f} states. It "
@@ -142,7 +142,7 @@ class Independence(BaseProposal):
             )
         self.dist = dist
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         if self.dist is None or isinstance(self.dist, EllipticalMixture):
             require_real("Independence with a continuous law", indices, context.layout)
         if self.dist is None:
@@ -189,7 +189,7 @@ class Proposal(BaseProposal):
         state from its i-th, in C order."""
         return MatrixProposal(matrix)
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         context.calls_python = True
         return core.python_proposal(
             scheme, lambda x, chains: self._propose(x, chains, indices, context), "Proposal"

@@ -45,7 +45,7 @@ class FixedScan(Scan):
         super().__init__(kernels)
         self.order = check.choice("order", order, _ORDERS)
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         return core.fixed_scan(
             [kernel._build(context) for kernel in self.kernels], _ORDERS.index(self.order)
         )
@@ -103,7 +103,7 @@ class RandomScan(Scan):
     def _effect(self, layout: Layout) -> float:
         return super()._effect(layout) / len(self.kernels)
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         layout = context.layout
         if self.rule is None:
             used = np.flatnonzero(self.probabilities)  # One that is never chosen moves nothing.

@@ -7,7 +7,7 @@ import numpy as np
 
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout
-from hastings._core import instruction_set
+from hastings._core import core, instruction_set
 from hastings.results.plan import Plan, read_entries
 from hastings.results.result import Result
 from hastings.results.resumption import Resumption, Snapshot, digest_of
@@ -29,7 +29,7 @@ class Collector:
     order: Order
     prepared: Prepared
     recorder: Recorder
-    run: Any
+    run: core.Run
     layout: Layout
     mode: str
     seed: int

@@ -5,12 +5,18 @@ import enum
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout
+from hastings._core import core
+
+if TYPE_CHECKING:
+    from hastings.kernels.base import Kernel
+    from hastings.kernels.context import Context
+    from hastings.results.result import Result
 
 Criteria = tuple[float, float]  # Effective sizes, in the bulk and in the tails.
 Opinion = tuple[float, list[str]]  # About how many times more draws are needed, and the problems.
@@ -34,7 +40,7 @@ class Evaluation(enum.IntEnum):
 class Prepared:
     """A target made ready for one run."""
 
-    native: Any
+    native: core.Target
     evaluation: Evaluation
     layout: Layout | None = field(default=None, kw_only=True)
     """In place of the target's own, if more is known."""
@@ -45,7 +51,7 @@ class Prepared:
     reentrant: bool = field(default=True, kw_only=True)
     """If not, the run takes one thread, and waits for any other such run to end."""
 
-    def present(self, result: Any, steps: Indices | None = None) -> Any:
+    def present(self, result: "Result", steps: Indices | None = None) -> "Result":
         """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result
 
@@ -63,7 +69,7 @@ class Prepared:
     def running(self) -> Iterator[None]:
         yield
 
-    def tend(self, run: Any) -> None:
+    def tend(self, run: core.Run) -> None:
         """Called several times a second during the run."""
 
     def extras(self, draws: Floats, log_density: Floats) -> Any:
@@ -90,7 +96,7 @@ class Sampleable(abc.ABC):
         """A faster form of a function, to try before `_prepare`. Raises `NotTraced`."""
         return None
 
-    def _build(self, kernel: Any, context: Any) -> Any:
+    def _build(self, kernel: "Kernel", context: "Context") -> core.Kernel:
         return kernel._build(context)
 
     @abc.abstractmethod

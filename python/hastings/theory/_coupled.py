@@ -32,7 +32,7 @@ class Coupler:
         self._context, self._coupling = context, coupling
         self.offered = {"maximal"}
 
-    def couple(self, kernel: Kernel) -> Any:
+    def couple(self, kernel: Kernel) -> core.Coupled:
         if isinstance(kernel, RandomScan):
             used = np.flatnonzero(kernel.probabilities)
             parts = [self.couple(kernel.kernels[k]) for k in used]
@@ -49,7 +49,7 @@ class Coupler:
             return self._gibbs(kernel, block)
         raise _cannot(f"{type(kernel).__name__} update")
 
-    def _gibbs(self, kernel: Gibbs, block: Indices) -> Any:
+    def _gibbs(self, kernel: Gibbs, block: Indices) -> core.Coupled:
         target = self._context.target
         if isinstance(target, BoundedGaussian):
             if not isinstance(target, TruncatedGaussian):
@@ -63,7 +63,7 @@ class Coupler:
             self.offered.add("monotone")
         return core.common_numbers(kernel._build(self._context))
 
-    def _hastings(self, kernel: Hastings, block: Indices) -> Any:
+    def _hastings(self, kernel: Hastings, block: Indices) -> core.Coupled:
         context, proposal = self._context, kernel.proposal
         scheme = kernel._scheme(block, context)
         if isinstance(proposal, RandomWalk):

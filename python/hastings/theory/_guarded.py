@@ -23,7 +23,7 @@ class _Stairs(Builtin):
     def __init__(self) -> None:
         super().__init__(Layout.of(2, 1, integer=True))
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.stairway()
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
@@ -31,7 +31,7 @@ class _Stairs(Builtin):
 
 
 class _Conditional(Kernel):
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         return core.stairway_gibbs(*context.moves(self._indices(context.layout)))
 
 

@@ -89,7 +89,7 @@ class Pairs:
                 )
         return times
 
-    def _by_matrix(self, kernel: Kernel, coupling: str | None) -> Any:
+    def _by_matrix(self, kernel: Kernel, coupling: str | None) -> core.Coupled | None:
         most = MOST_STATES if coupling == "monotone" else _STATES_WORTH_A_MATRIX
         if coupling == "reflection" or count_states(self._target, self._layout) > most:
             return None
@@ -105,7 +105,7 @@ class Pairs:
         self._states = states
         return core.coupled_matrix(rows.indptr, rows.indices, rows.data, coupling == "monotone")
 
-    def _by_parts(self, kernel: Kernel, coupling: str | None, context: Context) -> Any:
+    def _by_parts(self, kernel: Kernel, coupling: str | None, context: Context) -> core.Coupled:
         coupler = Coupler(context, coupling)
         native = coupler.couple(kernel)
         if coupling is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings._common.layout import Layout
+from hastings._core import core
 from hastings.diagnostics import ConvergenceWarning
 from hastings.kernels.base import Kernel, as_kernel
 from hastings.kernels.context import Context
@@ -23,7 +24,7 @@ class _Part(Kernel):
         super().__init__()
         self._kernel = kernel
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         native = self._kernel._build(context)
         context.moved[:] = True
         return native
@@ -43,7 +44,7 @@ def log_density(target: Sampleable, layout: Layout, points: Floats) -> Floats:
     """At each row, as kernels see it."""
     prepared = target._prepare(layout)
     with prepared.running():
-        return np.asarray(prepared.native.evaluate(layout.native(), points.T))
+        return prepared.native.evaluate(layout.native(), points.T)
 
 
 def require_support(name: str, target: Sampleable, layout: Layout, points: Floats) -> Floats:

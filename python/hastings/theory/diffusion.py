@@ -93,7 +93,7 @@ def compare_with_diffusion(
 
     def advance(states: Floats, steps: int) -> Floats:
         seed = int(generator.integers(2**63))
-        return np.asarray(core.advance(native, target._native(), states.T, steps, seed).T)
+        return core.advance(native, target._native(), states.T, steps, seed).T
 
     def squared_distance(a: Floats, b: Floats) -> Floats:
         return np.asarray(np.einsum("ij,ij->i", difference := a - b, difference))

@@ -99,7 +99,7 @@ class Scaling:
         return float(2 * reach * _WEIGHTS @ (density * _g(self._rule, -spread * depth)))
 
 
-def _native_rule(acceptance: Acceptance) -> Any:
+def _native_rule(acceptance: Acceptance) -> core.Acceptance:
     rule, line = AcceptanceRule(acceptance), Gaussian(0)
     if rule.kind == "of_states":
         raise TypeError("acceptance must be a function g(r) of the ratio, not alpha(x, y).")
@@ -109,11 +109,9 @@ def _native_rule(acceptance: Acceptance) -> Any:
     return native
 
 
-def _g(rule: Any, log_ratios: Floats) -> Floats:
+def _g(rule: core.Acceptance, log_ratios: Floats) -> Floats:
     no_states = np.empty((0, len(log_ratios)))
-    return np.asarray(
-        core.acceptance_probabilities(rule, no_states, no_states, log_ratios, 0 * log_ratios)
-    )
+    return core.acceptance_probabilities(rule, no_states, no_states, log_ratios, 0 * log_ratios)
 
 
 def _argmax(function: Callable[[float], float], low: float, high: float) -> float:

@@ -101,7 +101,7 @@ def evaluator(prepared: Prepared, layout: Layout) -> Evaluate:
     """A trace is evaluated alone, with no call of the function."""
     if not isinstance(prepared, Traced):
         space = layout.native()
-        return lambda points: np.asarray(prepared.native.evaluate(space, points.T))
+        return lambda points: prepared.native.evaluate(space, points.T)
     graph, may_doubt = prepared.value, prepared.outputs[1].fill != 0
     assert graph
 

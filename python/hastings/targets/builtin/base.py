@@ -1,11 +1,12 @@
 import abc
-from typing import Any
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
 from hastings._common.layout import Layout
+from hastings._core import core
 from hastings.targets.base import Evaluation, Prepared, Sampleable
 
 
@@ -34,7 +35,7 @@ class Builtin(Sampleable):
         return f"<{type(self).__name__} in {self.dim} dimensions>"
 
     @abc.abstractmethod
-    def _native(self) -> Any: ...
+    def _native(self) -> core.Target: ...
 
     def _layout(self, dim: int | None) -> Layout:
         if dim not in (None, self.dim):
@@ -48,23 +49,27 @@ class Builtin(Sampleable):
         return Prepared(self._native(), Evaluation.LANES)
 
 
+class _CoreTarget(Protocol):
+    def as_target(self) -> core.Target: ...
+
+
 class WithConditionals(Builtin):
     """A builtin that can draw blocks exactly, for `Gibbs` with no draw function."""
 
     @property
     @abc.abstractmethod
-    def _law(self) -> Any:
+    def _law(self) -> _CoreTarget:
         """The core's own target, built when first needed."""
 
     @abc.abstractmethod
-    def _conditional(self, indices: Indices) -> Any:
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
         """The core's Gibbs kernel for a block, or None if the block must be enumerated."""
 
     def _sweep(self) -> list[Indices]:
         """The blocks of the Gibbs sampler that is the default kernel, if it is one."""
         return []
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return self._law.as_target()
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,10 +26,10 @@ class Finite(WithConditionals):
         super().__init__(Layout.of(self.weights.ndim, 0, np.array(self.weights.shape) - 1, True))
 
     @cached_property
-    def _law(self) -> Any:
+    def _law(self) -> core.Finite:
         return core.Finite(self.weights)
 
-    def _conditional(self, indices: Indices) -> Any:
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
         return self._law.gibbs() if len(indices) == self.dim else None
 
     def _sweep(self) -> list[Indices]:
@@ -72,10 +71,10 @@ class Ising(WithConditionals):
         super().__init__(Layout.of(sites, -1, 1, True, {"spins": Variable(0, self.shape)}))
 
     @cached_property
-    def _law(self) -> Any:
+    def _law(self) -> core.Ising:
         return core.Ising(self.shape, self.coupling, self.field, self.periodic)
 
-    def _conditional(self, indices: Indices) -> Any:
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
         sites = np.sort(indices).tolist()
         return self._law.gibbs(sites) if self._law.independent(sites) else None
 

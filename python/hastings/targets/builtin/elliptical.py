@@ -22,13 +22,13 @@ class EllipticalMixture(Builtin):
             spread.sized(self.dim)
         self._means, self._spreads, self._weights, self._df = means, spreads, weights, df
 
-    def _components(self) -> list[Any]:
+    def _components(self) -> list[core.Component]:
         parts = zip(self._means, self._spreads, self._weights, strict=True)
         return [
             core.Component(mean, spread.native(self.dim), weight) for mean, spread, weight in parts
         ]
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.mixture(self._components(), self._df)
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
@@ -50,10 +50,10 @@ class BoundedGaussian(WithConditionals, EllipticalMixture):
     """The base of the Gaussian, truncated or not."""
 
     @cached_property
-    def _law(self) -> Any:
+    def _law(self) -> core.Gaussian:
         return core.Gaussian(self._components()[0], self._own_layout.native())
 
-    def _conditional(self, indices: Indices) -> Any:
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
         return self._law.gibbs(indices.tolist())
 
 

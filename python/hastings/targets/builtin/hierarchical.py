@@ -1,5 +1,4 @@
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,10 +38,10 @@ class HierarchicalNormal(WithConditionals):
         )
 
     @cached_property
-    def _law(self) -> Any:
+    def _law(self) -> core.HierarchicalNormal:
         return core.HierarchicalNormal(self.y.tolist(), self.variance, self.a, self.b)
 
-    def _conditional(self, indices: Indices) -> Any:
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
         return self._law.gibbs(indices.tolist())
 
     def _sweep(self) -> list[Indices]:

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,7 +19,7 @@ class Banana(Builtin):
         self._curvature = check.finite("curvature", curvature)
         self._scale = check.positive("scale", scale)
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.banana(self._curvature, self._scale)
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
@@ -37,7 +35,7 @@ class Funnel(Builtin):
         super().__init__(Layout.of(check.count("dim", dim, 2, _MOST_DIMENSIONS)))
         self._scale = check.positive("scale", scale)
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.funnel(self._scale)
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
@@ -63,7 +61,7 @@ class LogisticRegression(Builtin):
         self._prior_sd = check.positive("prior_sd", prior_sd)
         super().__init__(Layout.of(self._design.shape[1]))
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.logistic_regression(self._design, self._y, self._prior_sd)
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:

@@ -45,7 +45,7 @@ class Product(Builtin):
         low, high = np.repeat([law.support() for law in self._laws], self._repeats, axis=0).T
         super().__init__(Layout.of(len(self._rows), low, high))
 
-    def _native(self) -> Any:
+    def _native(self) -> core.Target:
         return core.product(self._rows)
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hastings._common import reading
 from hastings._common.checks import Floats
+from hastings._core import core
 
 
 class Extras:
@@ -22,7 +23,7 @@ class Extras:
         kept = _detached(values[0] if len(values) == 1 else tuple(values))
         self._known.setdefault(x.tobytes(), {})[log_density] = kept
 
-    def prune(self, run: Any) -> None:
+    def prune(self, run: core.Run) -> None:
         # While a run is inheriting, it does not yet list the earlier draws as its own.
         if len(self._known) < self._limit or not run.at_rest or run.inheriting:
             return

@@ -69,7 +69,7 @@ def _real(returned: object, x: Floats) -> Floats:
     )
 
 
-def _verify(native: Any, layout: Layout, start: Floats) -> None:
+def _verify(native: core.Target, layout: Layout, start: Floats) -> None:
     """Refuses a gradient that disagrees with differences at each of three points near the start.
 
     The start itself is avoided: it is often a mode, where most mistakes vanish, or a kink.

@@ -227,7 +227,7 @@ class _Callback(Prepared):
         with np.errstate(**_quieter()):
             yield
 
-    def tend(self, run: Any) -> None:
+    def tend(self, run: core.Run) -> None:
         self.store.prune(run)
 
     def extras(self, draws: Floats, log_density: Floats) -> Any:
