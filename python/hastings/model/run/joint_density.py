@@ -48,7 +48,8 @@ class Law:
         g, value = self._graph, self._graph.possible(self._total)
         try:
             slopes = gradient(g, self._total, self._whole) if self._needs_gradient else None
-            both = slopes and Program([value, g.scalar(0.0), slopes], self._whole.size).native
+            size = self._whole.size
+            both = Program([value, g.scalar(0.0), slopes], size).native if slopes else None
         except Unsupported:
             both = None
         return core.graph_target(self._value.native, both, None)
@@ -78,4 +79,5 @@ class Repeated(Kernel):
         if steps < 2:
             return Automatic()._build(context)
         reversible = core.automatic(context.moves(np.arange(dim)))
-        return core.repeated(reversible, steps, sketch and sketch.native, context.layout.native())
+        rough = sketch.native if sketch else None
+        return core.repeated(reversible, steps, rough, context.layout.native())

@@ -174,7 +174,7 @@ class Posterior(WithConditionals):
         ]
         if None in kernels:
             return None
-        return kernels[0] if len(kernels) == 1 else core.fixed_scan(kernels, 0)
+        return kernels[0] if len(kernels) == 1 else core.fixed_scan(list(filter(None, kernels)), 0)
 
 
 def _layout_of(members: Mapping[Latent, list[Latent]]) -> Layout:
