@@ -53,7 +53,10 @@ def upkeep(target: Any, *init: Any, **options: Any) -> str:
     """Two runs differ by more than this share, so the time is taken where it is spent."""
     spent: list[float] = []
     with contextlib.ExitStack() as stack:
-        for owner, names in {Checkpoint: "begin tend finish", ProgressBar: "update close"}.items():
+        for owner, names in {
+            Checkpoint: "begin write_if_due finish",
+            ProgressBar: "update close",
+        }.items():
             for name in names.split():
                 stack.enter_context(clocked(owner, name, spent))
         stack.enter_context(contextlib.redirect_stderr(io.StringIO()))

@@ -9,10 +9,11 @@ from hastings._core import cmake_prefix, instruction_set
 from hastings.diagnostics import ConvergenceWarning, Estimate
 from hastings.kernels.automatic import Automatic
 from hastings.kernels.base import Hastings, Kernel
-from hastings.kernels.gibbs import Gibbs, Slice
+from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.gradients import BarkerProposal, Hamiltonian, Langevin
 from hastings.kernels.proposals import Directional, Independence, Proposal, RandomWalk
 from hastings.kernels.scans import FixedScan, RandomScan
+from hastings.kernels.slice import Slice
 from hastings.model.distributions import (
     Bernoulli,
     Beta,

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings._common.covariance import Spread
-from hastings._common.layout import Layout, Selection
+from hastings._common.covariance import CholeskyFactor
+from hastings._common.layout import Indexer, Layout
 from hastings._common.recipes import Recorded
 from hastings._core import core
 
@@ -52,7 +52,7 @@ class VarianceRule(Recorded):
 
 
 def scan_probabilities(
-    cov: ArrayLike, blocks: Iterable[Selection] | None = None, costs: ArrayLike | None = None
+    cov: ArrayLike, blocks: Iterable[Indexer] | None = None, costs: ArrayLike | None = None
 ) -> Floats:
     """The probabilities that maximise `pseudo_gap`, with no floor."""
     return np.array(core.gap_probabilities(*_problem(cov, blocks, costs)[:2], 1e-10))
@@ -61,7 +61,7 @@ def scan_probabilities(
 def pseudo_gap(
     cov: ArrayLike,
     probabilities: ArrayLike | None = None,
-    blocks: Iterable[Selection] | None = None,
+    blocks: Iterable[Indexer] | None = None,
     costs: ArrayLike | None = None,
 ) -> float:
     """The spectral gap of a random-scan Gibbs sampler on a Gaussian, per update or per unit of
@@ -76,7 +76,7 @@ def pseudo_gap(
 def variance_probabilities(
     cov: ArrayLike,
     coefficients: ArrayLike | None = None,
-    blocks: Iterable[Selection] | None = None,
+    blocks: Iterable[Indexer] | None = None,
     costs: ArrayLike | None = None,
     *,
     autocorrelation_times: ArrayLike | None = None,
@@ -106,23 +106,7 @@ def checked_weights(name: str, value: object, count: int) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def native_rule(rule: Any, blocks: Sequence[Indices], layout: Layout) -> core.SelectionRule:
-    if not callable(rule):
-        _require_disjoint("kernels", blocks, layout)
-        if isinstance(rule, VarianceRule):
-            return core.SelectionRule.variance(rule._sized(layout.dim))
-        return core.SelectionRule.gap()
-
-    def suggest(arrays: tuple[Floats, Floats], *rest: Any) -> Floats:
-        history = History(layout.as_user_sees(arrays[0].copy()), arrays[1].copy(), *rest)
-        return checked_weights(
-            "the weights from the rule for probabilities", rule(history), len(blocks)
-        )
-
-    return core.SelectionRule.python(suggest)
-
-
-def _require_disjoint(name: str, blocks: Sequence[Indices], layout: Layout) -> None:
+def require_disjoint(name: str, blocks: Sequence[Indices], layout: Layout) -> None:
     uses = np.bincount(np.concatenate(blocks))
     if uses.max() > 1:
         raise ValueError(
@@ -138,7 +122,7 @@ def _require_disjoint(name: str, blocks: Sequence[Indices], layout: Layout) -> N
 
 def _problem(
     cov: ArrayLike,
-    blocks: Iterable[Selection] | None,
+    blocks: Iterable[Indexer] | None,
     costs: ArrayLike | None,
     times: ArrayLike | None = None,
 ) -> tuple[Floats, core.Updates, int]:
@@ -154,8 +138,8 @@ def _problem(
         raise ValueError(
             f"blocks must cover all {layout.dim} coordinates; got {check.show(blocks)}."
         )
-    _require_disjoint("blocks", parts, layout)
-    root = Spread.of_covariance("cov", given).root
+    require_disjoint("blocks", parts, layout)
+    root = CholeskyFactor.of_covariance("cov", given).root
 
     def each(name: str, values: ArrayLike | None) -> Floats:
         array = np.ones(len(parts)) if values is None else check.positive_array(name, values)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import hastings as hs
-from hastings.targets.base import Prepared
+from hastings.targets.prepared import Prepared
 from invariance import LAW, unchecked
 from posteriors import assert_mean, black_box, standard_normal
 

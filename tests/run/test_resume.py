@@ -92,9 +92,7 @@ def test_the_result_that_an_exception_carries_is_resumed():
 
 
 def test_a_slow_search_is_not_repeated(monkeypatch):
-    monkeypatch.setattr(
-        "hastings.run.identity.recognition.recognised", lambda order, _: order.earlier
-    )
+    monkeypatch.setattr("hastings.run.identity.recognition.recognised", lambda job, _: job.earlier)
     counted = Fragile(bell, ())
     options = {"init": np.ones(6), "warmup": 5, "draws": 5, "rng": 1}
     result, pieces = hs.sample(black_box(counted), **options, max_time=NO_TIME), 1
@@ -227,7 +225,7 @@ def test_extras_outlast_the_fresh_warm_up_of_another_build():
 def test_a_trace_that_proves_wrong_after_a_resume_starts_again_and_says_so(monkeypatch, tmp_path):
     options = {"init": [0.0, 1.0], "warmup": 50, "draws": 20, "rng": 1}
     first = hs.sample(banana, **options, checkpoint=tmp_path / "run")
-    recognised = [*first._resumption.witnesses[1], banana(options["init"])]
+    recognised = [*first._resumption.reference_points[1], banana(options["init"])]
     monkeypatch.setattr(
         "hastings.targets.function.traced._agree",
         lambda value, *_: np.isclose(value, recognised).any(),

@@ -27,7 +27,7 @@ def real_array(name: str, value: object, ndim: Collection[int] | None = None) ->
     return shaped(name, reading.complete(name, value).floats(), ndim)
 
 
-def array_with_gaps(name: str, value: object) -> Floats:
+def array_with_missing(name: str, value: object) -> Floats:
     """Like `real_array`, with NaN for what is masked or missing."""
     return shaped(name, reading.read(name, value).floats())
 

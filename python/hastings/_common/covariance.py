@@ -12,7 +12,7 @@ from hastings._core import core
 
 
 @dataclass(frozen=True)
-class Spread:
+class CholeskyFactor:
     """A square root of a covariance: a number, a diagonal, or a lower triangle."""
 
     name: str

@@ -13,7 +13,8 @@ from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
 from hastings._core import core
 
-Selection = int | str | Iterable[Any]
+Indexer = int | str | Iterable[Any]
+"""An index or a variable's name, or several."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +68,17 @@ class Layout:
         )
         return variable.label(name, index - variable.start)
 
-    def select(self, argument: str, selection: Selection | None) -> Indices:
+    def select(self, argument: str, indexer: Indexer | None) -> Indices:
         """The coordinates that indices or names refer to. None means all."""
-        if selection is None:
+        if indexer is None:
             return np.arange(self.dim)
-        if type(selection) is np.ndarray and selection.ndim == 1 and selection.dtype.kind == "i":
-            parts = [selection.astype(np.intp)] if selection.size else []
-            for extreme in (selection.min(), selection.max()) if parts else ():
+        if type(indexer) is np.ndarray and indexer.ndim == 1 and indexer.dtype.kind == "i":
+            parts = [indexer.astype(np.intp)] if indexer.size else []
+            for extreme in (indexer.min(), indexer.max()) if parts else ():
                 self._select_one(argument, extreme)
         else:
-            single = isinstance(selection, str) or not np.iterable(selection)
-            items: Any = [selection] if single else selection
+            single = isinstance(indexer, str) or not np.iterable(indexer)
+            items: Any = [indexer] if single else indexer
             parts = [self._select_one(argument, item) for item in items]
         if not parts:
             raise ValueError(f"{argument} is empty. Give at least one index or name.")

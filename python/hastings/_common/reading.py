@@ -29,12 +29,12 @@ class NotNumbers(TypeError):
 
 class Data(NamedTuple):
     values: NDArray[Any]
-    """Booleans, integers or floats, with NaN in the gaps. It may be the user's own memory."""
+    """Booleans, integers or floats, with NaN where missing. It may be the user's own memory."""
 
-    gaps: Any = None
+    missing: Any = None
     """Where values are missing in some other way than by being NaN, if any are."""
 
-    gap: str = ""
+    reason: str = ""
     """That way, in words."""
 
     widths: Any = None
@@ -76,11 +76,11 @@ def read(name: str, value: Any) -> Data:
 
 def complete(name: str, value: Any) -> Data:
     """Like `read`, for values that cannot be missing."""
-    if (data := read(name, value)).gaps is None:
+    if (data := read(name, value)).missing is None:
         return data
-    index = ", ".join(map(str, np.argwhere(data.gaps)[0]))
+    index = ", ".join(map(str, np.argwhere(data.missing)[0]))
     raise ValueError(
-        f"{name} is {data.gap}{f' at [{index}]' if index else ''}, but no value may be missing "
+        f"{name} is {data.reason}{f' at [{index}]' if index else ''}, but no value may be missing "
         "there. Leave those elements out, or fill them in."
     )
 
@@ -92,7 +92,7 @@ def returned(name: str, value: Any) -> NDArray[Any]:
         data = read(f"the value of {name}", value)
     except NotNumbers:
         return np.array(None)
-    return np.array(None) if data.gap == "None" else data.values  # A branch with no `return`.
+    return np.array(None) if data.reason == "None" else data.values  # A branch with no `return`.
 
 
 def rows(name: str, value: Any) -> Any:
@@ -184,16 +184,17 @@ def _read(name: str, value: Any) -> Data:
     return _of_other(name, value)
 
 
-def _missing(gap: str) -> Data:
-    return Data(np.array(np.nan), np.array(True), gap)
+def _missing(reason: str) -> Data:
+    return Data(np.array(np.nan), np.array(True), reason)
 
 
-def _with_gaps(data: Data, gaps: Any, gap: str) -> Data:
-    if not np.any(gaps):
+def _with_missing(data: Data, missing: Any, reason: str) -> Data:
+    if not np.any(missing):
         return data
-    gaps = np.broadcast_to(gaps, data.values.shape)
-    values = np.where(gaps, np.nan, data.values.astype(np.float64))
-    return Data(values, gaps if data.gaps is None else gaps | data.gaps, gap, data.precision())
+    missing = np.broadcast_to(missing, data.values.shape)
+    values = np.where(missing, np.nan, data.values.astype(np.float64))
+    missing = missing if data.missing is None else missing | data.missing
+    return Data(values, missing, reason, data.precision())
 
 
 def _of_array(name: str, array: NDArray[Any]) -> Data:
@@ -224,12 +225,15 @@ def _of_items(name: str, items: Any) -> Data:
         raise NotNumbers from None
     if values.dtype.hasobject:  # Integers beyond 64 bits.
         values = values.astype(np.float64)
-    gaps, gap, widths = np.zeros(values.shape, bool), "", np.full(values.shape, _DOUBLE, np.int8)
+    missing, reason = np.zeros(values.shape, bool), ""
+    widths = np.full(values.shape, _DOUBLE, np.int8)
     for i, part in odd.items():
         widths[i] = part.precision()
-        if part.gaps is not None:
-            gaps[i], gap = part.gaps, gap or part.gap
-    return Data(values, gaps if gap else None, gap, widths if odd and values.size else None)
+        if part.missing is not None:
+            missing[i], reason = part.missing, reason or part.reason
+    return Data(
+        values, missing if reason else None, reason, widths if odd and values.size else None
+    )
 
 
 def _are_numbers(items: Any) -> bool:
@@ -252,29 +256,29 @@ def _of_frame(name: str, frame: Any) -> Data:
 
 
 def _side_by_side(name: str, columns: list[Any]) -> Data:
-    """Each column has a type, and so a precision and a mark for gaps, of its own."""
-    values, gaps, gap, widths = _of_items(name, columns)
-    gaps, widths = (None if part is None else part.T for part in (gaps, widths))
-    return Data(values.T, gaps, gap, widths)
+    """Each column has a type, and so a precision and a mark for missing values, of its own."""
+    values, missing, reason, widths = _of_items(name, columns)
+    missing, widths = (None if part is None else part.T for part in (missing, widths))
+    return Data(values.T, missing, reason, widths)
 
 
 def _of_column(name: str, column: Any) -> Data:
     if isinstance(column.dtype, np.dtype):
         return _of_array(name, np.asarray(column))
-    gaps = np.asarray(column.isna())
+    missing = np.asarray(column.isna())
     if hasattr(column.dtype, "categories") or hasattr(column.dtype, "subtype"):
-        return _with_gaps(_of_array(name, np.asarray(column)), gaps, "missing")
+        return _with_missing(_of_array(name, np.asarray(column)), missing, "missing")
     kind = getattr(column.dtype, "numpy_dtype", np.dtype(object))
     numeric = kind.kind in "biuf"
     values = column.to_numpy(kind, na_value=kind.type(0)) if numeric else column.to_numpy(object)
-    return _with_gaps(_of_array(name, values), gaps, "missing (pd.NA)")
+    return _with_missing(_of_array(name, values), missing, "missing (pd.NA)")
 
 
 def _of_subclass(name: str, array: Any) -> Data:
     if array.dtype.names or not hasattr(array, "mask"):
         return _of_array(name, np.asarray(array))
     inside = array.unmasked if hasattr(array, "unmasked") else array.data  # astropy's, or NumPy's.
-    return _with_gaps(_read(name, inside), array.mask, "masked")
+    return _with_missing(_read(name, inside), array.mask, "masked")
 
 
 def _of_other(name: str, value: Any) -> Data:
@@ -290,5 +294,5 @@ def _of_other(name: str, value: Any) -> Data:
             raise NotNumbers(" Make it dense with toarray()." if sparse else "") from None
     data = _read(name, array)
     if hasattr(type(value), "null_count") and hasattr(type(value), "is_null"):  # polars, Arrow.
-        return _with_gaps(data, np.asarray(value.is_null()), "missing (null)")
+        return _with_missing(data, np.asarray(value.is_null()), "missing (null)")
     return data

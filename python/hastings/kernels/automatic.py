@@ -15,7 +15,7 @@ from hastings.targets.builtin.elliptical import TruncatedGaussian
 
 _ALWAYS_ENUMERATED, _SOMETIMES_ENUMERATED = 8, 1000
 _MOST_MOVED_JOINTLY = 30
-_CONTESTED_DIMENSIONS = range(16, 2001)
+_DIMENSIONS_TO_TRY_SINGLY = range(16, 2001)
 
 
 class Automatic(Kernel):
@@ -32,13 +32,13 @@ class Automatic(Kernel):
             return FixedScan(kernels)._build(context)
         if layout.integer[indices].any():
             return _for_integers(indices, layout)._build(context)
-        surrogate = core.automatic(context.moves(indices))
-        if whole and layout.dim in _CONTESTED_DIMENSIONS and not isinstance(target, Builtin):
+        jointly = core.automatic(context.moves(indices))
+        if whole and layout.dim in _DIMENSIONS_TO_TRY_SINGLY and not isinstance(target, Builtin):
             # Far from Gaussian, one coordinate at a time can beat any move of them all.
             walk = RandomWalk(increments="bactrian")
             singly = FixedScan([Hastings(walk, on=i) for i in range(layout.dim)])
-            return core.move_selection(surrogate, singly._build(context))
-        return surrogate
+            return core.move_selection(jointly, singly._build(context))
+        return jointly
 
 
 def _for_integers(indices: Indices, layout: Layout) -> Kernel:
@@ -58,7 +58,7 @@ def _for_integer(index: int, values: float) -> Kernel:
     walk = Hastings(RandomWalk(increments="bactrian"), on=index)
     if values > _SOMETIMES_ENUMERATED:
         # A tuned walk shrinks to nothing if the neighbours are impossible, but this one does not.
-        stride = Hastings(RandomWalk(5, increments="student_t", df=1), on=index)
-        return RandomScan([walk, stride], [9, 1])
+        wide = Hastings(RandomWalk(5, increments="student_t", df=1), on=index)
+        return RandomScan([walk, wide], [9, 1])
     # An occasional look at every value crosses gaps, at about two evaluations a step.
     return RandomScan([walk, Gibbs(on=index)], [values, 2])

@@ -4,7 +4,7 @@ import abc
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
-from hastings._common.layout import Layout, Selection
+from hastings._common.layout import Indexer, Layout
 from hastings._common.recipes import Recorded
 from hastings._core import core
 from hastings.kernels.acceptance import Acceptance, AcceptanceRule
@@ -15,7 +15,7 @@ from hastings.kernels.proposals import BaseProposal
 class Kernel(Recorded, abc.ABC):
     """The base of all kernels. A kernel is a description, and any number of runs can share it."""
 
-    def __init__(self, on: Selection | None = None) -> None:
+    def __init__(self, on: Indexer | None = None) -> None:
         self.on = on
 
     @abc.abstractmethod
@@ -47,7 +47,7 @@ class Hastings(Kernel):
         self,
         proposal: BaseProposal,
         acceptance: Acceptance = "metropolis",
-        on: Selection | None = None,
+        on: Indexer | None = None,
     ) -> None:
         if not isinstance(proposal, BaseProposal):
             raise TypeError(

@@ -1,4 +1,4 @@
-"""Updates that draw a block from its conditional law, exactly or by slice sampling."""
+"""Updates that draw a block exactly, from its conditional law."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 from hastings._core import core
 from hastings.kernels.base import Kernel
 from hastings.kernels.context import Context
@@ -30,7 +30,7 @@ class Gibbs(Kernel):
     def __init__(
         self,
         draw: Callable[[Any, np.random.Generator], ArrayLike] | None = None,
-        on: Selection | None = None,
+        on: Indexer | None = None,
     ) -> None:
         if draw is not None and not callable(draw):
             raise TypeError(
@@ -84,28 +84,3 @@ def _enumeration(indices: Indices, context: Context) -> core.Kernel:
             "block, or use Slice or Hastings."
         )
     return core.enumerate(layout.ranges(indices))
-
-
-class Slice(Kernel):
-    """Slice sampling of each coordinate of `on` in turn, real or integer.
-
-    `width` is the first guess at a slice's length: a number, or one for each coordinate. It
-    affects only the cost, and by default is learned during warm-up.
-    """
-
-    def __init__(self, width: ArrayLike | None = None, on: Selection | None = None) -> None:
-        self.width = None if width is None else check.positive_array("width", width, [0, 1])
-        super().__init__(on)
-
-    def _build(self, context: Context) -> core.Kernel:
-        indices = self._indices(context.layout)
-        context.moves(indices)
-        if self.width is not None and self.width.shape not in ((), indices.shape):
-            raise ValueError(
-                f"width has {self.width.size} entries, but must be for {len(indices)} coordinates."
-            )
-        widths = np.broadcast_to(np.array(self.width), indices.shape).tolist()
-        steps = list(
-            map(core.slice, indices.tolist(), widths, context.layout.integer[indices].tolist())
-        )
-        return steps[0] if len(steps) == 1 else core.fixed_scan(steps, 0)

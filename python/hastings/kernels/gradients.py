@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
-from hastings._common.covariance import Spread
+from hastings._common.covariance import CholeskyFactor
 from hastings._core import core
 from hastings.kernels.context import Context
 from hastings.kernels.proposals import BaseProposal, require_real
@@ -29,11 +29,11 @@ class _GradientProposal(BaseProposal):
         if metric is None:
             metric = "auto" if step_size is None else 1.0
         self.metric = metric
-        self._kind, self._spread = 0, None
+        self._kind, self._factor = 0, None
         if isinstance(metric, str):
             self._kind = _METRICS.index(check.choice("metric", metric, _METRICS))
         else:
-            self._spread = Spread.of_covariance("metric", metric)
+            self._factor = CholeskyFactor.of_covariance("metric", metric)
 
     def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         require_real(type(self).__name__, indices, context.layout)
@@ -42,7 +42,7 @@ class _GradientProposal(BaseProposal):
                 f"metric is 'dense', which cannot be learned for {len(indices):,} coordinates. Use "
                 "'low_rank' or 'diagonal'."
             )
-        shape = None if self._spread is None else self._spread.native(len(indices))
+        shape = None if self._factor is None else self._factor.native(len(indices))
         return type(self)._builder(scheme, self.step_size, self.steps, shape, self._kind)
 
 

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from hastings._common import checks as check
 from hastings._common import reading
 from hastings._common.checks import Floats, Indices
-from hastings._common.covariance import Spread
+from hastings._common.covariance import CholeskyFactor
 from hastings._common.layout import Layout
 from hastings._common.recipes import Recorded
 from hastings._core import core
 from hastings.kernels.context import Context
-from hastings.kernels.user_draws import Stock, draw_rows
+from hastings.kernels.user_draws import BufferedIndependence, draw_rows
 from hastings.targets.builtin.elliptical import (
     BoundedGaussian,
     EllipticalMixture,
@@ -71,15 +71,15 @@ class RandomWalk(BaseProposal):
             raise ValueError(
                 "Give one of scale, cov, or adapt and keep_adapting: a given step stays fixed."
             )
-        self._spread = None if cov is None else Spread.of_covariance("cov", cov)
+        self._factor = None if cov is None else CholeskyFactor.of_covariance("cov", cov)
         if scale is not None:
-            self._spread = Spread("scale", check.positive_array("scale", scale, [0, 1]))
+            self._factor = CholeskyFactor("scale", check.positive_array("scale", scale, [0, 1]))
 
     def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
-        if self._spread is not None:
+        if self._factor is not None:
             integers = np.flatnonzero(context.layout.integer[indices]).tolist()
-            return core.random_walk(scheme, self._spread.native(len(indices)), increments, integers)
+            return core.random_walk(scheme, self._factor.native(len(indices)), increments, integers)
         rule = self.adapt or ("covariance" if len(indices) > 1 else "scale")
         return core.learned_walk(scheme, increments, rule, self.keep_adapting)
 
@@ -155,7 +155,9 @@ class Independence(BaseProposal):
                 )
             return core.independence(scheme, self.dist._components(), self.dist._df)
         context.calls_python = True
-        return core.python_proposal(scheme, Stock(self.dist, indices, context), "Independence")
+        return core.python_proposal(
+            scheme, BufferedIndependence(self.dist, indices, context), "Independence"
+        )
 
 
 class Proposal(BaseProposal):

@@ -1,7 +1,6 @@
 """Kernels made of other kernels."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,8 @@ from hastings._core import core
 from hastings.kernels.base import Kernel, as_kernel
 from hastings.kernels.context import Context
 from hastings.kernels.proposals import BaseProposal
-from hastings.selection import History, VarianceRule, checked_weights, native_rule
+from hastings.kernels.scan_rules import ScanRule, native_rule
+from hastings.selection import History, VarianceRule, checked_weights
 
 _ORDERS = ("forward", "symmetric", "permuted")
 
@@ -89,10 +89,11 @@ class RandomScan(Scan):
             else checked_weights("costs", check.positive_array("costs", costs), count)
         )
         self.probabilities = np.full(count, 1 / count)  # With a rule, only at the start.
-        self.rule: Any = None
+        self.rule: ScanRule | None = None
         if isinstance(probabilities, str):
             name = check.choice("probabilities", probabilities, ("adaptive", "variance", "uniform"))
-            self.rule = {"adaptive": name, "variance": VarianceRule(), "uniform": None}[name]
+            if name != "uniform":
+                self.rule = VarianceRule() if name == "variance" else "adaptive"
         elif callable(probabilities) or isinstance(probabilities, VarianceRule):
             self.rule = probabilities
         elif probabilities is not None:

@@ -44,41 +44,41 @@ def check_drawn(source: str, drawn: Floats, indices: Indices, layout: Layout) ->
         )
 
 
-class Stock:
+class BufferedIndependence:
     """Draws from a SciPy law many at a time, since each call to one costs tens of microseconds."""
 
     def __init__(self, dist: Any, indices: Indices, context: Context) -> None:
         self._dist, self._indices, self._layout = dist, indices, context.layout
         self._rng = context.stream(0).spawn(1)[0]
-        self._shelf = np.empty((0, len(indices)))
+        self._buffer = np.empty((0, len(indices)))
         self._known: dict[bytes, float] = {}
-        self._before_restocking: Any = None
+        self._before_refilling: Any = None
         context.stateful.append(self)
 
     @property
     def state(self) -> Any:
-        return self._before_restocking, len(self._shelf)
+        return self._before_refilling, len(self._buffer)
 
     @state.setter
     def state(self, state: Any) -> None:
-        before_restocking, left = state
-        if before_restocking:
-            self._rng.bit_generator.state = before_restocking
-            self._restock()
-            self._shelf = self._shelf[len(self._shelf) - left :]
+        before_refilling, left = state
+        if before_refilling:
+            self._rng.bit_generator.state = before_refilling
+            self._refill()
+            self._buffer = self._buffer[len(self._buffer) - left :]
 
     def __call__(self, x: Floats, chains: list[int]) -> tuple[Floats, Floats]:
-        if len(self._shelf) < len(x):
-            self._restock()
-        y, self._shelf = self._shelf[: len(x)], self._shelf[len(x) :]
+        if len(self._buffer) < len(x):
+            self._refill()
+        y, self._buffer = self._buffer[: len(x)], self._buffer[len(x) :]
         if any(row.tobytes() not in self._known for row in x):
             self._learn(x)
         return y, np.array(
             [self._known[a.tobytes()] - self._known[b.tobytes()] for a, b in zip(x, y, strict=True)]
         )
 
-    def _restock(self) -> None:
-        self._before_restocking = self._rng.bit_generator.state
+    def _refill(self) -> None:
+        self._before_refilling = self._rng.bit_generator.state
         count, dim = 512, len(self._indices)
         size = (count, dim) if hasattr(self._dist, "ppf") else count
         drawn = np.asarray(self._dist.rvs(size=size, random_state=self._rng), float)
@@ -86,10 +86,10 @@ class Stock:
             raise ValueError(
                 f"dist has {drawn.size // count} dimensions, but must propose {dim} coordinates."
             )
-        self._shelf = drawn.reshape(count, dim)
-        check_drawn("dist", self._shelf, self._indices, self._layout)
+        self._buffer = drawn.reshape(count, dim)
+        check_drawn("dist", self._buffer, self._indices, self._layout)
         self._known.clear()
-        self._learn(self._shelf)
+        self._learn(self._buffer)
 
     def _learn(self, points: Floats) -> None:
         discrete = hasattr(self._dist, "logpmf") and not hasattr(

@@ -10,23 +10,23 @@ from hastings.pools.audit import Audited
 from hastings.pools.base import Workers
 from hastings.pools.borrowed import Cluster, Mapped
 from hastings.pools.processes import Processes
-from hastings.pools.worker import Job
+from hastings.pools.worker import Evaluator
 
 
 @contextmanager
-def employ(
+def open_pool(
     pool: Any, functions: Sequence[Callable[[Any], Any]], errors: dict[str, Any], chains: int
 ) -> Iterator[Audited]:
-    job = Job(functions, errors)
+    evaluator = Evaluator(functions, errors)
 
-    def hire(by_value: bool) -> Workers:
+    def start_workers(by_value: bool) -> Workers:
         if isinstance(pool, int):
-            return Processes(job, by_value, min(pool, chains))
+            return Processes(evaluator, by_value, min(pool, chains))
         return (Cluster if is_instance(pool, "distributed", "Client") else Mapped)(
-            job, by_value, pool
+            evaluator, by_value, pool
         )
 
-    audited = Audited(job, hire)
+    audited = Audited(evaluator, start_workers)
     abruptly = True
     try:
         if (offered := pool if isinstance(pool, int) else audited.workers.count or 0) > chains:

@@ -11,8 +11,8 @@ import numpy as np
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats
-from hastings.pools.base import Workers, height_of
-from hastings.pools.worker import Job
+from hastings.pools.base import Workers, log_density_of
+from hastings.pools.worker import Evaluator
 
 # The first two calls are for the starts. Audits then thin out, as each costs a step's time.
 _FIRST_CALLS, _SPACING = 2, 8
@@ -24,8 +24,12 @@ _DEEPEST = 1e3  # So far below the best value, arithmetic may fail in other ways
 
 
 class Audited:
-    def __init__(self, job: Job, hire: Callable[[bool], Workers]) -> None:
-        self._job, self._hire, self.workers = job, hire, hire(False)
+    def __init__(self, evaluator: Evaluator, start_workers: Callable[[bool], Workers]) -> None:
+        self._evaluator, self._start_workers, self.workers = (
+            evaluator,
+            start_workers,
+            start_workers(False),
+        )
         self._calls, self._next_audit, self._best = 0, _FIRST_CALLS, -np.inf
         self._has_seen_a_rejection = self._by_value = False
 
@@ -42,8 +46,8 @@ class Audited:
                 continue
             if self._calls > _FIRST_CALLS or self._by_value:
                 raise difference
-            self.workers, dismissed, self._by_value = self._hire(True), self.workers, True
-            dismissed.close(abruptly=False)
+            self.workers, previous, self._by_value = self._start_workers(True), self.workers, True
+            previous.close(abruptly=False)
             self._calls, self._has_seen_a_rejection = 0, False
             try:
                 return self.map(0, points)
@@ -56,25 +60,25 @@ class Audited:
         is_due = self._calls <= _FIRST_CALLS or self._calls >= self._next_audit
         if self._has_seen_a_rejection and not is_due:
             return set()
-        heights, rows = list(map(height_of, returned)), set()
-        self._best = max(self._best, *heights)
+        values, rows = list(map(log_density_of, returned)), set()
+        self._best = max(self._best, *values)
         if is_due:
-            rows.add(self._calls % len(heights))
+            rows.add(self._calls % len(values))
             self._next_audit = _SPACING * self._calls
-        if not self._has_seen_a_rejection and -np.inf in heights:
-            rows.add(heights.index(-np.inf))
+        if not self._has_seen_a_rejection and -np.inf in values:
+            rows.add(values.index(-np.inf))
             self._has_seen_a_rejection = True
         return rows
 
     def _difference(self, x: Floats, returned: Any) -> RuntimeError | None:
         """None if the workers' values fall among our own, or only they can compute any."""
         ours: list[float] = []
-        theirs = [height_of(returned)]
+        theirs = [log_density_of(returned)]
         while True:
-            value, failure = self._job.attempt(0, x)
+            value, failure = self._evaluator.attempt(0, x)
             if failure is not None or np.isnan(theirs[-1]):
                 return None
-            ours.append(height_of(value))
+            ours.append(log_density_of(value))
             floor = max(self._best, *ours) - _DEEPEST
             low, high = max(min(ours), floor), max(*ours, floor)
             slack = _ROUNDING[0] + _ROUNDING[1] * abs(high) if high > -np.inf else 0.0
@@ -82,7 +86,7 @@ class Audited:
                 return None
             if len(ours) == _REPEATS:
                 break
-            theirs += map(height_of, self.workers.map(0, x[None]))
+            theirs += map(log_density_of, self.workers.map(0, x[None]))
         error = RuntimeError(
             f"The workers of pool have another log density. At {check.show(x)} they give "
             f"{theirs[0]:.12g}, and this process gives {ours[0]:.12g}. They may lack data or "

@@ -11,16 +11,16 @@ import numpy as np
 
 from hastings._common.checks import Floats
 from hastings.pools import pickling
-from hastings.pools.worker import Job, Reply, strict_filters
+from hastings.pools.worker import Evaluator, Reply, strict_filters
 
 
 class Workers(abc.ABC):
     count: int | None
     """If it is known."""
 
-    def __init__(self, job: Job, by_value: bool) -> None:
+    def __init__(self, evaluator: Evaluator, by_value: bool) -> None:
         """With `by_value`, the user's own modules are sent as they are now, not imported afresh."""
-        self._job, self._by_value = job, by_value
+        self._evaluator, self._by_value = evaluator, by_value
 
     def map(self, which: int, points: Floats) -> Iterator[Any]:
         """What function number `which` returns at each row. Its exception is raised in its turn."""
@@ -46,7 +46,7 @@ class Workers(abc.ABC):
 
     @cached_property
     def _payload(self) -> bytes:
-        contents = self._job.functions, self._job.errors, strict_filters()
+        contents = self._evaluator.functions, self._evaluator.errors, strict_filters()
         try:
             return pickling.dumps(contents, self._by_value)
         except Exception as error:
@@ -66,7 +66,7 @@ def received(reply: Reply) -> Reply:
         return RuntimeError(failure.splitlines()[-1]), failure  # It has an unusual constructor.
 
 
-def height_of(returned: Any) -> float:
+def log_density_of(returned: Any) -> float:
     """The log density, without any extras. NaN if it is no number, which the run will report."""
     value = returned[0] if isinstance(returned, tuple | list) and returned else returned
     try:

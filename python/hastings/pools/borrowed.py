@@ -10,12 +10,12 @@ import numpy as np
 from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings.pools.base import Workers, death, received
-from hastings.pools.worker import Job, Reply, pack, unpack
+from hastings.pools.worker import Evaluator, Reply, pack, unpack
 
 _MOST_HELD = 4
 _SECONDS_TO_LINGER = 0.05  # So that a quick worker does not take another's copy of the target.
-_own: dict[tuple[int, str], Job] = {}  # By process, since a fork inherits them.
-_held: dict[str, Job] = {}  # On a worker, with the latest last.
+_own: dict[tuple[int, str], Evaluator] = {}  # By process, since a fork inherits them.
+_held: dict[str, Evaluator] = {}  # On a worker, with the latest last.
 
 Task = tuple[str, bytes | None, int, Floats | None, float]
 """The run's token, its payload, which function to call, where if anywhere, and a pause."""
@@ -24,25 +24,25 @@ Task = tuple[str, bytes | None, int, Floats | None, float]
 def _work(task: Task) -> tuple[str, Any]:
     """A reply, or the worker's name if it needs the payload."""
     token, payload, which, x, pause = task
-    if job := _own.get((os.getpid(), token)):
-        return "here", None if x is None else job.attempt(which, x)
-    if (job := _held.get(token)) is None:
+    if evaluator := _own.get((os.getpid(), token)):
+        return "here", None if x is None else evaluator.attempt(which, x)
+    if (evaluator := _held.get(token)) is None:
         if payload is None:
             return "missing", (os.uname().nodename, os.getpid())
-        job = _held[token] = unpack(payload)
+        evaluator = _held[token] = unpack(payload)
         for old in list(_held)[:-_MOST_HELD]:
             _held.pop(old, None)
     if pause:
         time.sleep(pause)
-    return "packed", None if x is None else pack(job.attempt(which, x))
+    return "packed", None if x is None else pack(evaluator.attempt(which, x))
 
 
 class Mapped(Workers):
     """`map` cannot address a worker, so a point goes without the target, and again with it if the
     worker turns out to lack it. That also serves workers that join later."""
 
-    def __init__(self, job: Job, by_value: bool, pool: Any) -> None:
-        super().__init__(job, by_value)
+    def __init__(self, evaluator: Evaluator, by_value: bool, pool: Any) -> None:
+        super().__init__(evaluator, by_value)
         # The pools of pathos stand for one of the kind that multiprocessing has.
         self._pool = pool._serve() if hasattr(pool, "_serve") else pool
         self._token = uuid.uuid4().hex
@@ -52,7 +52,7 @@ class Mapped(Workers):
         self._is_elsewhere = False
         self._have_lacked: set[Any] = set()
         self._members: set[Any] = set()
-        _own[os.getpid(), self._token] = job
+        _own[os.getpid(), self._token] = evaluator
 
     def may_differ(self, x: Floats) -> bool:
         return self._is_elsewhere
@@ -116,10 +116,10 @@ class Mapped(Workers):
 class Cluster(Mapped):
     """Dask gives a plugin once to each worker, present or future, and repeats lost tasks."""
 
-    def __init__(self, job: Job, by_value: bool, client: Any) -> None:
+    def __init__(self, evaluator: Evaluator, by_value: bool, client: Any) -> None:
         from distributed import WorkerPlugin
 
-        super().__init__(job, by_value, client)
+        super().__init__(evaluator, by_value, client)
         self.count = sum(client.nthreads().values())
 
         class Holder(WorkerPlugin):  # type: ignore[misc]

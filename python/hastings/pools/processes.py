@@ -21,8 +21,8 @@ import numpy as np
 
 from hastings._common.checks import Floats
 from hastings.pools import worker
-from hastings.pools.base import Workers, death, height_of, received
-from hastings.pools.worker import Job, Reply
+from hastings.pools.base import Workers, death, log_density_of, received
+from hastings.pools.worker import Evaluator, Reply
 
 _SECONDS_TO_LEAVE, _QUICK_SECONDS = 2.0, 0.1
 # Even NumPy may be found only through a path that the user's script has added.
@@ -36,8 +36,8 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 class Processes(Workers):
     count: int
 
-    def __init__(self, job: Job, by_value: bool, count: int) -> None:
-        super().__init__(job, by_value)
+    def __init__(self, evaluator: Evaluator, by_value: bool, count: int) -> None:
+        super().__init__(evaluator, by_value)
         self.count, self._quick, self._has_imported = count, False, False
         self._processes: dict[Any, subprocess.Popen[bytes]] = {}
         self._lifeline = Pipe(duplex=False)  # It closes however this process ends.
@@ -93,7 +93,7 @@ class Processes(Workers):
         """Not if it came whole, needing nothing but NumPy, and all the workers agree."""
         if self._has_imported:
             return True
-        return len(set(map(height_of, self.map(0, np.tile(x, (self.count, 1)))))) > 1
+        return len(set(map(log_density_of, self.map(0, np.tile(x, (self.count, 1)))))) > 1
 
     def close(self, abruptly: bool) -> None:
         try:

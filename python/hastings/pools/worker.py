@@ -27,7 +27,7 @@ Filter = tuple[Any, str, tuple[str, str], str, int]
 
 
 @dataclass
-class Job:
+class Evaluator:
     """A target's functions, and how NumPy is to treat floating-point errors in them."""
 
     functions: Sequence[Callable[[Any], Any]]
@@ -89,8 +89,8 @@ class _Generators:
 
 
 @dataclass
-class Guest(Job):
-    """A job in another process than the user's, whose warning `filters` it brings along."""
+class RemoteEvaluator(Evaluator):
+    """In another process than the user's, whose warning `filters` it brings along."""
 
     filters: list[Filter] = field(default_factory=list)
     _generators: _Generators = field(default_factory=_Generators)
@@ -130,17 +130,17 @@ def strict_filters() -> list[Filter]:
     return filters if any(action == "error" for action, *_ in filters) else []
 
 
-def unpack(payload: bytes) -> Job:
+def unpack(payload: bytes) -> Evaluator:
     """A target that cannot be loaded here fails when it is called, where that is reported."""
     try:
-        return Guest(*pickle.loads(payload))
+        return RemoteEvaluator(*pickle.loads(payload))
     except Exception as error:
         error.add_note("A worker could not load the target. It needs the same modules.")
 
         def fail(x: Any, error: Exception = error) -> None:
             raise error
 
-        return Job([fail, fail], {})
+        return Evaluator([fail, fail], {})
 
 
 def pack(reply: Reply) -> Reply:
@@ -161,12 +161,12 @@ def _serve(connection: Connection, lifeline: int) -> None:
     threading.Thread(target=die_with_parent, daemon=True).start()
     bits, state = connection.recv()
     plain = set(sys.modules)
-    job = unpack(connection.recv_bytes())
+    evaluator = unpack(connection.recv_bytes())
     numpy_random.set_bit_generator(bits)
     random.setstate(state)
     modules, has_imported = 0, False
     while (task := connection.recv()) is not None:
-        reply = pack(job.attempt(*task))
+        reply = pack(evaluator.attempt(*task))
         if modules != (modules := len(sys.modules)):
             packages = {name.partition(".")[0] for name in set(sys.modules) - plain}
             has_imported = bool(packages - sys.stdlib_module_names - {"numpy"})

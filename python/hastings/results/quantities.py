@@ -8,13 +8,13 @@ import numpy as np
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 
 if TYPE_CHECKING:
     from hastings.results.result import Result
 
 
-def select(result: "Result", variables: Selection | None) -> tuple[Indices, list[str]]:
+def select(result: "Result", variables: Indexer | None) -> tuple[Indices, list[str]]:
     """The columns of the draws that names, labels or positions refer to, and their labels."""
     labels = _labels(result)
     if variables is None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from hastings import diagnostics
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings._common.layout import Layout, Selection, Variable
+from hastings._common.layout import Indexer, Layout, Variable
 from hastings._core import core
 from hastings.diagnostics import Estimate
 from hastings.io import arviz
@@ -95,7 +95,7 @@ class Result:
         values = self._draws[..., columns].reshape(self._draws.shape[:2] + variable.shape)
         return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
 
-    def summary(self, variables: Selection | None = None) -> Summary:
+    def summary(self, variables: Indexer | None = None) -> Summary:
         """Means with their Monte Carlo errors, quantiles and convergence statistics, of all the
         variables or of some: names, elements such as "theta[3]", or positions among the rows."""
         return summarise(self, variables)
@@ -103,7 +103,7 @@ class Result:
     def plot(
         self,
         kind: str = "trace",
-        variables: Selection | None = None,
+        variables: Indexer | None = None,
         *,
         labels: Mapping[str, str] | None = None,
         limit: int | None = None,

@@ -19,12 +19,12 @@ from hastings._core import core, supported_sets
 @dataclass(frozen=True)
 class Snapshot:
     """The run at one moment, when it had made its draws up to the step `covers`. `state` and
-    `journal` mean something only to the same `build`, for the same kind of `evaluation`."""
+    `evaluation_cache` mean something only to the same `build` and kind of `evaluation`."""
 
     build: int | None  # None for the one that is running.
     evaluation: str
     state: NDArray[np.uint8]
-    journal: NDArray[np.uint8]
+    evaluation_cache: NDArray[np.uint8]
     positions: Floats
     covers: int
     extras: list[Any]
@@ -39,7 +39,7 @@ class Snapshot:
         return Snapshot, (build or this_build(), *rest)
 
 
-class Sample(NamedTuple):
+class ReservoirSample(NamedTuple):
     """Some of the evaluations of a black box, as the core's `Reservoir` has kept them."""
 
     points: Floats
@@ -67,7 +67,7 @@ class Identity:
 
     digest: Callable[[], int | None]
     probes: Callable[[], Probes | None]
-    sample: Sample | None
+    sample: ReservoirSample | None
     libraries: str | None = None  # None for those that are running.
 
     @property
@@ -90,7 +90,7 @@ class Identity:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         known = cls.of(data["digest"], data["probes"] and Probes(**data["probes"]))
-        sample = data["sample"] and Sample(**data["sample"])
+        sample = data["sample"] and ReservoirSample(**data["sample"])
         return replace(known, sample=sample, libraries=data["libraries"])
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -113,8 +113,8 @@ class Resumption:
     """A digest of the state's layout."""
     warming_up: bool
     finished: bool
-    witnesses: tuple[Floats, Floats]
-    """Points, and their log densities."""
+    reference_points: tuple[Floats, Floats]
+    """Points and their log densities, which the same target must give again."""
     snapshot: Snapshot
     steps: range
     """At which the draws were made."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hastings._common.checks import Floats
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 from hastings._core import core
 from hastings.diagnostics import least_ess, moments, tabulate, to_precision
 from hastings.results import quantities
@@ -109,7 +109,7 @@ class Summary:
         return [["", *_COLUMNS], *rows]
 
 
-def summarise(result: "Result", variables: Selection | None) -> Summary:
+def summarise(result: "Result", variables: Indexer | None) -> Summary:
     columns, labels = quantities.select(result, variables)
     draws = result._draws if variables is None else result._draws[..., columns]
     return Summary(labels, draws, result.problems, lambda: result._least_ess)

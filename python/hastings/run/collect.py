@@ -12,9 +12,9 @@ from hastings.results.plan import Plan, read_entries
 from hastings.results.result import Result
 from hastings.results.resumption import Resumption, Snapshot, digest_of
 from hastings.run.identity.recorder import Recorder
-from hastings.run.job import Order
-from hastings.targets.base import Opinion, Prepared, Reviewer
+from hastings.run.job import Job
 from hastings.targets.function.traced import Traced
+from hastings.targets.prepared import DerivedCheck, Diagnosis, Prepared
 
 _TARGET_KINDS = (
     "a builtin target",
@@ -26,7 +26,7 @@ _TARGET_KINDS = (
 
 @dataclass
 class Collector:
-    order: Order
+    job: Job
     prepared: Prepared
     recorder: Recorder
     run: core.Run
@@ -37,7 +37,7 @@ class Collector:
     why_not_traced: str | None
 
     def so_far(self, after: int) -> Result:
-        result = self.collect(judged=False, after=after)
+        result = self.collect(diagnose=False, after=after)
         if result._resumption.finished:
             return result
         return replace(
@@ -45,32 +45,32 @@ class Collector:
             problems=[problem.replace("interrupted", "saved") for problem in result.problems],
         )
 
-    def collect(self, judged: bool, after: int = -1) -> Result:
+    def collect(self, diagnose: bool, after: int = -1) -> Result:
         """With only the draws made after that step."""
-        order, run, prepared = self.order, self.run, self.prepared
-        if order.earlier and run.inheriting:
-            return order.with_sources(_unfinished(order.earlier, order.goal))
+        job, run, prepared = self.job, self.run, self.prepared
+        if job.earlier and run.inheriting:
+            return job.with_sources(_unfinished(job.earlier, job.goal))
         state, positions, covers = run.snapshot()
-        found, kept = run.result(judged), order.request.kept
+        found, kept = run.result(diagnose), job.request.kept
         (states, log_density), steps = found["draws"], _steps_of(found)
         skipped = len(range(steps.start, after + 1, steps.step))
         held = steps[skipped:]
         states, log_density = states[:, skipped:], log_density[:, skipped:]
         values = _only(kept, states, found)
-        journal = np.frombuffer(run.evaluation_cache(), np.uint8)
+        cache = np.frombuffer(run.evaluation_cache(), np.uint8)
         pending = prepared.pending_extras(positions if run.at_rest else None)
         resumption = Resumption(
-            order.request.asked,
-            order.goal,
+            job.request.asked,
+            job.goal,
             self.seed,
-            order.earlier._resumption.origin if order.earlier else self.seed,
-            order.start,
+            job.earlier._resumption.origin if job.earlier else self.seed,
+            job.start,
             self.dispersed,
-            digest_of(order.request.layout),
+            digest_of(job.request.layout),
             found["warming_up"],
             run.finished,
             run.reference_points(),
-            Snapshot(None, self.mode, state, journal, positions, covers, pending),
+            Snapshot(None, self.mode, state, cache, positions, covers, pending),
             steps,
             states,
             log_density,
@@ -88,7 +88,7 @@ class Collector:
         )
         identity = self.recorder.identity(result)
         result = replace(result, _resumption=replace(resumption, identity=identity))
-        return order.with_sources(
+        return job.with_sources(
             prepared.present(result, np.arange(held.start, held.stop, held.step))
         )
 
@@ -108,9 +108,11 @@ class Collector:
         )
 
 
-def consult(reviewer: Reviewer, kept: Indices, found: dict[str, Any], *rest: Any) -> Opinion:
+def check_derived(
+    check: DerivedCheck, kept: Indices, found: dict[str, Any], *rest: Any
+) -> Diagnosis:
     states, log_density = found["draws"]
-    return reviewer(
+    return check(
         _only(kept, states, found), log_density, np.array(_steps_of(found), np.intp), *rest
     )
 

@@ -14,35 +14,35 @@ from hastings._core import core
 from hastings.kernels.context import Context
 from hastings.results.result import Result
 from hastings.results.resumption import Snapshot
-from hastings.run.collect import Collector, consult
+from hastings.run.collect import Collector, check_derived
 from hastings.run.identity.recorder import Recorder
-from hastings.run.job import Order
+from hastings.run.job import Job
 from hastings.run.memory import require_room
 from hastings.run.progress import ProgressBar
-from hastings.targets.base import Evaluation, Prepared
 from hastings.targets.function.target import Target
+from hastings.targets.prepared import Evaluation, Prepared
 
 _one_at_a_time = threading.RLock()
 
 
-def fulfil(order: Order) -> Result:
-    """Any error carries the draws: a second Ctrl-C too, or one in dismissing a pool."""
+def execute(job: Job) -> Result:
+    """Any error carries the draws: a second Ctrl-C too, or one in closing a pool."""
     executions: list[_Execution] = []
     try:
-        return _fulfil(order, executions)
+        return _traced_or_not(job, executions)
     except BaseException as error:
         if executions and executions[-1].result:
             error.result = executions[-1].result  # type: ignore[attr-defined]
         raise
 
 
-def _fulfil(order: Order, executions: list["_Execution"]) -> Result:
+def _traced_or_not(job: Job, executions: list["_Execution"]) -> Result:
     """Runs traced if it can. Otherwise the run is the one that `trace=False` gives."""
-    request, earlier, start = order.request, order.earlier, order.start
+    request, earlier, start = job.request, job.earlier, job.start
     if earlier:
         from hastings.run.identity.recognition import require_same_variables
 
-        require_same_variables(order)
+        require_same_variables(job)
     reason = earlier.plan.why_not_traced if earlier else None
     try:
         may_trace = earlier is None or earlier.plan.traced
@@ -51,7 +51,7 @@ def _fulfil(order: Order, executions: list["_Execution"]) -> Result:
             and start is not None
             and (traced := request.target._trace(request.layout, start))
         ):
-            return _execute(order, traced, None, executions)
+            return _run_prepared(job, traced, None, executions)
     except NotTraced as refusal:
         reason = str(refusal)
     if earlier and executions:
@@ -59,36 +59,36 @@ def _fulfil(order: Order, executions: list["_Execution"]) -> Result:
             f"The earlier draws came from a trace of the function that has proved wrong: "
             f"{reason}. They are dropped, and the run starts again on the function itself."
         )
-        order = replace(order, earlier=None, from_checkpoint=False, overwritten=None)
+        job = replace(job, earlier=None, from_checkpoint=False, overwritten=None)
     with ExitStack() as stack:
-        if not (prepared := _untraced(order, stack)).reentrant:
+        if not (prepared := _untraced(job, stack)).reentrant:
             stack.enter_context(_one_at_a_time)
-        return _execute(order, prepared, reason, executions)
+        return _run_prepared(job, prepared, reason, executions)
 
 
-def _execute(
-    order: Order, prepared: Prepared, why_not_traced: str | None, executions: list["_Execution"]
+def _run_prepared(
+    job: Job, prepared: Prepared, why_not_traced: str | None, executions: list["_Execution"]
 ) -> Result:
-    if order.earlier:
+    if job.earlier:
         from hastings.run.identity.recognition import recognised
 
-        if order.overwritten:
-            recognised(replace(order, earlier=order.overwritten, from_checkpoint=True), prepared)
-        order = replace(order, earlier=(earlier := recognised(order, prepared)))
-        if order.is_fulfilled:
-            result, checkpoint = order.with_sources(earlier), order.checkpoint
-            if checkpoint and not order.from_checkpoint and (failure := checkpoint.finish(result)):
+        if job.overwritten:
+            recognised(replace(job, earlier=job.overwritten, from_checkpoint=True), prepared)
+        job = replace(job, earlier=(earlier := recognised(job, prepared)))
+        if job.is_complete:
+            result, checkpoint = job.with_sources(earlier), job.checkpoint
+            if checkpoint and not job.from_checkpoint and (failure := checkpoint.finish(result)):
                 warn(failure)
             return result
-    executions.append(_Execution(order, prepared, why_not_traced))
+    executions.append(_Execution(job, prepared, why_not_traced))
     return executions[-1].complete()
 
 
-def _untraced(order: Order, stack: ExitStack) -> Prepared:
-    target, layout, pool = order.request.target, order.request.layout, order.controls.pool
+def _untraced(job: Job, stack: ExitStack) -> Prepared:
+    target, layout, pool = job.request.target, job.request.layout, job.controls.pool
     if pool is None or not isinstance(target, Target):
         return target._prepare(layout)
-    return target._prepare_on(pool, layout, order.chains(Evaluation.SERIAL), stack)
+    return target._prepare_on(pool, layout, job.chains(Evaluation.SERIAL), stack)
 
 
 class _Execution:
@@ -96,14 +96,14 @@ class _Execution:
 
     result: Result | None = None
 
-    def __init__(self, order: Order, prepared: Prepared, why_not_traced: str | None) -> None:
-        self._order, self._prepared, self._why_not_traced = order, prepared, why_not_traced
-        request, earlier = order.request, order.earlier._resumption if order.earlier else None
+    def __init__(self, job: Job, prepared: Prepared, why_not_traced: str | None) -> None:
+        self._job, self._prepared, self._why_not_traced = job, prepared, why_not_traced
+        request, earlier = job.request, job.earlier._resumption if job.earlier else None
         target, asked = request.target, request.asked
         layout = prepared.layout or request.layout
-        if isinstance(target, Target) and (start := order.start) is not None:
+        if isinstance(target, Target) and (start := job.start) is not None:
             target._add_gradient(prepared, request.layout, None if earlier else start)
-        chains, (ess, draws) = order.chains(prepared.evaluation), order.goal
+        chains, (ess, draws) = job.chains(prepared.evaluation), job.goal
         # Extra values are filed by the whole state, so for a Python function all of it is stored.
         stored = np.arange(layout.dim) if prepared.evaluation.in_python else request.kept
         require_room(chains, draws, ess, max(prepared.width or 0, len(stored)), layout.dim)
@@ -119,7 +119,7 @@ class _Execution:
         self._exact = (
             earlier is None or self._can_read(earlier.snapshot) or not earlier.snapshot.state.size
         )
-        seed = order.seed + (earlier.steps.stop if earlier and not self._exact else 0)
+        seed = job.seed + (earlier.steps.stop if earlier and not self._exact else 0)
         context = Context(target, layout, chains, seed)
         kernel = target._build(request.kernel, context)
         if not context.moved.all():
@@ -134,9 +134,9 @@ class _Execution:
         starts = self._starts(chains)
         dispersed = starts.ndim == 1
         lengths = ess, draws, asked["warmup"], asked["thin"]
-        seconds = order.controls.deadline - time.monotonic()
-        threads = order.controls.threads if prepared.reentrant else 1
-        recorder = Recorder(order, prepared)
+        seconds = job.controls.deadline - time.monotonic()
+        threads = job.controls.threads if prepared.reentrant else 1
+        recorder = Recorder(job, prepared)
         self._run = core.Run(
             recorder.target,
             kernel,
@@ -148,10 +148,10 @@ class _Execution:
         )
         if context.calls_python:
             self._run.persist_with(context.save, context.load)
-        if reviewer := prepared.second_opinion:
-            self._run.set_derived_check(partial(consult, reviewer, request.kept))
+        if check := prepared.derived_check:
+            self._run.set_derived_check(partial(check_derived, check, request.kept))
         self._collector = Collector(
-            order,
+            job,
             prepared,
             recorder,
             self._run,
@@ -166,30 +166,30 @@ class _Execution:
         return snapshot.from_this_build and snapshot.evaluation == self._mode
 
     def _starts(self, chains: int) -> Floats:
-        order = self._order
-        if order.earlier:
-            earlier = order.earlier._resumption
+        job = self._job
+        if job.earlier:
+            earlier = job.earlier._resumption
             positions = earlier.snapshot.positions
             return positions[0] if self._exact and earlier.dispersed else positions
-        init = order.request.init
-        return order.request.target._starts(chains, order.generator) if init is None else init
+        init = job.request.init
+        return job.request.target._starts(chains, job.generator) if init is None else init
 
-    def _take_up(self, result: Result) -> None:
+    def _resume(self, result: Result) -> None:
         earlier, run = result._resumption, self._run
         snapshot, draws = earlier.snapshot, (earlier.states, earlier.state_log_density)
         self._prepared.recall_extras(*draws, result.extras, snapshot.extras)
         if self._exact:
-            journal = snapshot.journal[: None if self._can_read(snapshot) else 0]
+            cache = snapshot.evaluation_cache[: None if self._can_read(snapshot) else 0]
             run.restore(
                 snapshot.state,
                 snapshot.positions,
                 snapshot.covers,
-                journal,
+                cache,
                 *draws,
                 earlier.last_step,
             )
-            if self._order.goal != earlier.goal:
-                run.extend(*self._order.goal[::-1])
+            if self._job.goal != earlier.goal:
+                run.extend(*self._job.goal[::-1])
             return
         cause = "The run was made by another build of hastings, or with another instruction set"
         if result.plan.traced and self._why_not_traced:
@@ -202,31 +202,31 @@ class _Execution:
             run.inherit(*draws, earlier.steps.step, earlier.last_step)
 
     def complete(self) -> Result:
-        order, run, prepared = self._order, self._run, self._prepared
-        checkpoint, earlier = order.checkpoint, order.earlier
+        job, run, prepared = self._job, self._run, self._prepared
+        checkpoint, earlier = job.checkpoint, job.earlier
         if earlier:
-            self._take_up(earlier)
-        bar = ProgressBar(order.controls.progress)
+            self._resume(earlier)
+        bar = ProgressBar(job.controls.progress)
 
         def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
-            prepared.tend(run)
+            prepared.prune_extras(run)
             bar.update(warming_up, fraction, evaluations)
             if checkpoint:
-                checkpoint.tend(self._collector.so_far)
+                checkpoint.write_if_due(self._collector.so_far)
 
         if checkpoint:
-            held = earlier if order.from_checkpoint and self._exact else None
+            held = earlier if job.from_checkpoint and self._exact else None
             checkpoint.begin(held, self._collector.so_far)
         try:
             with prepared.running():
                 run.finish(observe, not self._evaluation.in_python)
-            self.result = result = self._collector.collect(judged=True)
+            self.result = result = self._collector.collect(diagnose=True)
             if checkpoint and (failure := checkpoint.finish(result)):
                 warn(failure)
         except NotTraced:
             raise
         except BaseException as error:
-            self.result = result = self.result or self._collector.collect(judged=False)
+            self.result = result = self.result or self._collector.collect(diagnose=False)
             bar.close(None)
             if checkpoint and (failure := checkpoint.finish(result)):
                 error.add_note(failure)

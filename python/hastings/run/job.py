@@ -8,14 +8,14 @@ from hastings._common.errors import FileError
 from hastings._core import core
 from hastings.results.result import Result
 from hastings.run.request import Controls, Request
-from hastings.targets.base import Evaluation
+from hastings.targets.prepared import Evaluation
 
 if TYPE_CHECKING:
     from hastings.io.storage.checkpoint import Checkpoint
 
 
 @dataclass
-class Order:
+class Job:
     """A request, with how far to take it and where to take it up."""
 
     request: Request
@@ -31,7 +31,7 @@ class Order:
     """What the checkpoint holds instead, if nothing but its target can show it to be this run."""
 
     @property
-    def is_fulfilled(self) -> bool:
+    def is_complete(self) -> bool:
         earlier = self.earlier and self.earlier._resumption
         return bool(earlier and earlier.finished and earlier.goal == self.goal)
 

@@ -17,8 +17,8 @@ from hastings.kernels.proposals import BaseProposal
 from hastings.model.model import Model
 from hastings.results.result import Result
 from hastings.results.resumption import Resumption
-from hastings.run.execute import fulfil
-from hastings.run.job import Order
+from hastings.run.execute import execute
+from hastings.run.job import Job
 from hastings.run.request import Controls, Request, as_target
 
 if TYPE_CHECKING:
@@ -104,20 +104,20 @@ def sample(
     seed = int(generator.integers(2**63))
     request.asked["rng"] = None if rng is None else seed
     goal = request.asked["ess"], request.asked["draws"]
-    order = Order(request, controls, goal, seed, generator, _open(controls))
-    if order.checkpoint and (saved := order.checkpoint.read()):
+    job = Job(request, controls, goal, seed, generator, _open(controls))
+    if job.checkpoint and (saved := job.checkpoint.read()):
         earlier = saved._resumption
-        _require_same_settings(request.asked, earlier.asked, order.checkpoint)
+        _require_same_settings(request.asked, earlier.asked, job.checkpoint)
         request = replace(request, asked=earlier.asked)
-        order = replace(
-            order,
+        job = replace(
+            job,
             request=request,
             goal=earlier.goal,
             seed=earlier.seed,
             earlier=saved,
             from_checkpoint=True,
         )
-    return _reported(fulfil(order))
+    return _reported(execute(job))
 
 
 def load(path: str | os.PathLike[str], target: Any = None, *, kernel: Any = None) -> Result:
@@ -152,25 +152,25 @@ def extend(result: Result, draws: Any, ess: Any, controls: Controls) -> Result:
         )
     request = replace(request, asked=asked, chains=result.plan.chains)
     generator = np.random.default_rng(earlier.seed)
-    order = Order(request, controls, goal, earlier.seed, generator, _open(controls), result)
-    if order.checkpoint and (saved := order.checkpoint.read()):
+    job = Job(request, controls, goal, earlier.seed, generator, _open(controls), result)
+    if job.checkpoint and (saved := job.checkpoint.read()):
         held = saved._resumption
         shared = _share_draws(held, earlier)
         if held.origin != earlier.origin or not recipes.same(held.asked, asked) or shared is False:
             raise FileError(
-                f"{order.checkpoint.path} holds another run. Give another checkpoint. The file was "
+                f"{job.checkpoint.path} holds another run. Give another checkpoint. The file was "
                 "left as it is."
             )
         if held.goal != goal and held.last_step > earlier.last_step:
             raise FileError(
-                f"{order.checkpoint.path} holds a later stage of this run. Load that and extend "
+                f"{job.checkpoint.path} holds a later stage of this run. Load that and extend "
                 "it, or give another checkpoint. The file was left as it is."
             )
         if held.last_step >= earlier.last_step:
-            order = replace(order, earlier=saved, from_checkpoint=True)
+            job = replace(job, earlier=saved, from_checkpoint=True)
         elif shared is None:
-            order = replace(order, overwritten=saved)
-    return _reported(fulfil(order))
+            job = replace(job, overwritten=saved)
+    return _reported(execute(job))
 
 
 def _share_draws(first: Resumption, second: Resumption) -> bool | None:

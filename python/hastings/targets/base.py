@@ -1,87 +1,18 @@
 """What `sample` needs from any kind of target."""
 
 import abc
-import enum
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hastings._common.checks import Floats, Indices
+from hastings._common.checks import Floats
 from hastings._common.layout import Layout
 from hastings._core import core
+from hastings.targets.prepared import Prepared
 
 if TYPE_CHECKING:
     from hastings.kernels.base import Kernel
     from hastings.kernels.context import Context
-    from hastings.results.result import Result
-
-Criteria = tuple[float, float]  # Effective sizes, in the bulk and in the tails.
-Opinion = tuple[float, list[str]]  # About how many times more draws are needed, and the problems.
-Reviewer = Callable[[Floats, Floats, Indices, Criteria, bool], Opinion]
-
-
-class Evaluation(enum.IntEnum):
-    """As in the core."""
-
-    LANES = 0
-    POINTS = 1
-    SERIAL = 2
-    VECTORIZED = 3
-
-    @property
-    def in_python(self) -> bool:
-        return self >= Evaluation.SERIAL
-
-
-@dataclass
-class Prepared:
-    """A target made ready for one run."""
-
-    native: core.Target
-    evaluation: Evaluation
-    layout: Layout | None = field(default=None, kw_only=True)
-    """In place of the target's own, if more is known."""
-
-    width: int | None = field(default=None, kw_only=True)
-    """The numbers in each draw that `present` gives."""
-
-    reentrant: bool = field(default=True, kw_only=True)
-    """If not, the run takes one thread, and waits for any other such run to end."""
-
-    def present(self, result: "Result", steps: Indices | None = None) -> "Result":
-        """The result as the user is to see it. `steps` gives each draw a number of its own."""
-        return result
-
-    @property
-    def second_opinion(self) -> Reviewer | None:
-        """Judges what `present` will compute. It takes the kept states, their log densities and
-        steps, the criteria, and whether the run may go on."""
-        return None
-
-    def audit(self, positions: Floats) -> list[str]:
-        """The problems that the chains' whole states show, at the end of a run."""
-        return []
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        yield
-
-    def tend(self, run: core.Run) -> None:
-        """Called several times a second during the run."""
-
-    def extras(self, draws: Floats, log_density: Floats) -> Any:
-        """What the function returned besides the log density, at each draw."""
-        return None
-
-    def pending_extras(self, positions: Floats | None) -> list[Any]:
-        """Those of the points that may yet become draws: these, or with None any."""
-        return []
-
-    def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
-        """Takes up what those two gave in an earlier run."""
 
 
 class Sampleable(abc.ABC):

@@ -67,12 +67,12 @@ class Coupler:
         context, proposal = self._context, kernel.proposal
         scheme = kernel._scheme(block, context)
         if isinstance(proposal, RandomWalk):
-            assert proposal._spread is not None
+            assert proposal._factor is not None
             if proposal.increments in ("normal", "student_t"):
                 self.offered.add("reflection")
             return core.coupled_walk(
                 scheme,
-                proposal._spread.native(len(block)),
+                proposal._factor.native(len(block)),
                 core.Increments(_INCREMENTS.index(proposal.increments), proposal.df),
                 np.flatnonzero(context.layout.integer[block]).tolist(),
                 self._coupling != "maximal",

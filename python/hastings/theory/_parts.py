@@ -12,7 +12,7 @@ from hastings.kernels.automatic import Automatic
 from hastings.kernels.base import Hastings, Kernel
 from hastings.kernels.proposals import Directional, Independence, RandomWalk
 from hastings.kernels.scans import RandomScan, Scan
-from hastings.kernels.user_draws import Stock
+from hastings.kernels.user_draws import BufferedIndependence
 
 
 def require_fixed(kernel: Kernel) -> None:
@@ -22,7 +22,7 @@ def require_fixed(kernel: Kernel) -> None:
         isinstance(kernel, Automatic)
         or (isinstance(kernel, RandomScan) and kernel.rule is not None)
         or isinstance(proposal, Directional)
-        or (isinstance(proposal, RandomWalk) and proposal._spread is None)
+        or (isinstance(proposal, RandomWalk) and proposal._factor is None)
         or (isinstance(proposal, Independence) and proposal.dist is None)
     ):
         raise ValueError(
@@ -53,7 +53,7 @@ def increment_tail(walk: RandomWalk, z: Floats) -> Floats:
     return np.asarray(tails[walk.increments]())
 
 
-class ScipyLaw(Stock):
+class ScipyLaw(BufferedIndependence):
     """The law of an `Independence` proposal, whose density can be asked for anywhere."""
 
     def log_density(self, points: Floats) -> Floats:

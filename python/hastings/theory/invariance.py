@@ -178,10 +178,10 @@ def _builtin_draws(target: Sampleable, count: int, rng: np.random.Generator) -> 
     if isinstance(target, EllipticalMixture) and not isinstance(target, TruncatedGaussian):
         counts = rng.multinomial(count, _checks.weights("weights", target._weights))
         parts = []
-        for n, mean, spread in zip(counts, target._means, target._spreads, strict=True):
+        for n, mean, factor in zip(counts, target._means, target._factors, strict=True):
             df = target._df
             stretch = 1 if df == np.inf else np.sqrt(df / rng.chisquare(df, (n, 1)))
-            parts.append(mean + stretch * spread.noise(n, target.dim, rng))
+            parts.append(mean + stretch * factor.noise(n, target.dim, rng))
         return np.vstack(parts)
     raise TypeError(
         "draws is missing. Give exact draws from the target: an array, a frozen SciPy law, or a "

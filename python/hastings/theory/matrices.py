@@ -164,8 +164,8 @@ def _is_discrete(law: Any) -> bool:
 
 
 def _rounded_walk(walk: RandomWalk, lengths: Indices, spacing: int) -> Any:
-    assert walk._spread is not None
-    scales = walk._spread.sized(len(lengths))
+    assert walk._factor is not None
+    scales = walk._factor.sized(len(lengths))
     if scales.ndim == 2 or (walk.increments == "student_t" and len(lengths) > 1):
         raise NoMatrixError(
             "kernel has no computable matrix: its RandomWalk rounds steps that depend on each "

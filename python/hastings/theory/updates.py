@@ -92,8 +92,8 @@ def _propose(
     """The candidates and their log Hastings factors."""
     layout = context.layout
     if isinstance(proposal, RandomWalk):
-        assert proposal._spread is not None
-        steps = _coloured(proposal._spread.root, _increments(proposal, u, len(block)))
+        assert proposal._factor is not None
+        steps = _coloured(proposal._factor.root, _increments(proposal, u, len(block)))
         return x + np.where(layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
     if isinstance(proposal, MatrixProposal):
         low = layout.low[block]
@@ -153,8 +153,8 @@ def _from_mixture(law: EllipticalMixture, u: Floats) -> Floats:
         u = _columns(u, law.dim + 1)
         chosen, u = _invert(law._weights[None], chosen, u[:, -1:]), u[:, :-1]
     y = _elliptical(u, law.dim, law._df)
-    for k, (mean, spread) in enumerate(zip(law._means, law._spreads, strict=True)):
-        y[chosen == k] = mean + _coloured(spread.root, y[chosen == k])
+    for k, (mean, factor) in enumerate(zip(law._means, law._factors, strict=True)):
+        y[chosen == k] = mean + _coloured(factor.root, y[chosen == k])
     return y
 
 

@@ -13,7 +13,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Labeller:
-    """`seen` masks the leading axes of the arrays that have gaps."""
+    """`seen` masks the leading axes of the arrays with missing values."""
 
     def __init__(self, groups: dict[str, Arrays], seen: Arrays, coords: Any, dims: Any) -> None:
         self._groups, self._seen = groups, seen
@@ -35,7 +35,7 @@ class Labeller:
             axes = leading + self._axes(name, values.ndim - len(leading), group)
             seen = self._seen.get(name) if of_data else None
             if seen is not None and values.shape[len(leading) :][: seen.ndim] == seen.shape:
-                # A NaN would spoil every statistic, so the gaps are left out.
+                # A NaN would spoil every statistic, so missing values are left out.
                 axis = _without_slashes(f"{name}_observed")
                 axes[len(leading) : len(leading) + seen.ndim] = [axis]
                 values = values[:, :, seen] if leading else values[seen]

@@ -23,7 +23,7 @@ _MOST_BYTES_UNASKED = 2**30
 def gather(
     result: Result, log_likelihood: Any, observed_data: Any
 ) -> tuple[dict[str, Arrays], Arrays]:
-    """The groups, and for data with gaps, which of the observations were seen."""
+    """The groups, and for incomplete data, which of the observations were seen."""
     extras = _extras("extras", result.extras)
     own = _observed(result._target)
     data = {y.name: np.nan_to_num(y.data).astype(np.int64) if y.integer else y.data for y in own}
@@ -111,7 +111,7 @@ def _table(result: Result, source: Any, extras: Arrays) -> Floats:
         source = extras[source]
     elif callable(source):
         source = _at_each_draw(result, source)
-    table = check.array_with_gaps("log_likelihood", source)
+    table = check.array_with_missing("log_likelihood", source)
     if table.shape[:2] != leading:
         raise ValueError(
             f"log_likelihood has shape {table.shape}, but it must start with {leading}, the chains "
@@ -141,7 +141,7 @@ def _at_each_draw(result: Result, function: Any) -> Floats:
     points = np.array(result._layout.as_user_sees(result._draws))
     # Copied at once, since a function may reuse its output buffer.
     rows = [
-        [check.array_with_gaps("the value of log_likelihood", function(x)) for x in chain]
+        [check.array_with_missing("the value of log_likelihood", function(x)) for x in chain]
         for chain in points
     ]
     return check.real_array("the values of log_likelihood", rows)

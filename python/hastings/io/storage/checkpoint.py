@@ -53,7 +53,7 @@ class Checkpoint:
         else:
             database.require_writable(self.path)
 
-    def tend(self, collect: Collect) -> None:
+    def write_if_due(self, collect: Collect) -> None:
         if (began := time.monotonic()) < self._due:
             return
         try:

@@ -17,6 +17,9 @@ from hastings.targets.function.extras import as_array
 
 _CHUNK_BYTES = 1 << 23
 _SERIES = ("draws", "log_density", "extras", "states", "state_log_density")
+# The fields that the format knows by another name.
+_KEYS = {"reference_points": "witnesses", "evaluation_cache": "journal"}
+_FIELDS = {key: field for field, key in _KEYS.items()}
 
 
 def save(result: Result, path: Path) -> None:
@@ -43,6 +46,10 @@ def _fields_of(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
+def _renamed(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in values.items()}
+
+
 def _head_of(result: Result) -> dict[str, Any]:
     layout, plan, resumption = result._layout, result.plan, result._resumption
     steps, snapshot = resumption.steps, resumption.snapshot
@@ -66,8 +73,9 @@ def _head_of(result: Result) -> dict[str, Any]:
             "space": resumption.space,
             "warming_up": resumption.warming_up,
             "finished": resumption.finished,
-            "witnesses": resumption.witnesses,
-            "snapshot": _fields_of(snapshot) | {"build": snapshot.build or this_build()},
+            _KEYS["reference_points"]: resumption.reference_points,
+            "snapshot": _renamed(_fields_of(snapshot), _KEYS)
+            | {"build": snapshot.build or this_build()},
         },
         "identity": resumption.identity and resumption.identity.as_data(),
     }
@@ -93,9 +101,10 @@ def read(file: Database) -> Result:
     steps = range(first, first + thin * count, thin)
     plan = Plan(**head["plan"] | {"entries": [PlanEntry(**e) for e in head["plan"]["entries"]]})
     series = _series(file, steps, plan.chains, head["width"], head["state_width"])
-    saved = head["resumption"]
+    saved = _renamed(head["resumption"], _FIELDS)
+    saved["snapshot"] = Snapshot(**_renamed(saved["snapshot"], _FIELDS))
     resumption = Resumption(
-        **saved | {"snapshot": Snapshot(**saved["snapshot"])},
+        **saved,
         steps=steps,
         states=series.get("states", series["draws"]),
         state_log_density=series.get("state_log_density", series["log_density"]),

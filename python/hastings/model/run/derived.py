@@ -26,7 +26,7 @@ from hastings.model.run.derived_checks import Scrutiny
 from hastings.model.variables import places_of
 from hastings.results.plan import PlanEntry
 from hastings.results.result import Result
-from hastings.targets.base import Criteria, Opinion
+from hastings.targets.prepared import Criteria, Diagnosis
 
 _STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
 
@@ -133,7 +133,7 @@ class Report:
         steps: Indices,
         criteria: Criteria,
         may_go_on: bool,
-    ) -> Opinion:
+    ) -> Diagnosis:
         opinion = self.scrutiny(
             states, lambda: self._values(states, log_density, steps), criteria, may_go_on
         )

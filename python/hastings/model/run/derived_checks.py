@@ -15,7 +15,7 @@ from hastings.model.expressions.formula import Formula
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.rewrites.simplify import simplified
 from hastings.model.variables import Latent, places_of
-from hastings.targets.base import Criteria, Opinion
+from hastings.targets.prepared import Criteria, Diagnosis
 
 _MOST_EXAMINED = 32  # Of the values that are drawn back.
 _BATCHES = 64
@@ -48,7 +48,7 @@ class Scrutiny:
     @np.errstate(all="ignore")
     def __call__(
         self, states: Floats, presented: Callable[[], Floats], criteria: Criteria, may_go_on: bool
-    ) -> Opinion:
+    ) -> Diagnosis:
         """If the run `may_go_on`, the first failure is enough, so cheap checks come first."""
         chains, draws, width = states.shape
         shortfall, problems = 0.0, list[str]()
@@ -66,9 +66,9 @@ class Scrutiny:
         margin = 1.1 if further[0] > 1 else 1
         return max(shortfall, margin * further[0]), problems + further[1]
 
-    def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Opinion:
+    def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Diagnosis:
         layout = self._layout
-        opinion: Opinion = core.diagnose_derived(
+        opinion: Diagnosis = core.diagnose_derived(
             values, lambda k: layout.label(int(columns[k])), *criteria, layout.dim + 1
         )
         return opinion

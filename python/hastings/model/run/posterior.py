@@ -31,8 +31,8 @@ from hastings.model.run.initialise import Starts, read_init
 from hastings.model.run.joint_density import Law, Repeated
 from hastings.model.variables import Latent, places_of
 from hastings.results.result import Result
-from hastings.targets.base import Evaluation, Prepared, Reviewer
 from hastings.targets.builtin.base import WithConditionals
+from hastings.targets.prepared import DerivedCheck, Evaluation, Prepared
 
 _AUDITED_CHAINS = 4
 
@@ -63,7 +63,7 @@ class _Presented(Prepared):
             return self.report.audit(states, self.native.evaluate(self.space, states.T))
 
     @property
-    def second_opinion(self) -> Reviewer | None:
+    def derived_check(self) -> DerivedCheck | None:
         return self.report.opinion if self.report.scrutiny else None
 
 

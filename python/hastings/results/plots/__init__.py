@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hastings._common import checks as check
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 from hastings.results.plots import adaptation, autocorrelation, corner, trace
 from hastings.results.plots.canvas import Names
 from hastings.results.plots.quantities import choose
@@ -26,7 +26,7 @@ _MOST_QUANTITIES = 100
 def plot(
     result: "Result",
     kind: str,
-    variables: Selection | None,
+    variables: Indexer | None,
     labels: Mapping[str, str] | None,
     limit: int | None,
 ) -> "Figure":

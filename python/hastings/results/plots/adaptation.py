@@ -7,7 +7,7 @@ import numpy as np
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 from hastings.results.plan import Plan
 from hastings.results.plots.canvas import COLOURS, Names, legend, panels, remark, ticks
 from hastings.results.quantities import listed
@@ -21,7 +21,7 @@ _END_OF_WARM_UP: dict[str, Any] = {"color": "0.35", "linewidth": 0.8, "linestyle
 _SHARES = ("acceptance", "probabilities", "gradient_share")
 
 
-def draw(plan: Plan, variables: Selection | None, names: Names) -> "Figure":
+def draw(plan: Plan, variables: Indexer | None, names: Names) -> "Figure":
     histories = _histories(plan)
     if variables is None:
         changed = [name for name, by_kernel in histories.items() if _changed(by_kernel)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hastings._common.checks import Floats, Indices
-from hastings._common.layout import Selection
+from hastings._common.layout import Indexer
 from hastings._core import core
 from hastings.diagnostics import tabulate
 from hastings.results import quantities
@@ -42,7 +42,7 @@ class Quantity:
 
 
 def choose(
-    result: "Result", variables: Selection | None, limit: int, with_log_density: bool
+    result: "Result", variables: Indexer | None, limit: int, with_log_density: bool
 ) -> tuple[list[Quantity], str | None]:
     """The quantities, and a note if some were left out."""
     columns, labels = quantities.select(result, variables)

@@ -68,7 +68,7 @@ class Comparison:
         self._strata = Strata(sample) if sample else None
         self._evaluations, self._group = result.evaluations, max(result.plan.chains, 4)
         self._root = math.isqrt(self._evaluations)
-        self._tolerance = Tolerance.in_any_precision(self._run.witnesses[1])
+        self._tolerance = Tolerance.in_any_precision(self._run.reference_points[1])
         now = time.monotonic()
         self._deadline = now + max(_SHARE_OF_TIME * (deadline - now), _LEAST_SECONDS)
         self._is_noisy = False
@@ -76,7 +76,7 @@ class Comparison:
     def find_change(self, exactly: bool) -> str | None:
         """`exactly` if the arithmetic is as it was."""
         pairs = _Pairs(np.empty(0), np.empty(0), np.empty(0))
-        for pairs in self._growing(*self._witnesses()):
+        for pairs in self._growing(*self._reference_points()):
             if change := self._other_values(pairs, fewest=_FEWEST_AT_A_SIDE):
                 return change
         changed = self._tolerance.differ(pairs.before, pairs.now)
@@ -87,11 +87,11 @@ class Comparison:
             return self._change_in_law(self._strata) or self._changed_tail(self._strata)
         if self._is_noisy:
             return self._gross_change()
-        own = pairs.where(slice(len(self._run.witnesses[1]) if exactly else 0))
+        own = pairs.where(slice(len(self._run.reference_points[1]) if exactly else 0))
         slight = own.where(differ_beyond_rounding(own.before, own.now) & ~changed[: len(own.now)])
         return slight.first() if len(slight.now) and not self._varies(slight, _REPEATS) else None
 
-    def _witnesses(self) -> tuple[Floats, Floats]:
+    def _reference_points(self) -> tuple[Floats, Floats]:
         """In an order in which any first few are of every kind."""
         wanted = _POINTS_PER_ROOT * self._root
         parts = [outermost_draws(self._run, wanted)]
@@ -102,7 +102,7 @@ class Comparison:
         ends = np.cumsum([len(part[1]) for part in parts])
         rows = interleaved(np.split(np.arange(len(values)), ends[:-1]))
         rows = np.fromiter({points[row].tobytes(): row for row in rows}.values(), np.intp)[:wanted]
-        first = self._run.witnesses
+        first = self._run.reference_points
         return np.concatenate([first[0], points[rows]]), np.concatenate([first[1], values[rows]])
 
     def _growing(self, points: Floats, before: Floats) -> Iterator[_Pairs]:
@@ -247,7 +247,7 @@ class Comparison:
 
     def _gross_change(self) -> str | None:
         """For a file that has only the values at draws, which luck has raised."""
-        for x, before in zip(*self._run.witnesses, strict=True):
+        for x, before in zip(*self._run.reference_points, strict=True):
             values = self._evaluate(np.tile(x, (_REPEATS, 1)))
             if self._hits(values).all() and 0 < _GROSS * values.std() < abs(values.mean() - before):
                 return describe(x, before, values[0])

@@ -7,7 +7,7 @@ import numpy as np
 
 from hastings.results.result import Result
 from hastings.run.identity.probes import Evaluate, spaced
-from hastings.targets.base import Prepared
+from hastings.targets.prepared import Prepared
 
 _DRAWS_COMPARED = 6
 

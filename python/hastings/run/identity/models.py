@@ -21,8 +21,8 @@ from hastings.results.result import Result
 from hastings.results.resumption import Probes, digest_of
 from hastings.run.identity import digests
 from hastings.run.identity.probes import Evaluate, Tolerance, around, describe, some_states, spaced
-from hastings.run.job import Order
-from hastings.targets.base import Prepared
+from hastings.run.job import Job
+from hastings.targets.prepared import Prepared
 
 DERIVED_VALUES = "its derived values are not the same"
 CANNOT_EVALUATE = Unsupported, MemoryError, ValueError
@@ -145,9 +145,9 @@ def find_change(posterior: Posterior, keep: list[str] | None, probes: Probes) ->
     return None
 
 
-def restated(order: Order, prepared: Prepared, result: Result) -> Result:
+def restated(job: Job, prepared: Prepared, result: Result) -> Result:
     """The same result, with states such as this release's chains hold."""
-    posterior, layout, earlier = order.request.target, order.request.layout, result._resumption
+    posterior, layout, earlier = job.request.target, job.request.layout, result._resumption
     assert isinstance(posterior, Posterior)
     members, (chains, draws) = _members(posterior), result.log_density.shape
     states, values = earlier.states, earlier.state_log_density
@@ -158,18 +158,18 @@ def restated(order: Order, prepared: Prepared, result: Result) -> Result:
             )
         values = prepared.native.evaluate(layout.native(), rows.T).reshape(chains, draws)
         states = rows.reshape(chains, draws, -1)
-        positions, states = states[:, -1], states[..., order.request.kept]
+        positions, states = states[:, -1], states[..., job.request.kept]
     elif earlier.warming_up or not draws:
-        positions = posterior._starts(chains, order.generator)
+        positions = posterior._starts(chains, job.generator)
     else:
-        raise (FileError if order.from_checkpoint else ValueError)(
+        raise (FileError if job.from_checkpoint else ValueError)(
             "This release holds the model in other variables than the run did, and keep has left "
             "out some of them. The draws load, but cannot be extended. Start a new run."
         )
     resumption = replace(
         earlier,
         space=digest_of(layout),
-        witnesses=(positions, prepared.native.evaluate(layout.native(), positions.T)),
+        reference_points=(positions, prepared.native.evaluate(layout.native(), positions.T)),
         snapshot=replace(earlier.snapshot, positions=positions),
         states=states,
         state_log_density=values,

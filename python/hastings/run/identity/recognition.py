@@ -20,51 +20,49 @@ from hastings.run.identity.probes import (
     outermost_draws,
 )
 from hastings.run.identity.recorder import digest_of_target, evaluator, is_black_box
-from hastings.run.job import Order
-from hastings.targets.base import Prepared
+from hastings.run.job import Job
+from hastings.targets.prepared import Prepared
 
 _VARIABLES = "its variables, bounds or integers are not the same"
 _OR_RELEASE = ", unless it is this release that holds the model in other variables"
 _FEWEST_DRAWS, _MOST_DRAWS, _EVALUATIONS_FOR_A_DRAW = 16, 256, 500
 
 
-def require_same_variables(order: Order) -> None:
+def require_same_variables(job: Job) -> None:
     """Before any work. Another release may hold the same model in other variables."""
-    earlier = order.earlier and order.earlier._resumption
-    if not earlier or digest_of(order.request.layout) == earlier.space:
+    earlier = job.earlier and job.earlier._resumption
+    if not earlier or digest_of(job.request.layout) == earlier.space:
         return
-    if earlier.snapshot.from_this_build or not isinstance(order.request.target, Posterior):
-        raise order.refusal(_VARIABLES)
+    if earlier.snapshot.from_this_build or not isinstance(job.request.target, Posterior):
+        raise job.refusal(_VARIABLES)
 
 
-def recognised(order: Order, prepared: Prepared) -> Result:
+def recognised(job: Job, prepared: Prepared) -> Result:
     """The earlier result, ready to go on. Raises if its target was another."""
-    result, target = order.earlier, order.request.target
+    result, target = job.earlier, job.request.target
     assert result
-    require_same_variables(order)
+    require_same_variables(job)
     run, identity = result._resumption, result._resumption.identity
     # Only then is the same code traced to the same graph, and rounded in the same way.
     exactly = run.snapshot.from_this_build and bool(identity and identity.from_these_libraries)
     with prepared.running():
         if isinstance(target, Posterior):
-            result = _recognised_model(order, prepared, result, exactly)
-        elif change := _change_of_function(order, prepared, result, exactly):
-            raise order.refusal(change)
+            result = _recognised_model(job, prepared, result, exactly)
+        elif change := _change_of_function(job, prepared, result, exactly):
+            raise job.refusal(change)
     digests = (
-        {identity.digest(), digest_of_target(order, prepared)()} if identity and exactly else set()
+        {identity.digest(), digest_of_target(job, prepared)()} if identity and exactly else set()
     )
     if len(digests - {None}) > 1:
-        raise order.refusal(
+        raise job.refusal(
             "it has other operations, constants or data, though they may matter only far from "
             "the draws"
         )
     return result
 
 
-def _change_of_function(
-    order: Order, prepared: Prepared, result: Result, exactly: bool
-) -> str | None:
-    layout = order.request.layout
+def _change_of_function(job: Job, prepared: Prepared, result: Result, exactly: bool) -> str | None:
+    layout = job.request.layout
     evaluate = evaluator(prepared, layout)
 
     def surely(points: Floats) -> Floats:
@@ -75,7 +73,7 @@ def _change_of_function(
         return values
 
     if is_black_box(prepared):
-        change = Comparison(evaluate, result, order.controls.deadline).find_change(exactly)
+        change = Comparison(evaluate, result, job.controls.deadline).find_change(exactly)
         if not change and extras_differ(prepared, evaluate, result):
             return "its extra values are not the same"
     else:
@@ -86,29 +84,27 @@ def _change_of_function(
     return _change_at(evaluate, points, before, Tolerance.at(before[:1]))
 
 
-def _recognised_model(order: Order, prepared: Prepared, result: Result, exactly: bool) -> Result:
+def _recognised_model(job: Job, prepared: Prepared, result: Result, exactly: bool) -> Result:
     """If the chains' states no longer have their densities, either the model is another, or this
     release holds it in other variables. The model's own variables tell which."""
-    posterior, run = order.request.target, result._resumption
+    posterior, run = job.request.target, result._resumption
     assert isinstance(posterior, Posterior)
     in_states: str | None = _VARIABLES
-    if digest_of(order.request.layout) == run.space:
-        in_states = _change_at_draws(evaluator(prepared, order.request.layout), result, exactly)
+    if digest_of(job.request.layout) == run.space:
+        in_states = _change_at_draws(evaluator(prepared, job.request.layout), result, exactly)
     if in_states is None:
-        _require_same_report(order, prepared, result, exactly)
+        _require_same_report(job, prepared, result, exactly)
     elif run.snapshot.from_this_build:
-        raise order.refusal(in_states)
+        raise job.refusal(in_states)
     change = in_states and in_states + _OR_RELEASE
     if probes := _probes_of(run) or models.draws_as_probes(posterior._model, result):
         with suppress(*models.CANNOT_EVALUATE):
-            change = models.find_change(posterior, order.request.asked["keep"], probes)
+            change = models.find_change(posterior, job.request.asked["keep"], probes)
         if in_states and not (change or models.has_the_stated_bounds(posterior, probes, result)):
             change = _VARIABLES
     if change:
-        raise order.refusal(change)
-    return (
-        models.restated(order, prepared, result) if in_states and not order.is_fulfilled else result
-    )
+        raise job.refusal(change)
+    return models.restated(job, prepared, result) if in_states and not job.is_complete else result
 
 
 def _probes_of(run: Resumption) -> Probes | None:
@@ -118,7 +114,7 @@ def _probes_of(run: Resumption) -> Probes | None:
 def _change_at_draws(evaluate: Evaluate, result: Result, exactly: bool) -> str | None:
     """For a target that is cheap to evaluate, and never noisy."""
     run = result._resumption
-    points, before = run.witnesses
+    points, before = run.reference_points
     if (
         exactly
         and (rows := np.flatnonzero(differ_beyond_rounding(before, now := evaluate(points)))).size
@@ -126,7 +122,7 @@ def _change_at_draws(evaluate: Evaluate, result: Result, exactly: bool) -> str |
         return describe(points[rows[0]], before[rows[0]], now[rows[0]])
     wanted = min(max(result.evaluations // _EVALUATIONS_FOR_A_DRAW, _FEWEST_DRAWS), _MOST_DRAWS)
     points, before = map(
-        np.concatenate, zip(run.witnesses, outermost_draws(run, wanted), strict=True)
+        np.concatenate, zip(run.reference_points, outermost_draws(run, wanted), strict=True)
     )
     return _change_at(evaluate, points, before, Tolerance.at(before))
 
@@ -138,19 +134,19 @@ def _change_at(
     return describe(points[rows[0]], before[rows[0]], now[rows[0]]) if rows.size else None
 
 
-def _require_same_report(order: Order, prepared: Prepared, result: Result, exactly: bool) -> None:
+def _require_same_report(job: Job, prepared: Prepared, result: Result, exactly: bool) -> None:
     """A file's earlier chunks hold a model's derived values as they were defined then."""
-    earlier, kept = result._resumption, order.request.kept
+    earlier, kept = result._resumption, job.request.kept
     if not earlier.steps:
         return
     states, last = earlier.states[:, -1:], result._draws[:, -1:]
-    states = states[..., kept] if states.shape[-1] == order.request.layout.dim else states
+    states = states[..., kept] if states.shape[-1] == job.request.layout.dim else states
     if states.shape[-1] == len(kept):
         stored = replace(
             result,
             _draws=states,
             _columns=kept,
-            _layout=order.request.layout,
+            _layout=job.request.layout,
             log_density=earlier.state_log_density[:, -1:],
         )
         now = prepared.present(stored, np.array([earlier.last_step]))
@@ -159,4 +155,4 @@ def _require_same_report(order: Order, prepared: Prepared, result: Result, exact
             not exactly or np.allclose(now._draws, last, equal_nan=True, rtol=1e-9, atol=1e-12)
         ):
             return
-    raise order.refusal(models.DERIVED_VALUES)
+    raise job.refusal(models.DERIVED_VALUES)

@@ -10,13 +10,13 @@ from hastings._common.layout import Layout
 from hastings._core import core
 from hastings.model.run.posterior import Posterior
 from hastings.results.result import Result
-from hastings.results.resumption import Identity, Probes, Resumption, Sample
+from hastings.results.resumption import Identity, Probes, ReservoirSample, Resumption
 from hastings.run.identity import digests, models
 from hastings.run.identity.probes import Evaluate, around, differ_beyond_rounding, some_states
-from hastings.run.job import Order
-from hastings.targets.base import Evaluation, Prepared
+from hastings.run.job import Job
 from hastings.targets.builtin.base import Builtin
 from hastings.targets.function.traced import Traced
+from hastings.targets.prepared import Evaluation, Prepared
 
 _FEWEST_RAYS, _MOST_RAYS = 16, 64
 _EVALUATIONS_FOR_A_RAY = 1000  # So that probes are about 1% of a large trace's evaluations.
@@ -28,26 +28,28 @@ class Recorder:
     """A black box is known by a sample of the run's own evaluations, since more calls could be slow
     or fail. Any other target is known by a digest, and for other builds by probes."""
 
-    def __init__(self, order: Order, prepared: Prepared) -> None:
-        self._request, self._prepared = order.request, prepared
-        self._digest = digest_of_target(order, prepared)
+    def __init__(self, job: Job, prepared: Prepared) -> None:
+        self._request, self._prepared = job.request, prepared
+        self._digest = digest_of_target(job, prepared)
         self._reservoir = self._variables = None
         self.target = prepared.native
         """What the run is to evaluate."""
         if is_black_box(prepared):
-            earlier, self._reservoir = order.earlier, core.Reservoir(order.request.layout.dim)
+            earlier, self._reservoir = job.earlier, core.Reservoir(job.request.layout.dim)
             if earlier and (known := earlier._resumption.identity) and known.sample:
                 self._reservoir.absorb(known.sample)
-            seed = order.seed + (earlier.evaluations if earlier else 0)
+            seed = job.seed + (earlier.evaluations if earlier else 0)
             self.target = self._reservoir.sampling(prepared.native, seed)
-        elif isinstance(target := order.request.target, Posterior):
-            self._variables = models.Variables(target, order.request.asked["keep"])
+        elif isinstance(target := job.request.target, Posterior):
+            self._variables = models.Variables(target, job.request.asked["keep"])
 
     def identity(self, result: Result) -> Identity:
         """`result` has the chains' states. What is put off holds nothing of the run's kernels."""
         run, target, layout = result._resumption, self._request.target, self._request.layout
         if self._reservoir:
-            return Identity(self._digest, lambda: None, Sample(*self._reservoir.contents()))
+            return Identity(
+                self._digest, lambda: None, ReservoirSample(*self._reservoir.contents())
+            )
         if self._variables:
             probes = functools.partial(self._variables.probes, result, _MOST_RAYS)
         elif isinstance(target, Builtin):
@@ -68,7 +70,9 @@ class Recorder:
         @functools.cache
         def found() -> tuple[int | None, Probes | None]:
             # A graph shares read-only data, whose owner may have changed them since the run.
-            if differ_beyond_rounding(run.witnesses[1], evaluate(run.witnesses[0])).any():
+            if differ_beyond_rounding(
+                run.reference_points[1], evaluate(run.reference_points[0])
+            ).any():
                 return None, None
             return digest(), _probes(run, layout, evaluate, _MOST_RAYS)
 
@@ -85,10 +89,10 @@ def is_black_box(prepared: Prepared) -> bool:
     return prepared.evaluation != Evaluation.LANES and not isinstance(prepared, Traced)
 
 
-def digest_of_target(order: Order, prepared: Prepared) -> Callable[[], int | None]:
-    target = order.request.target
+def digest_of_target(job: Job, prepared: Prepared) -> Callable[[], int | None]:
+    target = job.request.target
     if isinstance(target, Posterior):
-        return models.digest_of_model(target._model, order.request.asked["keep"])
+        return models.digest_of_model(target._model, job.request.asked["keep"])
     if isinstance(target, Builtin):
         return functools.cache(lambda: digests.of_data([type(target).__name__, vars(target)]))
     if not isinstance(prepared, Traced):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hastings._common.checks import Floats, Indices
-from hastings.results.resumption import Sample
+from hastings.results.resumption import ReservoirSample
 from hastings.run.identity.probes import interleaved
 
 _UNIFORM, _TAILS, _OUTERMOST = 0, 18, 34  # The misses come between the first two.
@@ -14,7 +14,7 @@ _UNIFORM, _TAILS, _OUTERMOST = 0, 18, 34  # The misses come between the first tw
 class Strata:
     """Its members are rows of the sample."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: ReservoirSample) -> None:
         self.points, self.log_density, self._strata, keys, self._limits = sample
         order = np.lexsort([keys, self._strata])
         self._rows = np.split(order, self._strata[order].searchsorted(range(1, len(self._limits))))

@@ -7,7 +7,8 @@ from hastings._common import checks as check
 from hastings._common.checks import Indices
 from hastings._common.layout import Layout
 from hastings._core import core
-from hastings.targets.base import Evaluation, Prepared, Sampleable
+from hastings.targets.base import Sampleable
+from hastings.targets.prepared import Evaluation, Prepared
 
 
 class Builtin(Sampleable):

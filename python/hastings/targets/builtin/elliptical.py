@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from hastings._common import axis_labels, reading
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings._common.covariance import Spread
+from hastings._common.covariance import CholeskyFactor
 from hastings._common.layout import Layout
 from hastings._core import core
 from hastings.targets.builtin.base import Builtin, WithConditionals
@@ -16,16 +16,18 @@ from hastings.targets.builtin.base import Builtin, WithConditionals
 class EllipticalMixture(Builtin):
     """The base of the Gaussian and t laws and their mixtures, which are all normalised."""
 
-    def __init__(self, means: Floats, spreads: list[Spread], weights: Floats, df: float) -> None:
+    def __init__(
+        self, means: Floats, factors: list[CholeskyFactor], weights: Floats, df: float
+    ) -> None:
         super().__init__(Layout.of(means.shape[1]))
-        for spread in spreads:
-            spread.sized(self.dim)
-        self._means, self._spreads, self._weights, self._df = means, spreads, weights, df
+        for factor in factors:
+            factor.sized(self.dim)
+        self._means, self._factors, self._weights, self._df = means, factors, weights, df
 
     def _components(self) -> list[core.Component]:
-        parts = zip(self._means, self._spreads, self._weights, strict=True)
+        parts = zip(self._means, self._factors, self._weights, strict=True)
         return [
-            core.Component(mean, spread.native(self.dim), weight) for mean, spread, weight in parts
+            core.Component(mean, factor.native(self.dim), weight) for mean, factor, weight in parts
         ]
 
     def _native(self) -> core.Target:
@@ -33,17 +35,22 @@ class EllipticalMixture(Builtin):
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         starts = np.empty((chains, self.dim))
-        for k, (mean, spread) in enumerate(zip(self._means, self._spreads, strict=True)):
+        for k, (mean, factor) in enumerate(zip(self._means, self._factors, strict=True)):
             share = starts[k :: len(self._means)]
-            share[:] = mean + spread.noise(len(share), self.dim, rng)
+            share[:] = mean + factor.noise(len(share), self.dim, rng)
         return starts
 
 
-def _single(mean: ArrayLike, name: str, cov: ArrayLike) -> tuple[Floats, list[Spread], Floats]:
-    centre, spread = check.finite_array("mean", mean, [0, 1]), Spread.of_covariance(name, cov)
+def _single(
+    mean: ArrayLike, name: str, cov: ArrayLike
+) -> tuple[Floats, list[CholeskyFactor], Floats]:
+    centre, factor = (
+        check.finite_array("mean", mean, [0, 1]),
+        CholeskyFactor.of_covariance(name, cov),
+    )
     axis_labels.common(f"mean and {name}", axis_labels.of(mean), axis_labels.of_sides(name, cov))
-    dim = centre.size if centre.ndim else len(np.atleast_1d(spread.root))
-    return np.broadcast_to(centre, (1, dim)), [spread], np.ones(1)
+    dim = centre.size if centre.ndim else len(np.atleast_1d(factor.root))
+    return np.broadcast_to(centre, (1, dim)), [factor], np.ones(1)
 
 
 class BoundedGaussian(WithConditionals, EllipticalMixture):
@@ -92,7 +99,7 @@ class TruncatedGaussian(BoundedGaussian):
 
     def _sweep(self) -> list[Indices]:
         indices = np.arange(self.dim)
-        return list(indices[:, None]) if self._spreads[0].root.ndim == 2 else [indices]
+        return list(indices[:, None]) if self._factors[0].root.ndim == 2 else [indices]
 
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         low, high = self._own_layout.low, self._own_layout.high
@@ -130,5 +137,5 @@ class GaussianMixture(EllipticalMixture):
         )
         coordinates = [axis_labels.of_sides("covs", cov) for cov in listed]
         axis_labels.common("means and covs", axis_labels.of(means)[1:], *coordinates)
-        spreads = [Spread.of_covariance(f"covs[{k}]", cov) for k, cov in enumerate(listed)]
-        super().__init__(centres.reshape(count, -1), spreads, shares, np.inf)
+        factors = [CholeskyFactor.of_covariance(f"covs[{k}]", cov) for k, cov in enumerate(listed)]
+        super().__init__(centres.reshape(count, -1), factors, shares, np.inf)

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from hastings._common.checks import Floats, is_instance
 from hastings._core import core
-from hastings.targets.base import Evaluation, Prepared
+from hastings.targets.prepared import Evaluation, Prepared
 
 _PLAIN = "double (int, double *, void *)"
 _WITH_STATUS = "int (int, double *, double *, void *)"

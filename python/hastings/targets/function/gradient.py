@@ -11,7 +11,7 @@ from hastings._common import reading
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout
 from hastings._core import core
-from hastings.targets.base import Evaluation, Prepared
+from hastings.targets.prepared import Evaluation, Prepared
 
 _MOST_GROUPS = 32
 _STEPS = tuple(0.3 * 0.23**k for k in range(13))  # Relative, down to 1e-8.
@@ -135,13 +135,13 @@ def _contradiction(
         ahead, behind = evaluate(x + np.outer([step, -step], direction)).tolist()
         if min(ahead, behind) > -np.inf:
             found[step] = slope = (ahead - behind) / (2 * step)
-            height = abs(ahead)
+            magnitude = abs(ahead)
             if abs(slope - claimed) <= _TOLERANCE * abs(slope):
                 return None
     if len(found) < 3:
         return None
     steps, estimates = np.array(sorted(found.items(), reverse=True)).T
-    if (abs(estimates - claimed) * steps[0]).min() < _SINGLE_ROUNDING * height:
+    if (abs(estimates - claimed) * steps[0]).min() < _SINGLE_ROUNDING * magnitude:
         return None  # Even the longest step may have been lost.
     gaps = abs(np.diff(estimates))
     rounding = (gaps[1:] * steps[2:])[gaps[1:] > gaps[:-1]].max(initial=0)

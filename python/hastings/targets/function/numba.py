@@ -16,8 +16,8 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from hastings._common.checks import Floats
 from hastings._core import core
-from hastings.targets.base import Evaluation, Prepared
 from hastings.targets.function.compiled import is_reentrant
+from hastings.targets.prepared import Evaluation, Prepared
 
 _SOURCE = """
 def guarded(size, x, out, table):

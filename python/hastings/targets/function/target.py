@@ -1,9 +1,8 @@
 """Targets given as a function."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings._common.errors import NotTraced, warn
 from hastings._common.layout import Layout, Variable
-from hastings._core import core
-from hastings.targets.base import Evaluation, Prepared, Sampleable
+from hastings.targets.base import Sampleable
+from hastings.targets.function.callback import Callback, quiet_errstate, read_values
 from hastings.targets.function.compiled import from_pointer, is_jitted, is_pointer
-from hastings.targets.function.extras import Extras
 from hastings.targets.function.gradient import attach
 from hastings.targets.function.traced import trace
+from hastings.targets.prepared import Evaluation, Prepared
 
 
 class Target(Sampleable):
@@ -111,14 +110,14 @@ class Target(Sampleable):
         integer = bool(layout.integer.all())
         call = self._with_arguments(self.log_density, integer)
         if self.vectorized:
-            return _Callback.vectorized(call)
+            return Callback.vectorized(call)
         if is_jitted(self.log_density) and not self.kwargs:
             from hastings.targets.function.numba import from_jitted
 
             compiled = from_jitted(self.log_density, self.args, integer, call)
             if compiled is not None:
                 return compiled
-        return _Callback.plain(call)
+        return Callback.plain(call)
 
     def _prepare_on(self, pool: Any, layout: Layout, chains: int, stack: ExitStack) -> Prepared:
         """The workers stay for as long as `stack`."""
@@ -136,8 +135,8 @@ class Target(Sampleable):
             self._with_arguments(self.log_density, bool(layout.integer.all())),
             self._with_arguments(self.gradient),
         ]
-        return _Callback.pooled(
-            stack.enter_context(pools.employ(pool, functions, _quieter(), chains))
+        return Callback.pooled(
+            stack.enter_context(pools.open_pool(pool, functions, quiet_errstate(), chains))
         )
 
     def _add_gradient(self, prepared: Prepared, layout: Layout, start: Floats | None) -> None:
@@ -145,7 +144,7 @@ class Target(Sampleable):
         if self.gradient is None:
             return
         call = self._with_arguments(self.gradient)
-        workers = prepared.workers if isinstance(prepared, _Callback) else None
+        workers = prepared.workers if isinstance(prepared, Callback) else None
         at_each = (
             functools.partial(workers.map, 1)
             if workers
@@ -165,7 +164,7 @@ class Target(Sampleable):
             returned = call(points.copy())
             if isinstance(returned, tuple) and len(returned) > 1:
                 raise NotTraced(f"it returned extra values at {check.show(x)}")
-            return float(_numbers(returned, 2 if self.vectorized else 1, points)[0])
+            return float(read_values(returned, 2 if self.vectorized else 1, points)[0])
 
         return trace(function, self.args, self.kwargs, self.vectorized, value_at, layout, start)
 
@@ -176,99 +175,6 @@ class Target(Sampleable):
         if kwargs:
             return lambda x: function(x, *args, **kwargs)
         return (lambda x: function(x, *args)) if args else function
-
-
-@dataclass
-class _Callback(Prepared):
-    store: Extras
-    workers: Any = None
-
-    @classmethod
-    def plain(cls, call: Callable[[Floats], Any]) -> Prepared:
-        store = Extras()
-        return cls(
-            core.plain_callback(call, functools.partial(_number, store)), Evaluation.SERIAL, store
-        )
-
-    @classmethod
-    def pooled(cls, workers: Any) -> Prepared:
-        store = Extras()
-
-        def evaluate(points: Floats) -> list[float]:
-            return list(map(functools.partial(_number, store), workers.map(0, points), points))
-
-        return cls(core.vectorized_callback(evaluate), Evaluation.SERIAL, store, workers)
-
-    @classmethod
-    def vectorized(cls, call: Callable[[Floats], Any]) -> Prepared:
-        store = Extras()
-
-        def evaluate(points: Floats) -> Floats:
-            try:
-                returned = call(points.copy())
-                if isinstance(returned, list) and returned and isinstance(returned[0], tuple):
-                    returned = tuple(zip(*returned, strict=True))
-                values, *extras = (
-                    returned if isinstance(returned, tuple) and returned else [returned]
-                )
-                numbers = _numbers(values, len(points), points)
-                if extras:
-                    for x, number, *rest in zip(points, numbers, *extras, strict=True):
-                        store.add(x, number, rest)
-            except BaseException as error:
-                error.point = points  # type: ignore[attr-defined]
-                raise
-            return numbers
-
-        return cls(core.vectorized_callback(evaluate), Evaluation.VECTORIZED, store)
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with np.errstate(**_quieter()):
-            yield
-
-    def tend(self, run: core.Run) -> None:
-        self.store.prune(run)
-
-    def extras(self, draws: Floats, log_density: Floats) -> Any:
-        return self.store.at(draws, log_density)
-
-    def pending_extras(self, positions: Floats | None) -> list[Any]:
-        return self.store.pending(positions)
-
-    def recall_extras(self, draws: Floats, log_density: Floats, extras: Any, pending: Any) -> None:
-        self.store.recall(draws, log_density, extras, pending)
-
-
-def _quieter() -> dict[str, Any]:
-    # Trial points may overflow. The -inf or NaN that results is dealt with, and reported if it
-    # matters, so NumPy's warnings would be noise. Any other setting of the user's stands.
-    now: dict[str, Any] = dict(np.geterr())
-    return now | {kind: "ignore" for kind in ("over", "invalid") if now[kind] == "warn"}
-
-
-def _number(store: Extras, returned: Any, x: Floats) -> float:
-    value, *extras = returned if isinstance(returned, tuple | list) and returned else [returned]
-    number = value if isinstance(value, float) else _numbers(value, 1, x).item()
-    if extras and number > -np.inf:
-        store.add(x, number, extras)
-    return float(number)
-
-
-def _numbers(returned: object, count: int, x: Floats) -> Floats:
-    values = reading.returned("log_density", returned)
-    if values.dtype.kind not in "iuf":
-        raise TypeError(
-            f"log_density must return a real number, but returned {check.show(returned)} at "
-            f"{check.show(x)}."
-        )
-    if values.size != count:
-        advice = "Return one value for each row." if x.ndim == 2 else "Sum its terms to one number."
-        raise ValueError(
-            f"log_density returned shape {values.shape} for an argument of shape {x.shape}. "
-            f"{advice}"
-        )
-    return values.reshape(count).astype(np.float64, copy=False)
 
 
 def _for_numba(name: str, value: Any) -> Any:

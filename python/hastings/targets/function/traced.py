@@ -14,7 +14,7 @@ from hastings._common.layout import Layout
 from hastings._core import core
 from hastings.graph import Node, Program, Symbol, Unsupported, gradient
 from hastings.graph.symbol import FLOAT, INTEGER
-from hastings.targets.base import Evaluation, Prepared
+from hastings.targets.prepared import Evaluation, Prepared
 from hastings.tracing.bounds import narrowed, probes
 from hastings.tracing.sandbox.sandbox import Sandbox
 from hastings.tracing.tracer import Tracer, describe
@@ -103,14 +103,14 @@ def trace(
     finally:
         sandbox.close()
     original = Original(value_at, tracer.entry)
-    height = value(start).item()
-    if value(start, 1).item() or not math.isfinite(height):
+    at_start = value(start).item()
+    if value(start, 1).item() or not math.isfinite(at_start):
         raise NotTraced(
             f"only the function itself can give its value at the start ({tracer.entry})"
         )
-    original.audit(start, height, height)
+    original.audit(start, at_start, at_start)
     within = narrowed(layout, outcome.requires)
-    _audit_bounds(original, value, probes(layout, within, start), height)
+    _audit_bounds(original, value, probes(layout, within, start), at_start)
     try:
         slopes = None if whole else gradient(tracer, outcome.value, point)
         both = None if slopes is None else Program([*outputs, slopes], dim, fuse=not discrete)
