@@ -31,6 +31,13 @@ class Context:
         self.moved[indices] = True
         return self.layout.block(indices)
 
+    def require_all_moved(self) -> None:
+        if not self.moved.all():
+            raise ValueError(
+                f"kernel never moves {self.layout.label(int(self.moved.argmin()))}, so it cannot "
+                "reach the target. Add it to on=, or give it a kernel of its own in a scan."
+            )
+
     def stream(self, chain: int) -> np.random.Generator:
         """The generator that a chain's Python functions draw from."""
         if chain not in self._streams:

@@ -31,7 +31,6 @@ class Collector:
     recorder: Recorder
     run: core.Run
     layout: Layout
-    mode: str
     seed: int
     dispersed: bool
     why_not_traced: str | None
@@ -70,7 +69,7 @@ class Collector:
             found["warming_up"],
             run.finished,
             run.reference_points(),
-            Snapshot(None, self.mode, state, cache, positions, covers, pending),
+            Snapshot(None, prepared.mode, state, cache, positions, covers, pending),
             steps,
             states,
             log_density,

@@ -8,8 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from hastings._common.checks import Floats
+from hastings._common.checks import Floats, Indices
 from hastings._common.errors import NotTraced, warn
+from hastings._common.layout import Layout
 from hastings._core import core
 from hastings.kernels.context import Context
 from hastings.results.result import Result
@@ -99,71 +100,67 @@ class _Execution:
     def __init__(self, job: Job, prepared: Prepared, why_not_traced: str | None) -> None:
         self._job, self._prepared, self._why_not_traced = job, prepared, why_not_traced
         request, earlier = job.request, job.earlier._resumption if job.earlier else None
-        target, asked = request.target, request.asked
-        layout = prepared.layout or request.layout
-        if isinstance(target, Target) and (start := job.start) is not None:
-            target._add_gradient(prepared, request.layout, None if earlier else start)
-        chains, (ess, draws) = job.chains(prepared.evaluation), job.goal
-        # Extra values are filed by the whole state, so for a Python function all of it is stored.
-        stored = np.arange(layout.dim) if prepared.evaluation.in_python else request.kept
-        require_room(chains, draws, ess, max(prepared.width or 0, len(stored)), layout.dim)
-        thin = earlier.steps.step if earlier else asked["thin"] or 1
+        if isinstance(request.target, Target) and (start := job.start) is not None:
+            request.target._add_gradient(prepared, request.layout, None if earlier else start)
+        layout, chains = prepared.layout or request.layout, job.chains(prepared.evaluation)
+        self._require_feasible(layout, chains)
+        self._exact = (
+            earlier is None or self._can_read(earlier.snapshot) or not earlier.snapshot.state.size
+        )
+        seed = job.seed + (earlier.steps.stop if earlier and not self._exact else 0)
+        context = Context(request.target, layout, chains, seed)
+        kernel = request.target._build(request.kernel, context)
+        context.require_all_moved()
+        self._evaluation = prepared.evaluation
+        if context.calls_python and not self._evaluation.in_python:
+            self._evaluation = Evaluation.SERIAL
+        starts, recorder = self._starts(chains), Recorder(job, prepared)
+        self._run = self._new_run(recorder.target, kernel, starts, context)
+        self._collector = Collector(
+            job, prepared, recorder, self._run, layout, seed, starts.ndim == 1, why_not_traced
+        )
+
+    def _stored(self, layout: Layout) -> Indices:
+        """Extra values are filed by the whole state, so for a Python function all of it is."""
+        in_python = self._prepared.evaluation.in_python
+        return np.arange(layout.dim) if in_python else self._job.request.kept
+
+    def _require_feasible(self, layout: Layout, chains: int) -> None:
+        job = self._job
+        ess, draws = job.goal
+        width = max(self._prepared.width or 0, len(self._stored(layout)))
+        require_room(chains, draws, ess, width, layout.dim)
+        thin = job.earlier._resumption.steps.step if job.earlier else job.request.asked["thin"] or 1
         if (draws or 1000) * thin > 1e17:
             raise ValueError(
                 f"thin is {thin:,}, so the run would take over 1e17 steps. Lower thin or draws."
             )
 
-        self._mode = (
-            prepared.evaluation.name.lower() + " with gradient" * prepared.native.has_gradient
+    def _new_run(
+        self, target: core.Target, kernel: core.Kernel, starts: Floats, context: Context
+    ) -> core.Run:
+        job, prepared, layout = self._job, self._prepared, context.layout
+        options = core.Options(
+            chains=context.chains,
+            ess=job.goal[0],
+            draws=job.goal[1],
+            warmup=job.request.asked["warmup"],
+            thin=job.request.asked["thin"],
+            keep=layout.block(self._stored(layout)),
+            max_time=job.controls.deadline - time.monotonic(),
+            seed=context.seed,
+            threads=job.controls.threads if prepared.reentrant else 1,
         )
-        self._exact = (
-            earlier is None or self._can_read(earlier.snapshot) or not earlier.snapshot.state.size
-        )
-        seed = job.seed + (earlier.steps.stop if earlier and not self._exact else 0)
-        context = Context(target, layout, chains, seed)
-        kernel = target._build(request.kernel, context)
-        if not context.moved.all():
-            raise ValueError(
-                f"kernel never moves {layout.label(int(context.moved.argmin()))}. Add it to on=, "
-                "or give it a kernel of its own in a scan."
-            )
-        self._evaluation = prepared.evaluation
-        if context.calls_python and not self._evaluation.in_python:
-            self._evaluation = Evaluation.SERIAL
-
-        starts = self._starts(chains)
-        dispersed = starts.ndim == 1
-        lengths = ess, draws, asked["warmup"], asked["thin"]
-        seconds = job.controls.deadline - time.monotonic()
-        threads = job.controls.threads if prepared.reentrant else 1
-        recorder = Recorder(job, prepared)
-        self._run = core.Run(
-            recorder.target,
-            kernel,
-            self._evaluation,
-            layout.native(),
-            np.atleast_2d(starts).T,
-            dispersed,
-            core.Options(chains, *lengths, layout.block(stored), seconds, seed, threads),
-        )
+        init, dispersed = np.atleast_2d(starts).T, starts.ndim == 1
+        run = core.Run(target, kernel, self._evaluation, layout.native(), init, dispersed, options)
         if context.calls_python:
-            self._run.persist_with(context.save, context.load)
+            run.persist_with(context.save, context.load)
         if check := prepared.derived_check:
-            self._run.set_derived_check(partial(check_derived, check, request.kept))
-        self._collector = Collector(
-            job,
-            prepared,
-            recorder,
-            self._run,
-            layout,
-            self._mode,
-            seed,
-            dispersed,
-            why_not_traced,
-        )
+            run.set_derived_check(partial(check_derived, check, job.request.kept))
+        return run
 
     def _can_read(self, snapshot: Snapshot) -> bool:
-        return snapshot.from_this_build and snapshot.evaluation == self._mode
+        return snapshot.from_this_build and snapshot.evaluation == self._prepared.mode
 
     def _starts(self, chains: int) -> Floats:
         job = self._job

@@ -44,6 +44,11 @@ class Prepared:
     reentrant: bool = field(default=True, kw_only=True)
     """If not, the run takes one thread, and waits for any other such run to end."""
 
+    @property
+    def mode(self) -> str:
+        """How it is evaluated, as a snapshot records it. That decides what the kernels hold."""
+        return self.evaluation.name.lower() + " with gradient" * self.native.has_gradient
+
     def present(self, result: "Result", steps: Indices | None = None) -> "Result":
         """The result as the user is to see it. `steps` gives each draw a number of its own."""
         return result

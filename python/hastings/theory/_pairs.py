@@ -49,11 +49,7 @@ class Pairs:
 
         context = Context(self._target, self._layout, 1, int(rng.integers(2**63)))
         kernel._build(context)  # So that what `sample` refuses is refused in the same words.
-        if not context.moved.all():
-            raise ValueError(
-                f"kernel never moves {self._layout.label(int(context.moved.argmin()))}, so it "
-                "cannot reach the target. Add it to on=, or give it a kernel of its own in a scan."
-            )
+        context.require_all_moved()
         self._states: States | None = None
         self._kernel = self._by_matrix(kernel, coupling) or self._by_parts(
             kernel, coupling, context
