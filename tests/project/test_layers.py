@@ -7,10 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "python/hastings"
 
-REACHING_FORWARD = {
-    ("results/result.py", "io"),  # Result.save and Result.to_arviz
-    ("results/result.py", "run"),  # Result.extend
-}
+REACHING_FORWARD = {("results/upward.py", "io"), ("results/upward.py", "run")}
 
 
 def documented_order(heading):

@@ -15,8 +15,7 @@ from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Indexer, Layout, Variable
 from hastings._core import core
 from hastings.diagnostics import Estimate
-from hastings.io import arviz
-from hastings.results import event_weights, plots
+from hastings.results import event_weights, plots, upward
 from hastings.results.plan import Plan
 from hastings.results.resumption import Resumption
 from hastings.results.summary import Summary, describe, summarise
@@ -136,7 +135,7 @@ class Result:
         coords, dims
             As in ArviZ: the labels along each named axis, and the names of each variable's axes.
         """
-        return arviz.convert(self, log_likelihood, observed_data, coords, dims)
+        return upward.to_arviz(self, log_likelihood, observed_data, coords, dims)
 
     def expectation(self, g: Callable[[Any], ArrayLike] | str) -> Estimate:
         """The mean of `g` under the target, with its Monte Carlo standard error.
@@ -189,19 +188,20 @@ class Result:
         that an unbroken one gives. `target` stands in for the run's own, and must give the same
         values. The other arguments are those of `sample`.
         """
-        from hastings.run.request import Controls
-        from hastings.run.sample import extend
-
-        source = self if target is None else replace(self, _target=target)
-        return extend(
-            source, draws, ess, Controls.of(max_time, threads, pool, checkpoint, progress)
+        return upward.extend(
+            self if target is None else replace(self, _target=target),
+            draws,
+            ess,
+            max_time=max_time,
+            threads=threads,
+            pool=pool,
+            checkpoint=checkpoint,
+            progress=progress,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `load` reads. It replaces an earlier result, but no other file."""
-        from hastings.io.storage import results
-
-        results.save(self, check.path("path", path))
+        upward.save(self, check.path("path", path))
 
     def __getstate__(self) -> dict[str, Any]:
         """The draws always pickle. The target goes with them if it can, lambda or not."""

@@ -1,16 +1,14 @@
 """A result as ArviZ's groups of labelled arrays."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hastings import __version__
 from hastings.io.arviz.datasets import Labeller
+from hastings.io.arviz.groups import gather
+from hastings.results.result import Result
 
-if TYPE_CHECKING:
-    from hastings.results.result import Result
 
-
-def convert(
-    result: "Result", log_likelihood: Any, observed_data: Any, coords: Any, dims: Any
-) -> Any:
+def convert(result: Result, log_likelihood: Any, observed_data: Any, coords: Any, dims: Any) -> Any:
     try:
         import arviz
         import xarray
@@ -18,9 +16,6 @@ def convert(
         raise ImportError(
             "to_arviz needs ArviZ. Install it with: pip install 'hastings[arviz]'"
         ) from error
-    # Not at the top, since these import Result, which imports this module.
-    from hastings import __version__
-    from hastings.io.arviz.groups import gather
 
     if not result.log_density.size:
         raise ValueError("There are no draws to convert: the run stopped before it made any.")
