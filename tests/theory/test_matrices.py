@@ -102,9 +102,9 @@ CASES = {
 def agreement(P, kernel, target, each=2000):
     """The p-value of real transitions from every state that has mass."""
     states = theory.states(target)
-    live = np.flatnonzero(theory._states.States(target).law)
+    live = np.flatnonzero(theory.state_space.States(target).law)
     starts = np.repeat(states[live], each, axis=0)
-    ends = theory._runs.run(kernel, target, starts, draws=1, thin=1, rng=1)["x"][:, 0]
+    ends = theory.short_runs.run(kernel, target, starts, draws=1, thin=1, rng=1)["x"][:, 0]
     counts = (ends[:, None] == states).all(axis=2).reshape(len(live), each, -1).sum(axis=1)
     expected = P[live]
     tails = stats.binom.cdf(counts, each, expected), stats.binom.sf(counts - 1, each, expected)

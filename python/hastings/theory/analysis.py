@@ -11,8 +11,8 @@ from scipy.sparse import csgraph
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings.theory import _checks, _distances, _linear, _plots
-from hastings.theory._states import MOST_STATES, States
+from hastings.theory import arguments, distances, linear_algebra, plots
+from hastings.theory.state_space import MOST_STATES, States
 
 
 def analyse(P: Any, target: Any = None) -> "Analysis":
@@ -33,13 +33,13 @@ class Analysis:
         self._target = None
         if target is not None:
             is_weights = not (callable(target) or hasattr(target, "_layout"))
-            self._target = _checks.weights("target", target) if is_weights else States(target).law
+            self._target = arguments.weights("target", target) if is_weights else States(target).law
             self._require_size("target", self._target)
 
     @cached_property
     def closed_classes(self) -> list[Indices]:
         """The sets of states that communicate and cannot be left, by their first state."""
-        edges = _linear.graph(self._chain)
+        edges = linear_algebra.graph(self._chain)
         count, labels = csgraph.connected_components(edges, connection="strong")
         if count == 1:
             return [np.arange(self.size)]
@@ -79,8 +79,8 @@ class Analysis:
         for row, states in zip(basis, self.closed_classes, strict=True):
             row[states] = 1
         if (passing := self.transient_states).size:
-            staying = _linear.part(_linear.generator(self._chain), passing, passing)
-            basis[:, passing] = _linear.solve(staying, self._chain[passing] @ basis.T).T
+            staying = linear_algebra.part(linear_algebra.generator(self._chain), passing, passing)
+            basis[:, passing] = linear_algebra.solve(staying, self._chain[passing] @ basis.T).T
         return basis
 
     @property
@@ -94,7 +94,7 @@ class Analysis:
         """One row for each closed class. Every stationary law is a mixture of these."""
         laws = np.zeros((len(self.closed_classes), self.size))
         for law, states in zip(laws, self.closed_classes, strict=True):
-            law[states] = _linear.stationary_law(self._within(states))
+            law[states] = linear_algebra.stationary_law(self._within(states))
         return laws
 
     @property
@@ -117,7 +117,7 @@ class Analysis:
                 "Every finite chain leaves some law invariant. To ask about a particular one, "
                 "call analyse(P, target)."
             )
-        change = self._target @ _linear.generator(self._chain)
+        change = self._target @ linear_algebra.generator(self._chain)
         return bool(np.all(abs(change) <= 1e-10 * self._target + 1e-290))
 
     @property
@@ -133,7 +133,9 @@ class Analysis:
     @cached_property
     def eigenvalues(self) -> Any:
         """All of them, by decreasing real part."""
-        return _linear.eigenvalues(self._chain, self.irreducible and self._class_is_reversible)
+        return linear_algebra.eigenvalues(
+            self._chain, self.irreducible and self._class_is_reversible
+        )
 
     @cached_property
     def spectral_gap(self) -> float:
@@ -151,14 +153,14 @@ class Analysis:
         `start` is a state or a law. With none, each distance is the worst over all states.
         """
         steps = check.count("steps", steps, least=0)
-        return _distances.by_step(self._chain, self.stationary, self._read_start(start), steps)
+        return distances.by_step(self._chain, self.stationary, self._read_start(start), steps)
 
     def mixing_time(self, tolerance: float = 0.25, start: int | ArrayLike | None = None) -> float:
         """The first step at which `total_variation` is within `tolerance`; inf if there is none."""
-        tolerance, law = _checks.fraction("tolerance", tolerance), self._read_start(start)
+        tolerance, law = arguments.fraction("tolerance", tolerance), self._read_start(start)
         if not (self.harris_recurrent and self.aperiodic) and self._floor(law) > tolerance:
             return math.inf
-        return _distances.first_within(self._chain, self.stationary, law, tolerance)
+        return distances.first_within(self._chain, self.stationary, law, tolerance)
 
     def asymptotic_variance(self, h: ArrayLike) -> float:
         """The limit of n times the variance of the mean of n values. `h` has one for each state."""
@@ -167,8 +169,8 @@ class Analysis:
             return 0.0
         # Poisson's equation fixes u up to a constant, so u is set to 0 at the likeliest state.
         others = np.delete(np.arange(len(states)), law.argmax())
-        matrix = _linear.part(_linear.generator(self._within(states)), others, others)
-        u = _linear.solve(matrix, centred[others])
+        matrix = linear_algebra.part(linear_algebra.generator(self._within(states)), others, others)
+        u = linear_algebra.solve(matrix, centred[others])
         return max(0.0, float(2 * (law * centred)[others] @ u - law @ centred**2))
 
     def autocorrelation_time(self, h: ArrayLike) -> float:
@@ -185,10 +187,10 @@ class Analysis:
         if steps is None:
             steps = int(np.clip(6 / max(self.absolute_gap, 1e-9), 8, 10_000))
             steps = steps if self.absolute_gap > 0 else 20
-        distances = self.total_variation(steps, start)
-        ax = _plots.axes(ax, "steps", "total variation")
+        values = self.total_variation(steps, start)
+        ax = plots.axes(ax, "steps", "total variation")
         label = "from the worst start" if start is None else "from the given start"
-        ax.semilogy(np.maximum(distances, 1e-16), ".-" if steps <= 50 else "-", label=label)
+        ax.semilogy(np.maximum(values, 1e-16), ".-" if steps <= 50 else "-", label=label)
         rate = (1 - self.absolute_gap) ** np.arange(steps + 1)
         ax.semilogy(np.maximum(rate, 1e-16), "--", label="(1 − absolute gap) ^ steps")
         ax.legend()
@@ -212,20 +214,20 @@ class Analysis:
 
     @cached_property
     def _balance(self) -> tuple[float, bool]:
-        return _linear.balance(self._chain, self._intended)
+        return linear_algebra.balance(self._chain, self._intended)
 
     @cached_property
     def _class_is_reversible(self) -> bool:
-        return _linear.balance(self._chain, self.stationary_laws[0])[1]
+        return linear_algebra.balance(self._chain, self.stationary_laws[0])[1]
 
     def _within(self, states: Indices) -> Any:
-        return _linear.part(self._chain, states, states)
+        return linear_algebra.part(self._chain, states, states)
 
     def _gap(self, modulus: bool) -> float:
         if not self.harris_recurrent:
             return 0.0
         chain = self._within(self.closed_classes[0])
-        return 1 - _linear.second_eigenvalue(chain, self._class_is_reversible, modulus)
+        return 1 - linear_algebra.second_eigenvalue(chain, self._class_is_reversible, modulus)
 
     def _floor(self, start: Floats | None) -> float:
         """A distance that the chain never gets below. A closed class keeps what it has, and
@@ -255,7 +257,7 @@ class Analysis:
         if start is None:
             return None
         if np.iterable(start):
-            return self._require_size("start", _checks.weights("start", start))
+            return self._require_size("start", arguments.weights("start", start))
         return np.eye(1, self.size, check.count("start", start, 0, self.size - 1)).ravel()
 
     def _require_size(self, name: str, values: Floats) -> Floats:
@@ -290,11 +292,11 @@ def _read_matrix(P: Any) -> Any:
             f"Each row of P must sum to 1, but row {worst} sums to {totals[worst]:.8g}. P[x, y] is "
             "the probability of going from x to y."
         )
-    return _linear.stored(chain / totals[:, None])
+    return linear_algebra.stored(chain / totals[:, None])
 
 
 def _depths(chain: Any) -> Indices:
-    depths = csgraph.shortest_path(_linear.graph(chain), "D", unweighted=True, indices=0)
+    depths = csgraph.shortest_path(linear_algebra.graph(chain), "D", unweighted=True, indices=0)
     return np.asarray(depths, np.intp)
 
 

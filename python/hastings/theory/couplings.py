@@ -17,8 +17,8 @@ from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
 from hastings._core import core
 from hastings.diagnostics import ConvergenceWarning, Estimate, independent_mean
-from hastings.theory import _checks, _plots
-from hastings.theory._pairs import Pairs
+from hastings.theory import arguments, plots
+from hastings.theory.pairs import Pairs
 
 _PILOT_PAIRS = 200
 _MOST_STEPS = 10**12
@@ -46,20 +46,20 @@ class CouplingBound(Meetings):
 
     def at(self, t: ArrayLike) -> Estimate:
         """The bound after `t` steps, or after each of several. A value above 1 says nothing."""
-        steps = _checks.step_counts("t", t)
+        steps = arguments.step_counts("t", t)
         if self.unmet:
-            return Estimate(*[_checks.plain(np.full(steps.shape, np.inf))] * 2)
+            return Estimate(*[arguments.scalar_or_array(np.full(steps.shape, np.inf))] * 2)
         times, counts = np.unique(self.meeting_times, return_counts=True)
         terms = np.maximum(np.ceil((times - self.lag - steps[..., None]) / self.lag), 0)
         mean = terms @ counts / self.pairs
         variance = (terms - mean[..., None]) ** 2 @ counts / (self.pairs - 1)
         # A later meeting than any seen cannot be ruled out.
         error = np.maximum(np.sqrt(variance / self.pairs), core.unseen_share(self.pairs))
-        return Estimate(_checks.plain(mean), _checks.plain(error))
+        return Estimate(arguments.scalar_or_array(mean), arguments.scalar_or_array(error))
 
     def steps(self, tolerance: float = 0.01) -> float:
         """The fewest steps at which the estimate is within `tolerance`, or inf."""
-        if (tolerance := _checks.fraction("tolerance", tolerance)) * self.pairs < 3:
+        if (tolerance := arguments.fraction("tolerance", tolerance)) * self.pairs < 3:
             raise ValueError(
                 f"tolerance is {tolerance:g}, but {self.pairs:,} pairs cannot rule out an event "
                 f"rarer than {3 / self.pairs:.2g}. Use at least {np.ceil(3 / tolerance):,.0f} "
@@ -79,7 +79,7 @@ class CouplingBound(Meetings):
             raise ValueError(f"There is no bound to plot: {self.unmet:,} pairs did not meet.")
         steps = np.unique(np.linspace(0, max(self.meeting_times.max() - self.lag - 1, 1), 300) // 1)
         bound = self.at(steps)
-        ax = _plots.axes(ax, "steps", "total variation")
+        ax = plots.axes(ax, "steps", "total variation")
         style, least = ".-" if len(steps) <= 50 else "-", 0.5 / self.pairs
         label = f"coupling, lag {self.lag}"
         (line,) = ax.semilogy(steps, np.maximum(bound.value, least), style, label=label)
@@ -106,7 +106,7 @@ class UnbiasedEstimate(Meetings, Estimate):
         """A histogram of the pairs' estimates, of the first quantity if there are several."""
         if self.unmet:
             raise ValueError(f"There is no estimate to plot: {self.unmet:,} pairs did not meet.")
-        ax = _plots.axes(ax, "one pair's estimate", "pairs")
+        ax = plots.axes(ax, "one pair's estimate", "pairs")
         ax.hist(self.estimates.reshape(self.pairs, -1)[:, 0], bins=60, log=True)
         ax.axvline(np.ravel(self.value)[0], color="C1", label="mean")
         ax.legend()

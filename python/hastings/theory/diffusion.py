@@ -17,7 +17,7 @@ from hastings.kernels.base import Hastings
 from hastings.kernels.context import Context
 from hastings.kernels.proposals import RandomWalk
 from hastings.targets import Product
-from hastings.theory import _plots
+from hastings.theory import plots
 from hastings.theory.information import fisher_information
 from hastings.theory.scaling import optimal_scaling
 
@@ -47,7 +47,7 @@ class DiffusionComparison:
         )
 
     def plot(self, ax: Any = None) -> Any:
-        ax = _plots.axes(ax, "time, in units of dim steps", "autocorrelation")
+        ax = plots.axes(ax, "time, in units of dim steps", "autocorrelation")
         ax.plot(self.times, self.limit_autocorrelation, label="Langevin diffusion")
         value, error = self.autocorrelation.value, self.autocorrelation.error
         ax.errorbar(self.times, value, 2 * error, fmt=".", label="random walk")

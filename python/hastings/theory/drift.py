@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize
 
 from hastings._common import checks as check
-from hastings.theory import _checks, _plots
+from hastings.theory import arguments, plots
 
 _MOST_USEFUL_STEPS = 1e12
 
@@ -33,8 +33,8 @@ class DriftBound:
         least = _least_level(rate, offset)
         self.rate, self.offset = check.finite("rate", rate), check.finite("offset", offset)
         self.level = check.finite("level", level)
-        self.epsilon = _checks.not_negative("epsilon", epsilon)
-        self.start = _checks.not_negative("start", start)
+        self.epsilon = arguments.not_negative("epsilon", epsilon)
+        self.start = arguments.not_negative("start", start)
         if self.level <= least:
             raise ValueError(
                 f"level must exceed 2 offset / (1 − rate) = {least:.6g}; got {self.level}. Prove "
@@ -60,7 +60,7 @@ class DriftBound:
         tolerance: float = 0.01,
     ) -> Self:
         """The bound that reaches `tolerance` soonest, if `epsilon` is a function of the level."""
-        least, tolerance = _least_level(rate, offset), _checks.fraction("tolerance", tolerance)
+        least, tolerance = _least_level(rate, offset), arguments.fraction("tolerance", tolerance)
         check.function("epsilon", epsilon)
 
         def candidate(log_excess: float) -> Any:
@@ -84,14 +84,14 @@ class DriftBound:
 
     def at(self, k: ArrayLike, r: float | None = None) -> Any:
         """The bound after `k` steps, by default at the best `r`. A value above 1 says nothing."""
-        return _checks.plain(self._value(_checks.step_counts("k", k), _read_r(r)))
+        return arguments.scalar_or_array(self._value(arguments.step_counts("k", k), _read_r(r)))
 
     def best_r(self, k: ArrayLike) -> Any:
-        return _checks.plain(self._best_r(_checks.step_counts("k", k)))
+        return arguments.scalar_or_array(self._best_r(arguments.step_counts("k", k)))
 
     def steps(self, tolerance: float = 0.01, r: float | None = None) -> float:
         """The fewest steps at which the bound is within `tolerance`, or inf. Warns if vacuous."""
-        tolerance, r = _checks.fraction("tolerance", tolerance), _read_r(r)
+        tolerance, r = arguments.fraction("tolerance", tolerance), _read_r(r)
         crossing = self._crossing(tolerance, r)
         if self.vacuous:
             warnings.warn(
@@ -107,9 +107,9 @@ class DriftBound:
 
     def plot(self, tolerance: float = 0.001, ax: Any = None) -> Any:
         """The bound by step, until it reaches `tolerance`."""
-        last = min(self._crossing(_checks.fraction("tolerance", tolerance), None), 1e300)
+        last = min(self._crossing(arguments.fraction("tolerance", tolerance), None), 1e300)
         steps = np.unique(np.ceil(np.linspace(0, last, 300)))
-        ax = _plots.axes(ax, "steps", "total variation")
+        ax = plots.axes(ax, "steps", "total variation")
         label = "drift and minorisation" + " (vacuous)" * self.vacuous
         ax.semilogy(steps, np.minimum(self._value(steps, None), 1), label=label)
         ax.legend()
@@ -155,10 +155,10 @@ class DriftBound:
 
 
 def _least_level(rate: float, offset: float) -> float:
-    if (rate := _checks.not_negative("rate", rate)) >= 1:
+    if (rate := arguments.not_negative("rate", rate)) >= 1:
         raise ValueError(f"rate must be below 1, or nothing pulls the chain back; got {rate}.")
-    return 2 * _checks.not_negative("offset", offset) / (1 - rate)
+    return 2 * arguments.not_negative("offset", offset) / (1 - rate)
 
 
 def _read_r(r: float | None) -> float | None:
-    return None if r is None else _checks.fraction("r", r)
+    return None if r is None else arguments.fraction("r", r)

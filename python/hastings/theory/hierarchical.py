@@ -12,7 +12,7 @@ from scipy import integrate, special
 
 from hastings._common import checks as check
 from hastings.targets import HierarchicalNormal
-from hastings.theory import _checks
+from hastings.theory import arguments
 from hastings.theory.drift import DriftBound
 
 _MARGIN = 1e-9  # Beyond the quadrature's own estimate of its error.
@@ -50,7 +50,7 @@ def drift_bound(
     if level is not None:
         level = check.positive("level", level)
         return DriftBound(rate, offset, level, _epsilon(shape, b, level), start)
-    tolerance = _checks.fraction("tolerance", tolerance)
+    tolerance = arguments.fraction("tolerance", tolerance)
     return DriftBound.optimised(
         rate, offset, lambda level: _epsilon(shape, b, level), start, tolerance=tolerance
     )

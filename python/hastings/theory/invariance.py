@@ -20,7 +20,7 @@ from hastings.run.request import as_target
 from hastings.targets import Finite, Product, TruncatedGaussian
 from hastings.targets.base import Sampleable
 from hastings.targets.builtin.elliptical import EllipticalMixture
-from hastings.theory import _checks, _plots, _runs
+from hastings.theory import arguments, plots, short_runs
 
 _LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
 _FEWEST_CHAINS = 200
@@ -70,7 +70,7 @@ class InvarianceCheck:
         levels = np.linspace(0.005, 0.995, 199)
         entered, left = _crossings(self.before, self.after, np.quantile(self.before, levels))
         band = 2 * np.sqrt(entered + left) / len(self.before)
-        ax = _plots.axes(ax, f"quantile of {self.worst}", "change in the probability below it")
+        ax = plots.axes(ax, f"quantile of {self.worst}", "change in the probability below it")
         ax.fill_between(levels, -band, band, color="0.85", label="±2 standard errors")
         ax.plot(levels, (entered - left) / len(self.before), label="after the kernel")
         ax.legend()
@@ -105,18 +105,18 @@ def check_invariance(
         A correct kernel is rejected with at most this probability.
     """
     target, generator = as_target(target), check.generator(rng)
-    steps, false_alarm = check.count("steps", steps), _checks.fraction("false_alarm", false_alarm)
+    steps, false_alarm = check.count("steps", steps), arguments.fraction("false_alarm", false_alarm)
     starts = _exact_draws(draws, target, check.count("chains", chains, most=10**7), generator)
     layout = target._layout(starts.shape[1])
-    at_starts = _runs.require_support("draws", target, layout, starts)
+    at_starts = short_runs.require_support("draws", target, layout, starts)
 
     # The sets are chosen from draws that the test does not use, which keeps it exact.
     pilot = min(len(starts) // 10, 1000)
-    result = _runs.run(kernel, target, starts[pilot:], draws=1, thin=steps, rng=generator)
+    result = short_runs.run(kernel, target, starts[pilot:], draws=1, thin=steps, rng=generator)
     ends = result._draws[:, 0]
     points = np.vstack([starts, ends])
     # Not the run's own values: a traced function rounds differently, which would break ties.
-    log_density = np.append(at_starts, _runs.log_density(target, layout, ends))
+    log_density = np.append(at_starts, short_runs.log_density(target, layout, ends))
     smallest, tests, worst = np.inf, 0, ("", at_starts, at_starts)
     for name, values in _quantities(points, log_density, pilot, layout):
         reference, before, after = np.split(values, [pilot, len(starts)])
@@ -170,13 +170,15 @@ def _exact_draws(draws: Any, target: Sampleable, count: int, rng: np.random.Gene
 
 def _builtin_draws(target: Sampleable, count: int, rng: np.random.Generator) -> Floats:
     if isinstance(target, Finite):
-        cells = rng.choice(target.weights.size, count, p=_checks.weights("weights", target.weights))
+        cells = rng.choice(
+            target.weights.size, count, p=arguments.weights("weights", target.weights)
+        )
         return np.column_stack(np.unravel_index(cells, target.weights.shape)).astype(float)
     if isinstance(target, Product):
         size = (count, target._repeats)
         return np.hstack([law.rvs(size=size, random_state=rng) for law in target._laws])
     if isinstance(target, EllipticalMixture) and not isinstance(target, TruncatedGaussian):
-        counts = rng.multinomial(count, _checks.weights("weights", target._weights))
+        counts = rng.multinomial(count, arguments.weights("weights", target._weights))
         parts = []
         for n, mean, factor in zip(counts, target._means, target._factors, strict=True):
             df = target._df

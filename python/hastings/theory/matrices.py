@@ -17,8 +17,8 @@ from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import Independence, MatrixProposal, RandomWalk
 from hastings.kernels.scans import FixedScan, RandomScan
-from hastings.theory import _linear, _parts
-from hastings.theory._states import States
+from hastings.theory import kernel_parts, linear_algebra
+from hastings.theory.state_space import States
 
 _MOVES_AT_ONCE = 1 << 20
 _MOST_ENTRIES_FOR_ORDERS = 2**31
@@ -36,7 +36,7 @@ def transition_matrix(kernel: Any, target: Any, *, sparse: bool = False) -> Any:
     """
     as_sparse = check.flag("sparse", sparse)
     matrix = matrix_on(as_kernel("kernel", kernel), States(target))
-    return csr_array(matrix) if as_sparse else _linear.dense(matrix)
+    return csr_array(matrix) if as_sparse else linear_algebra.dense(matrix)
 
 
 def states(target: Any) -> Any:
@@ -45,7 +45,7 @@ def states(target: Any) -> Any:
 
 
 def matrix_on(kernel: Kernel, space: States) -> Any:
-    _parts.require_fixed(kernel)
+    kernel_parts.require_fixed(kernel)
     context = Context(space.target, space.layout, 1, 0)
     kernel._build(context)  # So that what `sample` refuses is refused in the same words.
     return _matrix(kernel, space, context)
@@ -54,12 +54,14 @@ def matrix_on(kernel: Kernel, space: States) -> Any:
 def _matrix(kernel: Kernel, space: States, context: Context) -> Any:
     if isinstance(kernel, RandomScan):
         shares = zip(kernel.probabilities, kernel.kernels, strict=True)
-        return _linear.stored(sum(p * _matrix(part, space, context) for p, part in shares if p))
+        return linear_algebra.stored(
+            sum(p * _matrix(part, space, context) for p, part in shares if p)
+        )
     if isinstance(kernel, FixedScan):
         parts = [_matrix(part, space, context) for part in kernel.kernels]
         if kernel.order == "permuted":
             return _mean_over_orders(parts)
-        return reduce(_then, (parts[k] for k in _parts.in_order(kernel)))
+        return reduce(_then, (parts[k] for k in kernel_parts.in_order(kernel)))
     if isinstance(kernel, Hastings):
         return _hastings(kernel, space, context)
     if isinstance(kernel, Gibbs) and kernel.draw is None:
@@ -72,7 +74,7 @@ def _matrix(kernel: Kernel, space: States, context: Context) -> Any:
 
 
 def _then(first: Any, second: Any) -> Any:
-    return _linear.stored(first @ second)
+    return linear_algebra.stored(first @ second)
 
 
 def _mean_over_orders(parts: list[Any]) -> Any:
@@ -87,7 +89,7 @@ def _mean_over_orders(parts: list[Any]) -> Any:
     for length in range(2, count + 1):
         subsets = map(frozenset, combinations(range(count), length))
         means = {s: sum(_then(means[s - {k}], parts[k]) for k in s) / length for s in subsets}
-    return _linear.stored(means.popitem()[1])
+    return linear_algebra.stored(means.popitem()[1])
 
 
 def _gibbs(fibres: Indices, space: States) -> Any:
@@ -98,8 +100,8 @@ def _gibbs(fibres: Indices, space: States) -> Any:
     rows, shape = np.indices(fibres.shape)[0].ravel(), (len(fibres), space.size)
     member = csr_array((np.ones(space.size), (rows, fibres.ravel())), shape)
     redraw = csr_array((laws.ravel(), (rows, fibres.ravel())), shape)
-    stuck = _linear.diagonal(member.T @ empty.ravel().astype(float))
-    return _linear.stored(member.T @ redraw + stuck)
+    stuck = linear_algebra.diagonal(member.T @ empty.ravel().astype(float))
+    return linear_algebra.stored(member.T @ redraw + stuck)
 
 
 def _hastings(kernel: Hastings, space: States, context: Context) -> Any:
@@ -131,7 +133,7 @@ def _hastings(kernel: Hastings, space: States, context: Context) -> Any:
         pieces.append((q * alpha, x.astype(np.int32), y.astype(np.int32)))
     every = np.arange(space.size, dtype=np.int32)
     masses, x, y = map(np.concatenate, zip(*pieces, (staying, every, every), strict=True))
-    return _linear.stored(scipy.sparse.coo_array((masses, (x, y)), (space.size, space.size)))
+    return linear_algebra.stored(scipy.sparse.coo_array((masses, (x, y)), (space.size, space.size)))
 
 
 def _proposal(
@@ -143,12 +145,12 @@ def _proposal(
         lengths = (high - low + 1).astype(np.intp)
         rows = ((values - low) @ (lengths.prod() // lengths.cumprod())).astype(np.intp)
         unused = ~np.isin(np.arange(len(proposal.matrix)), rows)
-        inside = _linear.part(proposal.matrix, rows, rows)
+        inside = linear_algebra.part(proposal.matrix, rows, rows)
         return csr_array(inside), (proposal.matrix @ unused)[rows]
     if isinstance(proposal, RandomWalk):
         matrix = _rounded_walk(proposal, space.shape[block], space.spacing)
     elif isinstance(proposal, Independence) and _is_discrete(proposal.dist):
-        law = np.exp(_parts.ScipyLaw(proposal.dist, block, context).log_density(values))
+        law = np.exp(kernel_parts.ScipyLaw(proposal.dist, block, context).log_density(values))
         matrix = csr_array(np.ones((len(values), 1))) @ csr_array(law[None])
     else:
         raise NoMatrixError(
@@ -174,7 +176,7 @@ def _rounded_walk(walk: RandomWalk, lengths: Indices, spacing: int) -> Any:
     factors = []
     for length, scale in zip(lengths, scales, strict=True):
         edges = (spacing * np.arange(length) + np.array([[-0.5], [0.5]])) / scale
-        chances = np.subtract(*_parts.increment_tail(walk, edges))
+        chances = np.subtract(*kernel_parts.increment_tail(walk, edges))
         steps = np.flatnonzero(chances[abs(np.arange(1 - length, length))]) + 1 - length
         steps = steps if steps.size else np.zeros(1, int)
         factors.append(scipy.sparse.diags(chances[abs(steps)], steps, (length, length), "csr"))

@@ -17,7 +17,7 @@ from hastings._core import core
 from hastings.kernels.acceptance import Acceptance, AcceptanceRule
 from hastings.kernels.context import Context
 from hastings.targets import Gaussian
-from hastings.theory import _checks, _plots
+from hastings.theory import arguments, plots
 from hastings.theory.information import Bounds, Line
 
 
@@ -64,11 +64,13 @@ class Scaling:
 
     def acceptance_at(self, scale: ArrayLike) -> Any:
         spreads = self.information**0.5 * check.positive_array("scale", scale) ** self._power
-        return _checks.plain(np.vectorize(self._rate)(spreads))
+        return arguments.scalar_or_array(np.vectorize(self._rate)(spreads))
 
     def speed_at(self, scale: ArrayLike) -> Any:
         """h(l) = l² a(l)"""
-        return _checks.plain(check.positive_array("scale", scale) ** 2 * self.acceptance_at(scale))
+        return arguments.scalar_or_array(
+            check.positive_array("scale", scale) ** 2 * self.acceptance_at(scale)
+        )
 
     def step_size(self, dim: int) -> float:
         """The proposal's standard deviation in each of `dim` coordinates."""
@@ -77,7 +79,7 @@ class Scaling:
     def plot(self, ax: Any = None) -> Any:
         """Efficiency against acceptance rate."""
         scales = self.scale * np.geomspace(0.01, 4, 200) ** (1 / self._power)
-        ax = _plots.axes(ax, "acceptance rate", "speed")
+        ax = plots.axes(ax, "acceptance rate", "speed")
         name = self.acceptance if isinstance(self.acceptance, str) else "g"
         label = f"{name}: best at {self.acceptance_rate:.3f}"
         (curve,) = ax.plot(self.acceptance_at(scales), self.speed_at(scales), label=label)

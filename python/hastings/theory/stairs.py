@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings._core import core
-from hastings.theory import _checks, _guarded, _plots
+from hastings.theory import arguments, guarded_stairs, plots
 from hastings.theory.schedules import leans, read_schedule
 
 Heights = NDArray[np.int64]
@@ -44,7 +44,7 @@ def stairway(
     steps = check.count("steps", steps, least=0, most=10**12)
     chains, generator = check.count("chains", chains, most=_MOST_CHAINS), check.generator(rng)
     if check.flag("guarded", guarded):
-        return _guarded.heights(steps, chains, read_schedule(schedule, steps), generator)
+        return guarded_stairs.heights(steps, chains, read_schedule(schedule, steps), generator)
     native = core.StairwayChains(chains, int(generator.integers(2**63)))
     stride = max(_WORK_BETWEEN_SIGNALS // chains, 100)
     for piece in leans(schedule, steps):
@@ -55,9 +55,11 @@ def stairway(
 
 def stairway_transitions(height: ArrayLike, a: float = np.inf) -> tuple[Any, Any]:
     """The probabilities of going up and down from a height, or from each of several."""
-    up, down = _if_chosen(_checks.step_counts("height", height))
+    up, down = _if_chosen(arguments.step_counts("height", height))
     lean = read_schedule(check.real_array("a", a, [0]), 1)(np.ones(1))[0]
-    return _checks.plain((0.5 + lean) * up), _checks.plain((0.5 - lean) * down)
+    return arguments.scalar_or_array((0.5 + lean) * up), arguments.scalar_or_array(
+        (0.5 - lean) * down
+    )
 
 
 def _if_chosen(heights: Any) -> tuple[Floats, Floats]:
@@ -94,19 +96,23 @@ class StairwayLaw:
     def quantile(self, q: ArrayLike) -> Any:
         levels = check.finite_array("q", q)
         check.require("q", levels, (levels >= 0) & (levels <= 1), "from 0 to 1")
-        return _checks.plain(np.searchsorted(np.cumsum(self.probabilities)[:-1], levels))
+        return arguments.scalar_or_array(
+            np.searchsorted(np.cumsum(self.probabilities)[:-1], levels)
+        )
 
     def plot(self, heights: ArrayLike | None = None, ax: Any = None) -> Any:
         """The chance of being at or above each height, beside the target's and that of simulated
         `heights`."""
-        ax = _plots.axes(ax, "height + 1", "probability of this height or more")
+        ax = plots.axes(ax, "height + 1", "probability of this height or more")
         tail = np.cumsum(self.probabilities[::-1])[::-1]
         tail = tail[tail > 1e-6]
         grid, target = np.arange(1, len(tail) + 1), _target(len(tail))
         ax.loglog(grid, 1 - np.cumsum(target) + target, "--", color="0.5", label="target")
         ax.loglog(grid, tail, label=f"exact, after {self.steps:,} steps")
         if heights is not None:
-            values, counts = np.unique(_checks.step_counts("heights", heights), return_counts=True)
+            values, counts = np.unique(
+                arguments.step_counts("heights", heights), return_counts=True
+            )
             shares = np.cumsum(counts[::-1])[::-1] / counts.sum()
             ax.loglog(values + 1, shares, ".", label="simulated")
         ax.legend()
@@ -133,7 +139,7 @@ class StairwayCoupling:
     """Until a height falls below this, each of its increments is at least the walk's."""
 
     def plot(self, ax: Any = None) -> Any:
-        ax = _plots.axes(ax, "steps", "height")
+        ax = plots.axes(ax, "steps", "height")
         ax.plot(self.heights[:5].T, color="C0")[0].set_label("stairway")
         ax.plot(self.walk[:5].T, color="C1")[0].set_label("walk beneath it")
         ax.axhline(self.floor, linestyle="--", color="0.5", label="floor")

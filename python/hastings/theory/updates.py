@@ -15,9 +15,9 @@ from hastings.kernels.proposals import Independence, MatrixProposal, Proposal, R
 from hastings.kernels.user_draws import check_drawn
 from hastings.run.request import as_target
 from hastings.targets.builtin.elliptical import EllipticalMixture
-from hastings.theory import _linear, _parts, _runs
-from hastings.theory._states import States
+from hastings.theory import kernel_parts, linear_algebra, short_runs
 from hastings.theory.matrices import matrix_on
+from hastings.theory.state_space import States
 
 
 def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike = 0.0) -> Any:
@@ -28,12 +28,12 @@ def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike 
     each. A kernel other than `Hastings` needs a finite target, and inverts its matrix by `u1`.
     """
     kernel, target = as_kernel("kernel", kernel), as_target(target)
-    _parts.require_fixed(kernel)
+    kernel_parts.require_fixed(kernel)
     given = check.finite_array("x", x, [0, 1, 2])
     first, second = _uniforms("u1", u1, [0, 1, 2]), _uniforms("u2", u2, [0, 1])
     points, first, second = _aligned(np.atleast_2d(given), np.atleast_2d(first), second.ravel())
     layout = target._layout(points.shape[1])
-    _runs.require_support("x", target, layout, points)
+    short_runs.require_support("x", target, layout, points)
     if isinstance(kernel, Hastings):
         context, block = Context(target, layout, len(points), 0), kernel._indices(layout)
         kernel._build(context)  # So that what `sample` refuses is refused in the same words.
@@ -81,7 +81,7 @@ def _columns(u: Floats, count: int) -> Floats:
 def _invert(matrix: Any, rows: Indices, u: Floats) -> Indices:
     chosen, uniforms = np.empty(len(rows), np.intp), _columns(u, 1)[:, 0]
     for row in np.unique(rows):
-        sums = np.cumsum(_linear.dense(matrix[[row]]))
+        sums = np.cumsum(linear_algebra.dense(matrix[[row]]))
         chosen[rows == row] = np.searchsorted(sums / sums[-1], uniforms[rows == row], "right")
     return chosen
 
@@ -109,7 +109,7 @@ def _propose(
     if isinstance(proposal, Independence) and hasattr(proposal.dist, "ppf"):
         y = np.asarray(proposal.dist.ppf(_columns(u, len(block))), float)
         check_drawn("dist", y, block, layout)
-        law = _parts.ScipyLaw(proposal.dist, block, context)
+        law = kernel_parts.ScipyLaw(proposal.dist, block, context)
         return y, law.log_density(x) - law.log_density(y)
     if isinstance(proposal, Proposal):
         context._streams.update({k: _GivenUniforms(row) for k, row in enumerate(u)})  # type: ignore[misc]
@@ -141,7 +141,7 @@ def _increments(walk: RandomWalk, u: Floats, dim: int) -> Floats:
     low, high = np.full(u.shape, -8.0), np.full(u.shape, 8.0)
     for _ in range(56):
         middle = (low + high) / 2
-        beyond = _parts.increment_tail(walk, -middle) > u
+        beyond = kernel_parts.increment_tail(walk, -middle) > u
         low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
     return low
 

@@ -12,7 +12,7 @@ from hastings._common.layout import Layout
 from hastings.run.request import as_target
 from hastings.targets import Ising
 from hastings.targets.base import Sampleable
-from hastings.theory import _runs
+from hastings.theory import short_runs
 
 MOST_STATES = 2**14
 
@@ -58,7 +58,7 @@ class States:
 
     @cached_property
     def log_density(self) -> Floats:
-        values = _runs.log_density(self.target, self.layout, self.points)
+        values = short_runs.log_density(self.target, self.layout, self.points)
         if values.max() == -np.inf:
             raise ValueError("target has a log density of -inf at every state. Check its bounds.")
         return values

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hastings._common.checks import Floats
-from hastings.theory import _linear
+from hastings.theory import linear_algebra
 
 _BUDGET = 1e11  # Multiplications: about a minute.
 _MOST_FOR_SQUARING = 2048
@@ -56,7 +56,7 @@ def by_step(chain: Any, stationary: Floats, start: Floats | None, steps: int) ->
 def first_within(chain: Any, stationary: Floats, start: Floats | None, tolerance: float) -> int:
     """The distance never grows, so the first step within the tolerance can be searched for."""
     if len(stationary) <= _MOST_FOR_SQUARING:
-        return _by_squaring(_linear.dense(chain), stationary, start, tolerance)
+        return _by_squaring(linear_algebra.dense(chain), stationary, start, tolerance)
     longest, most = 0, _most_steps(chain, start)
     for laws in _blocks(len(stationary), start):
         step = 0

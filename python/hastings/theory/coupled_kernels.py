@@ -20,7 +20,7 @@ from hastings.kernels.proposals import (
 from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.targets import HierarchicalNormal, Ising, TruncatedGaussian
 from hastings.targets.builtin.elliptical import BoundedGaussian, EllipticalMixture
-from hastings.theory import _parts
+from hastings.theory import kernel_parts
 
 PairFunction = Callable[[Floats, Floats, Floats], Floats]
 
@@ -41,7 +41,7 @@ class Coupler:
             parts = [self.couple(part) for part in kernel.kernels]
             if kernel.order == "permuted":
                 return core.coupled_at_random(parts, [1.0] * len(parts), True)
-            return core.coupled_in_turn([parts[k] for k in _parts.in_order(kernel)])
+            return core.coupled_in_turn([parts[k] for k in kernel_parts.in_order(kernel)])
         block = kernel._indices(self._context.layout)
         if isinstance(kernel, Hastings):
             return self._hastings(kernel, block)
@@ -80,7 +80,7 @@ class Coupler:
         if isinstance(proposal, Independence):
             if isinstance(law := proposal.dist, EllipticalMixture):
                 return core.coupled_independence(scheme, law._components(), law._df)
-            return core.coupled_python(scheme, _shared(_parts.ScipyLaw(law, block, context)))
+            return core.coupled_python(scheme, _shared(kernel_parts.ScipyLaw(law, block, context)))
         if isinstance(proposal, MatrixProposal):
             return core.common_numbers(kernel._build(context))
         if isinstance(proposal, Proposal) and proposal.log_density is not None:
@@ -95,7 +95,7 @@ def _cannot(what: str) -> ValueError:
     )
 
 
-def _shared(law: _parts.ScipyLaw) -> PairFunction:
+def _shared(law: kernel_parts.ScipyLaw) -> PairFunction:
     def propose(x: Floats, y: Floats, coupled: Floats) -> Floats:
         candidates, log_factors = law(x, [])
         for_y = law.log_density(y) - law.log_density(candidates)

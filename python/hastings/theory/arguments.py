@@ -1,4 +1,4 @@
-"""Checks on arguments that only the theory has."""
+"""Checks on arguments that only the theory has, and the shape of the answer to one."""
 
 from typing import Any
 
@@ -37,6 +37,6 @@ def weights(name: str, value: object) -> Floats:
     return np.asarray(array / array.sum())
 
 
-def plain(values: Any) -> Any:
+def scalar_or_array(values: Any) -> Any:
     """An array as it is, or a Python number if it has no axes."""
     return values if np.ndim(values) else np.asarray(values).item()

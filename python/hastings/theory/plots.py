@@ -1,3 +1,5 @@
+"""The axes that the theory's results are plotted on."""
+
 from typing import Any
 
 from hastings.results.plots.canvas import AS_TYPED, new_figure

@@ -20,11 +20,11 @@ from hastings.run.request import as_target, read_init
 from hastings.targets import HierarchicalNormal
 from hastings.targets.base import Sampleable
 from hastings.targets.builtin.base import Builtin, WithConditionals
-from hastings.theory import _parts, _runs
-from hastings.theory._coupled import Coupler
-from hastings.theory._states import MOST_STATES, States, count_states
+from hastings.theory import kernel_parts, short_runs
 from hastings.theory.analysis import Analysis
+from hastings.theory.coupled_kernels import Coupler
 from hastings.theory.matrices import NoMatrixError, matrix_on
+from hastings.theory.state_space import MOST_STATES, States, count_states
 
 _STATES_WORTH_A_MATRIX = 2048
 _VALUES_AT_ONCE = 1 << 20
@@ -39,13 +39,13 @@ class Pairs:
         if coupling is not None:
             check.choice("coupling", coupling, ("maximal", "reflection", "monotone"))
         kernel = _own_sweep(self._target) if kernel is None else as_kernel("kernel", kernel)
-        _parts.require_fixed(kernel)
+        kernel_parts.require_fixed(kernel)
         self._init = init
         self._rows = None if init is None or callable(init) else self._read(init)
         example = self._read(init(rng)) if callable(init) else self._rows
         self._layout = self._target._layout(None if example is None else example.shape[1])
         if self._rows is not None:
-            _runs.require_support("init", self._target, self._layout, self._rows)
+            short_runs.require_support("init", self._target, self._layout, self._rows)
 
         context = Context(self._target, self._layout, 1, int(rng.integers(2**63)))
         kernel._build(context)  # So that what `sample` refuses is refused in the same words.
@@ -113,7 +113,7 @@ class Pairs:
             points = self._rows[self._rng.integers(len(self._rows), size=count)]
         else:
             points = self._fresh(count)
-            _runs.require_support("init", self._target, self._layout, points)
+            short_runs.require_support("init", self._target, self._layout, points)
         return points if self._states is None else self._states.index(points)[:, None].astype(float)
 
     def _fresh(self, count: int) -> Floats:

@@ -14,7 +14,7 @@ from hastings.kernels.context import Context
 from hastings.kernels.scans import RandomScan
 from hastings.selection import History
 from hastings.targets import Builtin
-from hastings.theory import _runs
+from hastings.theory import short_runs
 
 _MOST_STEPS = 10**7
 
@@ -51,6 +51,6 @@ def heights(
     target, found = _Stairs(), np.zeros(chains, np.int64)
     scan = RandomScan([_Conditional(0), _Conditional(1)], prefer_climbing, keep_adapting=True)
     for chain in range(chains if steps else 0):
-        result = _runs.run(scan, target, np.ones((1, 2)), draws=steps, thin=1, rng=rng)
+        result = short_runs.run(scan, target, np.ones((1, 2)), draws=steps, thin=1, rng=rng)
         found[chain] = result["x"][0, -1].sum() - 2
     return found
