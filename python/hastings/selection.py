@@ -93,17 +93,13 @@ def variance_probabilities(
 
 
 def checked_weights(name: str, value: object, count: int) -> Floats:
-    """Normalised to sum to 1."""
+    """One for each of `count` kernels, scaled to sum to 1."""
     weights = check.finite_array(name, value, [1])
     if len(weights) != count:
         raise ValueError(
             f"{name} has {len(weights)} entries, but there are {count} kernels. Give one for each."
         )
-    check.require(name, weights, weights >= 0, "zero or more, not negative")
-    if not weights.any():
-        raise ValueError(f"{name} are all zero. Make at least one positive.")
-    weights /= weights.max()
-    return np.asarray(weights / weights.sum())
+    return check.weights(name, weights)
 
 
 def require_disjoint(name: str, blocks: Sequence[Indices], layout: Layout) -> None:

@@ -66,6 +66,16 @@ def positive_array(name: str, value: object, ndim: Collection[int] | None = None
     return array
 
 
+def weights(name: str, value: object) -> Floats:
+    """Flattened, and scaled to sum to 1."""
+    array = finite_array(name, value)
+    require(name, array, array >= 0, "zero or more, not negative")
+    if not array.any():
+        raise ValueError(f"{name} must not be all zero. Make at least one positive.")
+    array = array.ravel() / array.max()
+    return np.asarray(array / array.sum())
+
+
 def finite(name: str, value: object) -> float:
     return float(finite_array(name, value, [0]))
 

@@ -50,5 +50,8 @@ class CholeskyFactor:
         return core.Shape.triangular(root) if root.ndim == 2 else core.Shape.diagonal(root)
 
     def noise(self, count: int, dim: int, rng: np.random.Generator) -> Floats:
-        z = rng.standard_normal((count, dim))
+        return self.times(rng.standard_normal((count, dim)))
+
+    def times(self, z: Floats) -> Floats:
+        """Each row of z."""
         return z @ self.root.T if self.root.ndim == 2 else z * self.root

@@ -117,13 +117,19 @@ class Layout:
         """Bounds as the core takes them."""
         return np.column_stack([indices, self.low[indices], self.high[indices]])
 
+    def bounds(self) -> Floats:
+        """The `ranges` of the coordinates that have any."""
+        return self.ranges(np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)))
+
+    def require_whole(self, name: str, points: Floats) -> None:
+        whole = ~self.integer | (points == np.round(points))
+        check.require(name, points, whole, "whole where the target is integer")
+
     def as_user_sees(self, values: Any, indices: Indices | slice = slice(None)) -> Any:
         """Values of these coordinates, as integers if they all are."""
         return values.astype(np.int64) if self.integer[indices].all() else values
 
     def native(self) -> core.Space:
-        bounded = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
-        bounds = self.ranges(bounded)
         return core.Space(
-            self.dim, bounds, self.integer.tolist() if self.integer.any() else [], self.label
+            self.dim, self.bounds(), self.integer.tolist() if self.integer.any() else [], self.label
         )

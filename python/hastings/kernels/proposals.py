@@ -76,12 +76,21 @@ class RandomWalk(BaseProposal):
             self._factor = CholeskyFactor("scale", check.positive_array("scale", scale, [0, 1]))
 
     def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
-        increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
         if self._factor is not None:
-            integers = np.flatnonzero(context.layout.integer[indices]).tolist()
-            return core.random_walk(scheme, self._factor.native(len(indices)), increments, integers)
+            return core.random_walk(scheme, *self._fixed_step(indices, context.layout))
         rule = self.adapt or ("covariance" if len(indices) > 1 else "scale")
-        return core.learned_walk(scheme, increments, rule, self.keep_adapting)
+        return core.learned_walk(scheme, self._increments(), rule, self.keep_adapting)
+
+    def _increments(self) -> core.Increments:
+        return core.Increments(_INCREMENTS.index(self.increments), self.df)
+
+    def _fixed_step(
+        self, indices: Indices, layout: Layout
+    ) -> tuple[core.Shape, core.Increments, list[int]]:
+        """Its shape, its law, and the places in the block where it is rounded."""
+        assert self._factor is not None
+        integers = np.flatnonzero(layout.integer[indices]).tolist()
+        return self._factor.native(len(indices)), self._increments(), integers
 
 
 class Directional(BaseProposal):

@@ -44,6 +44,11 @@ def check_drawn(source: str, drawn: Floats, indices: Indices, layout: Layout) ->
         )
 
 
+def is_discrete(dist: Any) -> bool:
+    """Of a frozen SciPy law."""
+    return hasattr(dist, "logpmf") and not hasattr(getattr(dist, "dist", None), "logpdf")
+
+
 class BufferedIndependence:
     """Draws from a SciPy law many at a time, since each call to one costs tens of microseconds."""
 
@@ -92,9 +97,6 @@ class BufferedIndependence:
         self._learn(self._buffer)
 
     def _learn(self, points: Floats) -> None:
-        discrete = hasattr(self._dist, "logpmf") and not hasattr(
-            getattr(self._dist, "dist", None), "logpdf"
-        )
-        values = (self._dist.logpmf if discrete else self._dist.logpdf)(points)
+        values = (self._dist.logpmf if is_discrete(self._dist) else self._dist.logpdf)(points)
         totals = np.reshape(values, (len(points), -1)).sum(axis=1).tolist()
         self._known.update(zip((row.tobytes() for row in points), totals, strict=True))

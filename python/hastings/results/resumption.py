@@ -153,7 +153,6 @@ def digest(*arrays: Any) -> int:
 
 
 def digest_of(layout: Layout) -> int:
-    bounded = np.flatnonzero(np.isfinite(layout.low) | np.isfinite(layout.high))
     variables = [(name, v.start, *map(int, v.shape)) for name, v in layout.variables.items()]
     names = np.frombuffer(ascii(variables).encode(), np.uint8)
-    return digest(names, layout.ranges(bounded), np.flatnonzero(layout.integer))
+    return digest(names, layout.bounds(), np.flatnonzero(layout.integer))

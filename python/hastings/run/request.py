@@ -145,8 +145,7 @@ def read_init(init: Any, target: Sampleable) -> Floats:
 def _check_starts(starts: Floats, layout: Layout, chains: int | None) -> None:
     inside = (starts >= layout.low) & (starts <= layout.high)
     check.require("init", starts, inside, "within the bounds")
-    whole = ~layout.integer | (starts == np.round(starts))
-    check.require("init", starts, whole, "whole where the target is integer")
+    layout.require_whole("init", starts)
     if starts.ndim == 2 and chains not in (None, len(starts)):
         raise ValueError(
             f"chains is {chains}, but init has {len(starts)} rows. Give one row for each chain, or "

@@ -33,7 +33,7 @@ class Analysis:
         self._target = None
         if target is not None:
             is_weights = not (callable(target) or hasattr(target, "_layout"))
-            self._target = arguments.weights("target", target) if is_weights else States(target).law
+            self._target = check.weights("target", target) if is_weights else States(target).law
             self._require_size("target", self._target)
 
     @cached_property
@@ -257,7 +257,7 @@ class Analysis:
         if start is None:
             return None
         if np.iterable(start):
-            return self._require_size("start", arguments.weights("start", start))
+            return self._require_size("start", check.weights("start", start))
         return np.eye(1, self.size, check.count("start", start, 0, self.size - 1)).ravel()
 
     def _require_size(self, name: str, values: Floats) -> Floats:

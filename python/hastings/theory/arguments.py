@@ -27,16 +27,6 @@ def step_counts(name: str, value: object) -> Floats:
     return counts
 
 
-def weights(name: str, value: object) -> Floats:
-    """Flattened, and scaled to sum to 1."""
-    array = check.finite_array(name, value)
-    check.require(name, array, array >= 0, "0 or more")
-    if not array.any():
-        raise ValueError(f"{name} is zero everywhere. Give some state a positive weight.")
-    array = array.ravel() / array.max()
-    return np.asarray(array / array.sum())
-
-
 def scalar_or_array(values: Any) -> Any:
     """An array as it is, or a Python number if it has no axes."""
     return values if np.ndim(values) else np.asarray(values).item()

@@ -11,7 +11,6 @@ from hastings.kernels.base import Hastings, Kernel
 from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import (
-    _INCREMENTS,
     Independence,
     MatrixProposal,
     Proposal,
@@ -67,16 +66,10 @@ class Coupler:
         context, proposal = self._context, kernel.proposal
         scheme = kernel._scheme(block, context)
         if isinstance(proposal, RandomWalk):
-            assert proposal._factor is not None
             if proposal.increments in ("normal", "student_t"):
                 self.offered.add("reflection")
-            return core.coupled_walk(
-                scheme,
-                proposal._factor.native(len(block)),
-                core.Increments(_INCREMENTS.index(proposal.increments), proposal.df),
-                np.flatnonzero(context.layout.integer[block]).tolist(),
-                self._coupling != "maximal",
-            )
+            step = proposal._fixed_step(block, context.layout)
+            return core.coupled_walk(scheme, *step, self._coupling != "maximal")
         if isinstance(proposal, Independence):
             if isinstance(law := proposal.dist, EllipticalMixture):
                 return core.coupled_independence(scheme, law._components(), law._df)

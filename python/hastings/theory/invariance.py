@@ -170,15 +170,13 @@ def _exact_draws(draws: Any, target: Sampleable, count: int, rng: np.random.Gene
 
 def _builtin_draws(target: Sampleable, count: int, rng: np.random.Generator) -> Floats:
     if isinstance(target, Finite):
-        cells = rng.choice(
-            target.weights.size, count, p=arguments.weights("weights", target.weights)
-        )
+        cells = rng.choice(target.weights.size, count, p=check.weights("weights", target.weights))
         return np.column_stack(np.unravel_index(cells, target.weights.shape)).astype(float)
     if isinstance(target, Product):
         size = (count, target._repeats)
         return np.hstack([law.rvs(size=size, random_state=rng) for law in target._laws])
     if isinstance(target, EllipticalMixture) and not isinstance(target, TruncatedGaussian):
-        counts = rng.multinomial(count, arguments.weights("weights", target._weights))
+        counts = rng.multinomial(count, check.weights("weights", target._weights))
         parts = []
         for n, mean, factor in zip(counts, target._means, target._factors, strict=True):
             df = target._df

@@ -17,6 +17,7 @@ from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import Independence, MatrixProposal, RandomWalk
 from hastings.kernels.scans import FixedScan, RandomScan
+from hastings.kernels.user_draws import is_discrete
 from hastings.theory import kernel_parts, linear_algebra
 from hastings.theory.state_space import States
 
@@ -149,7 +150,7 @@ def _proposal(
         return csr_array(inside), (proposal.matrix @ unused)[rows]
     if isinstance(proposal, RandomWalk):
         matrix = _rounded_walk(proposal, space.shape[block], space.spacing)
-    elif isinstance(proposal, Independence) and _is_discrete(proposal.dist):
+    elif isinstance(proposal, Independence) and is_discrete(proposal.dist):
         law = np.exp(kernel_parts.ScipyLaw(proposal.dist, block, context).log_density(values))
         matrix = csr_array(np.ones((len(values), 1))) @ csr_array(law[None])
     else:
@@ -159,10 +160,6 @@ def _proposal(
         )
     lost = 1 - matrix.sum(axis=1)
     return matrix, np.where(lost > 1e-12, lost, 0)
-
-
-def _is_discrete(law: Any) -> bool:
-    return hasattr(law, "logpmf") and not hasattr(getattr(law, "dist", None), "logpdf")
 
 
 def _rounded_walk(walk: RandomWalk, lengths: Indices, spacing: int) -> Any:

@@ -49,8 +49,7 @@ def log_density(target: Sampleable, layout: Layout, points: Floats) -> Floats:
 
 def require_support(name: str, target: Sampleable, layout: Layout, points: Floats) -> Floats:
     """The log density at each row, none of which may be outside the support."""
-    whole = ~layout.integer | (points == np.round(points))
-    check.require(name, points, whole, "whole where the target is integer")
+    layout.require_whole(name, points)
     values = log_density(target, layout, points)
     if not np.isfinite(values).all():
         raise ValueError(

@@ -93,7 +93,7 @@ def _propose(
     layout = context.layout
     if isinstance(proposal, RandomWalk):
         assert proposal._factor is not None
-        steps = _coloured(proposal._factor.root, _increments(proposal, u, len(block)))
+        steps = proposal._factor.times(_increments(proposal, u, len(block)))
         return x + np.where(layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
     if isinstance(proposal, MatrixProposal):
         low = layout.low[block]
@@ -119,10 +119,6 @@ def _propose(
         f"kernel's {type(proposal).__name__} has no quantile function to give u1 to. Use a "
         "RandomWalk, a Proposal, or an Independence with a builtin law or a SciPy law on the line."
     )
-
-
-def _coloured(root: Floats, z: Floats) -> Floats:
-    return z @ root.T if root.ndim == 2 else z * root
 
 
 def _elliptical(u: Floats, dim: int, df: float) -> Floats:
@@ -154,7 +150,7 @@ def _from_mixture(law: EllipticalMixture, u: Floats) -> Floats:
         chosen, u = _invert(law._weights[None], chosen, u[:, -1:]), u[:, :-1]
     y = _elliptical(u, law.dim, law._df)
     for k, (mean, factor) in enumerate(zip(law._means, law._factors, strict=True)):
-        y[chosen == k] = mean + _coloured(factor.root, y[chosen == k])
+        y[chosen == k] = mean + factor.times(y[chosen == k])
     return y
 
 
