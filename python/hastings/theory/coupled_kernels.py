@@ -1,6 +1,7 @@
 """Turns a kernel into the core's coupled version of it."""
 
 from collections.abc import Callable
+from functools import singledispatchmethod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from hastings.kernels.base import Hastings, Kernel
 from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import (
+    BaseProposal,
     Independence,
     MatrixProposal,
     Proposal,
@@ -31,25 +33,28 @@ class Coupler:
         self._context, self._coupling = context, coupling
         self.offered = {"maximal"}
 
+    @singledispatchmethod
     def couple(self, kernel: Kernel) -> core.Coupled:
-        if isinstance(kernel, RandomScan):
-            used = np.flatnonzero(kernel.probabilities)
-            parts = [self.couple(kernel.kernels[k]) for k in used]
-            return core.coupled_at_random(parts, kernel.probabilities[used].tolist(), False)
-        if isinstance(kernel, FixedScan):
-            parts = [self.couple(part) for part in kernel.kernels]
-            if kernel.order == "permuted":
-                return core.coupled_at_random(parts, [1.0] * len(parts), True)
-            return core.coupled_in_turn([parts[k] for k in kernel_parts.in_order(kernel)])
-        block = kernel._indices(self._context.layout)
-        if isinstance(kernel, Hastings):
-            return self._hastings(kernel, block)
-        if isinstance(kernel, Gibbs) and kernel.draw is None:
-            return self._gibbs(kernel, block)
         raise _cannot(f"{type(kernel).__name__} update")
 
-    def _gibbs(self, kernel: Gibbs, block: Indices) -> core.Coupled:
-        target = self._context.target
+    @couple.register
+    def _random_scan(self, kernel: RandomScan) -> core.Coupled:
+        used = np.flatnonzero(kernel.probabilities)
+        parts = [self.couple(kernel.kernels[k]) for k in used]
+        return core.coupled_at_random(parts, kernel.probabilities[used].tolist(), permute=False)
+
+    @couple.register
+    def _fixed_scan(self, kernel: FixedScan) -> core.Coupled:
+        parts = [self.couple(part) for part in kernel.kernels]
+        if kernel.order == "permuted":
+            return core.coupled_at_random(parts, [1.0] * len(parts), permute=True)
+        return core.coupled_in_turn([parts[k] for k in kernel_parts.in_order(kernel)])
+
+    @couple.register
+    def _gibbs(self, kernel: Gibbs) -> core.Coupled:
+        if kernel.draw is not None:
+            raise _cannot("Gibbs update")
+        target, block = self._context.target, kernel._indices(self._context.layout)
         if isinstance(target, BoundedGaussian):
             if not isinstance(target, TruncatedGaussian):
                 self.offered.add("reflection")
@@ -62,23 +67,45 @@ class Coupler:
             self.offered.add("monotone")
         return core.common_numbers(kernel._build(self._context))
 
-    def _hastings(self, kernel: Hastings, block: Indices) -> core.Coupled:
-        context, proposal = self._context, kernel.proposal
-        scheme = kernel._scheme(block, context)
-        if isinstance(proposal, RandomWalk):
-            if proposal.increments in ("normal", "student_t"):
-                self.offered.add("reflection")
-            step = proposal._fixed_step(block, context.layout)
-            return core.coupled_walk(scheme, *step, self._coupling != "maximal")
-        if isinstance(proposal, Independence):
-            if isinstance(law := proposal.dist, EllipticalMixture):
-                return core.coupled_independence(scheme, law._components(), law._df)
-            return core.coupled_python(scheme, _shared(kernel_parts.ScipyLaw(law, block, context)))
-        if isinstance(proposal, MatrixProposal):
-            return core.common_numbers(kernel._build(context))
-        if isinstance(proposal, Proposal) and proposal.log_density is not None:
-            return core.coupled_python(scheme, _by_rejection(proposal, block, context))
+    @couple.register
+    def _hastings(self, kernel: Hastings) -> core.Coupled:
+        block = kernel._indices(self._context.layout)
+        return self._proposal(kernel.proposal, kernel._scheme(block, self._context), block)
+
+    @singledispatchmethod
+    def _proposal(
+        self, proposal: BaseProposal, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
         raise _cannot(type(proposal).__name__)
+
+    @_proposal.register
+    def _walk(self, proposal: RandomWalk, scheme: core.Scheme, block: Indices) -> core.Coupled:
+        if proposal.increments in ("normal", "student_t"):
+            self.offered.add("reflection")
+        step = proposal._fixed_step(block, self._context.layout)
+        return core.coupled_walk(scheme, *step, reflect=self._coupling != "maximal")
+
+    @_proposal.register
+    def _independence(
+        self, proposal: Independence, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
+        if isinstance(law := proposal.dist, EllipticalMixture):
+            return core.coupled_independence(scheme, law._components(), law._df)
+        return core.coupled_python(
+            scheme, _shared(kernel_parts.ScipyLaw(law, block, self._context))
+        )
+
+    @_proposal.register
+    def _matrix(
+        self, proposal: MatrixProposal, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
+        return core.common_numbers(proposal._build(scheme, block, self._context))
+
+    @_proposal.register
+    def _own(self, proposal: Proposal, scheme: core.Scheme, block: Indices) -> core.Coupled:
+        if proposal.log_density is None:
+            raise _cannot("Proposal")
+        return core.coupled_python(scheme, _by_rejection(proposal, block, self._context))
 
 
 def _cannot(what: str) -> ValueError:

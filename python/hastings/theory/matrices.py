@@ -1,6 +1,6 @@
 """The transition matrix of a kernel on a finite target."""
 
-from functools import reduce
+from functools import reduce, singledispatch
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +15,7 @@ from hastings._core import core
 from hastings.kernels.base import Hastings, Kernel, as_kernel
 from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
-from hastings.kernels.proposals import Independence, MatrixProposal, RandomWalk
+from hastings.kernels.proposals import BaseProposal, Independence, MatrixProposal, RandomWalk
 from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.kernels.user_draws import is_discrete
 from hastings.theory import kernel_parts, linear_algebra
@@ -52,26 +52,30 @@ def matrix_on(kernel: Kernel, space: States) -> Any:
     return _matrix(kernel, space, context)
 
 
+@singledispatch
 def _matrix(kernel: Kernel, space: States, context: Context) -> Any:
-    if isinstance(kernel, RandomScan):
-        shares = zip(kernel.probabilities, kernel.kernels, strict=True)
-        return linear_algebra.stored(
-            sum(p * _matrix(part, space, context) for p, part in shares if p)
-        )
-    if isinstance(kernel, FixedScan):
-        parts = [_matrix(part, space, context) for part in kernel.kernels]
-        if kernel.order == "permuted":
-            return _mean_over_orders(parts)
-        return reduce(_then, (parts[k] for k in kernel_parts.in_order(kernel)))
-    if isinstance(kernel, Hastings):
-        return _hastings(kernel, space, context)
-    if isinstance(kernel, Gibbs) and kernel.draw is None:
-        return _gibbs(space.fibres(kernel._indices(space.layout)), space)
-    advice = "Leave draw out" if isinstance(kernel, Gibbs) else "Use Gibbs or Hastings"
-    raise NoMatrixError(
+    raise _unknown_update(kernel, "Use Gibbs or Hastings")
+
+
+def _unknown_update(kernel: Kernel, advice: str) -> NoMatrixError:
+    return NoMatrixError(
         f"kernel has no computable matrix: the probabilities of its {type(kernel).__name__} update "
         f"are not known. {advice}, or use check_invariance."
     )
+
+
+@_matrix.register
+def _random_scan(kernel: RandomScan, space: States, context: Context) -> Any:
+    shares = zip(kernel.probabilities, kernel.kernels, strict=True)
+    return linear_algebra.stored(sum(p * _matrix(part, space, context) for p, part in shares if p))
+
+
+@_matrix.register
+def _fixed_scan(kernel: FixedScan, space: States, context: Context) -> Any:
+    parts = [_matrix(part, space, context) for part in kernel.kernels]
+    if kernel.order == "permuted":
+        return _mean_over_orders(parts)
+    return reduce(_then, (parts[k] for k in kernel_parts.in_order(kernel)))
 
 
 def _then(first: Any, second: Any) -> Any:
@@ -93,8 +97,12 @@ def _mean_over_orders(parts: list[Any]) -> Any:
     return linear_algebra.stored(means.popitem()[1])
 
 
-def _gibbs(fibres: Indices, space: States) -> Any:
+@_matrix.register
+def _gibbs(kernel: Gibbs, space: States, context: Context) -> Any:
     """Each state goes to its fibre, and from there to a state of that fibre."""
+    if kernel.draw is not None:
+        raise _unknown_update(kernel, "Leave draw out")
+    fibres = space.fibres(kernel._indices(space.layout))
     logs = space.log_density[fibres]
     empty = logs.max(axis=1, keepdims=True) == -np.inf
     laws = np.where(empty, 0, special.softmax(np.where(empty, 0, logs), axis=1))
@@ -105,6 +113,7 @@ def _gibbs(fibres: Indices, space: States) -> Any:
     return linear_algebra.stored(member.T @ redraw + stuck)
 
 
+@_matrix.register
 def _hastings(kernel: Hastings, space: States, context: Context) -> Any:
     block = kernel._indices(space.layout)
     fibres, rule = space.fibres(block), kernel._rule.native(context, block)
@@ -137,32 +146,53 @@ def _hastings(kernel: Hastings, space: States, context: Context) -> Any:
     return linear_algebra.stored(scipy.sparse.coo_array((masses, (x, y)), (space.size, space.size)))
 
 
+@singledispatch
 def _proposal(
-    proposal: Any, values: Floats, block: Indices, space: States, context: Context
+    proposal: BaseProposal, values: Floats, block: Indices, space: States, context: Context
 ) -> tuple[Any, Floats]:
     """The chance of proposing each of the block's values from each, and of proposing none."""
-    if isinstance(proposal, MatrixProposal):
-        low, high = space.layout.low[block], space.layout.high[block]
-        lengths = (high - low + 1).astype(np.intp)
-        rows = ((values - low) @ (lengths.prod() // lengths.cumprod())).astype(np.intp)
-        unused = ~np.isin(np.arange(len(proposal.matrix)), rows)
-        inside = linear_algebra.part(proposal.matrix, rows, rows)
-        return csr_array(inside), (proposal.matrix @ unused)[rows]
-    if isinstance(proposal, RandomWalk):
-        matrix = _rounded_walk(proposal, space.shape[block], space.spacing)
-    elif isinstance(proposal, Independence) and is_discrete(proposal.dist):
-        law = np.exp(kernel_parts.ScipyLaw(proposal.dist, block, context).log_density(values))
-        matrix = csr_array(np.ones((len(values), 1))) @ csr_array(law[None])
-    else:
-        raise NoMatrixError(
-            f"kernel has no computable matrix: its {type(proposal).__name__} does not give "
-            "normalised probabilities. Use Proposal.from_matrix, or check_invariance."
-        )
+    raise _not_normalised(proposal)
+
+
+def _not_normalised(proposal: BaseProposal) -> NoMatrixError:
+    return NoMatrixError(
+        f"kernel has no computable matrix: its {type(proposal).__name__} does not give "
+        "normalised probabilities. Use Proposal.from_matrix, or check_invariance."
+    )
+
+
+def _with_lost_mass(matrix: Any) -> tuple[Any, Floats]:
     lost = 1 - matrix.sum(axis=1)
     return matrix, np.where(lost > 1e-12, lost, 0)
 
 
-def _rounded_walk(walk: RandomWalk, lengths: Indices, spacing: int) -> Any:
+@_proposal.register
+def _given_matrix(
+    proposal: MatrixProposal, values: Floats, block: Indices, space: States, context: Context
+) -> tuple[Any, Floats]:
+    low, high = space.layout.low[block], space.layout.high[block]
+    lengths = (high - low + 1).astype(np.intp)
+    rows = ((values - low) @ (lengths.prod() // lengths.cumprod())).astype(np.intp)
+    unused = ~np.isin(np.arange(len(proposal.matrix)), rows)
+    inside = linear_algebra.part(proposal.matrix, rows, rows)
+    return csr_array(inside), (proposal.matrix @ unused)[rows]
+
+
+@_proposal.register
+def _independence(
+    proposal: Independence, values: Floats, block: Indices, space: States, context: Context
+) -> tuple[Any, Floats]:
+    if not is_discrete(proposal.dist):
+        raise _not_normalised(proposal)
+    law = np.exp(kernel_parts.ScipyLaw(proposal.dist, block, context).log_density(values))
+    return _with_lost_mass(csr_array(np.ones((len(values), 1))) @ csr_array(law[None]))
+
+
+@_proposal.register
+def _rounded_walk(
+    walk: RandomWalk, values: Floats, block: Indices, space: States, context: Context
+) -> tuple[Any, Floats]:
+    lengths, spacing = space.shape[block], space.spacing
     assert walk._factor is not None
     scales = walk._factor.sized(len(lengths))
     if scales.ndim == 2 or (walk.increments == "student_t" and len(lengths) > 1):
@@ -177,4 +207,4 @@ def _rounded_walk(walk: RandomWalk, lengths: Indices, spacing: int) -> Any:
         steps = np.flatnonzero(chances[abs(np.arange(1 - length, length))]) + 1 - length
         steps = steps if steps.size else np.zeros(1, int)
         factors.append(scipy.sparse.diags(chances[abs(steps)], steps, (length, length), "csr"))
-    return csr_array(reduce(scipy.sparse.kron, factors))
+    return _with_lost_mass(csr_array(reduce(scipy.sparse.kron, factors)))

@@ -1,5 +1,6 @@
 """One step of a kernel as a function of given uniforms: the update scheme φ(x, u₁, u₂)."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ from hastings._common.checks import Floats, Indices
 from hastings._core import core
 from hastings.kernels.base import Hastings, as_kernel
 from hastings.kernels.context import Context
-from hastings.kernels.proposals import Independence, MatrixProposal, Proposal, RandomWalk
+from hastings.kernels.proposals import (
+    BaseProposal,
+    Independence,
+    MatrixProposal,
+    Proposal,
+    RandomWalk,
+)
 from hastings.kernels.user_draws import check_drawn
 from hastings.run.request import as_target
 from hastings.targets.builtin.elliptical import EllipticalMixture
@@ -86,39 +93,65 @@ def _invert(matrix: Any, rows: Indices, u: Floats) -> Indices:
     return chosen
 
 
+@singledispatch
 def _propose(
-    proposal: Any, x: Floats, u: Floats, block: Indices, context: Context
+    proposal: BaseProposal, x: Floats, u: Floats, block: Indices, context: Context
 ) -> tuple[Floats, Floats]:
     """The candidates and their log Hastings factors."""
-    layout = context.layout
-    if isinstance(proposal, RandomWalk):
-        assert proposal._factor is not None
-        steps = proposal._factor.times(_increments(proposal, u, len(block)))
-        return x + np.where(layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
-    if isinstance(proposal, MatrixProposal):
-        low = layout.low[block]
-        shape = (layout.high[block] - low + 1).astype(np.intp)
-        a = np.asarray(np.ravel_multi_index(tuple((x - low).astype(np.intp).T), tuple(shape)))
-        b = _invert(proposal.matrix, a, u)
-        with np.errstate(divide="ignore"):
-            log_factors = np.log(proposal.matrix[b, a]) - np.log(proposal.matrix[a, b])
-        return low + np.column_stack(np.unravel_index(b, tuple(shape))), log_factors
-    if isinstance(proposal, Independence) and isinstance(proposal.dist, EllipticalMixture):
-        y = _from_mixture(proposal.dist, u)
-        return y, proposal.dist.log_density(x) - proposal.dist.log_density(y)
-    if isinstance(proposal, Independence) and hasattr(proposal.dist, "ppf"):
-        y = np.asarray(proposal.dist.ppf(_columns(u, len(block))), float)
-        check_drawn("dist", y, block, layout)
-        law = kernel_parts.ScipyLaw(proposal.dist, block, context)
-        return y, law.log_density(x) - law.log_density(y)
-    if isinstance(proposal, Proposal):
-        context._streams.update({k: _GivenUniforms(row) for k, row in enumerate(u)})  # type: ignore[misc]
-        y, log_factors = proposal._propose(x, list(range(len(x))), block, context)
-        return y, np.asarray(log_factors, float)
-    raise ValueError(
+    raise _no_quantiles(proposal)
+
+
+def _no_quantiles(proposal: BaseProposal) -> ValueError:
+    return ValueError(
         f"kernel's {type(proposal).__name__} has no quantile function to give u1 to. Use a "
         "RandomWalk, a Proposal, or an Independence with a builtin law or a SciPy law on the line."
     )
+
+
+@_propose.register
+def _walk(
+    proposal: RandomWalk, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    assert proposal._factor is not None
+    steps = proposal._factor.times(_increments(proposal, u, len(block)))
+    return x + np.where(context.layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
+
+
+@_propose.register
+def _given_matrix(
+    proposal: MatrixProposal, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    low = context.layout.low[block]
+    shape = (context.layout.high[block] - low + 1).astype(np.intp)
+    a = np.asarray(np.ravel_multi_index(tuple((x - low).astype(np.intp).T), tuple(shape)))
+    b = _invert(proposal.matrix, a, u)
+    with np.errstate(divide="ignore"):
+        log_factors = np.log(proposal.matrix[b, a]) - np.log(proposal.matrix[a, b])
+    return low + np.column_stack(np.unravel_index(b, tuple(shape))), log_factors
+
+
+@_propose.register
+def _independence(
+    proposal: Independence, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    if isinstance(proposal.dist, EllipticalMixture):
+        y = _from_mixture(proposal.dist, u)
+        return y, proposal.dist.log_density(x) - proposal.dist.log_density(y)
+    if not hasattr(proposal.dist, "ppf"):
+        raise _no_quantiles(proposal)
+    y = np.asarray(proposal.dist.ppf(_columns(u, len(block))), float)
+    check_drawn("dist", y, block, context.layout)
+    law = kernel_parts.ScipyLaw(proposal.dist, block, context)
+    return y, law.log_density(x) - law.log_density(y)
+
+
+@_propose.register
+def _own(
+    proposal: Proposal, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    context._streams.update({k: _GivenUniforms(row) for k, row in enumerate(u)})  # type: ignore[misc]
+    y, log_factors = proposal._propose(x, list(range(len(x))), block, context)
+    return y, np.asarray(log_factors, float)
 
 
 def _elliptical(u: Floats, dim: int, df: float) -> Floats:
