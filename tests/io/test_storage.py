@@ -5,7 +5,6 @@ import os
 import pickle
 import resource
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from contextlib import closing, contextmanager
@@ -28,6 +27,7 @@ from runs import (
     quiet,
     short,
 )
+from scripts import run_command
 
 pytest_plugins = ["files"]
 pytestmark = quiet
@@ -252,9 +252,7 @@ def test_an_extension_is_checkpointed_and_the_same_call_resumes_it(path):
 
 def test_a_hundred_kills_lose_no_saved_draw_and_change_no_result(tmp_path):
     script = Path(__file__).parents[1] / "support/kills.py"
-    done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.split()[:2] == ["100", "kills,"]
+    assert run_command(sys.executable, script, tmp_path).split()[:2] == ["100", "kills,"]
 
 
 @pytest.mark.parametrize("keep", [None, ["d"]])

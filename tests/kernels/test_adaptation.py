@@ -6,7 +6,8 @@ from scipy import stats
 
 import hastings as hs
 from invariance import unchecked
-from posteriors import assert_marginals, black_box, standard_normal
+from posteriors import assert_marginals, standard_normal
+from runs import black_box
 
 SCALES = np.arange(1.0, 11)
 COV = np.outer(SCALES, SCALES) * 0.9 ** abs(np.subtract.outer(SCALES, SCALES))

@@ -11,11 +11,11 @@ from posteriors import (
     assert_laws,
     assert_marginals,
     assert_mean,
-    black_box,
     misses_heavy_tails_at_times,
     regression,
     standard_normal,
 )
+from runs import black_box
 
 
 def linear_data(name):

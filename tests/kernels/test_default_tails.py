@@ -10,7 +10,7 @@ from scipy import integrate, special, stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import black_box
+from runs import black_box
 from scores import FALSE_ALARM, assert_plausible, p_value
 
 TAILS = (0.01, 0.002)

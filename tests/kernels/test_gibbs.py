@@ -15,10 +15,10 @@ from posteriors import (
     assert_laws,
     assert_marginals,
     assert_mean,
-    black_box,
     correlated,
     standard_normal,
 )
+from runs import black_box
 from scores import independence_p_value
 
 SQUARE = hs.targets.Finite([[0.4, 0.1], [0.2, 0.3]])

@@ -6,7 +6,8 @@ from scipy import stats
 
 import hastings as hs
 from invariance import FALSE_ALARM, LAW, invariance_p_value, unchecked
-from posteriors import assert_marginals, assert_mean, black_box, standard_normal
+from posteriors import assert_marginals, assert_mean, standard_normal
+from runs import black_box
 
 KINDS = [hs.Langevin, hs.BarkerProposal, hs.Hamiltonian]
 COV = 0.9 ** np.abs(np.subtract.outer(range(5), range(5))) * np.outer(*2 * [np.arange(1, 6)])

@@ -6,13 +6,8 @@ from scipy import stats
 
 import hastings as hs
 from invariance import LAW, unchecked
-from posteriors import (
-    assert_laws,
-    assert_marginals,
-    assert_mean,
-    black_box,
-    misses_heavy_tails_at_times,
-)
+from posteriors import assert_laws, assert_marginals, assert_mean, misses_heavy_tails_at_times
+from runs import black_box
 
 
 def gradient_share(result):

@@ -63,3 +63,10 @@ def test_python_modules_import_only_earlier_ones():
         if file != PACKAGE / "__init__.py"
     }
     assert against_the_order(uses, documented_order("The Python package")) == REACHING_FORWARD
+
+
+def test_each_part_of_the_package_has_tests_of_its_name():
+    parts = {part.lstrip("_") for part in documented_order("The Python package")}
+    tests = (ROOT / "tests").rglob("test_*.py")
+    tested = {part_of(file.relative_to(ROOT / "tests")).removeprefix("test_") for file in tests}
+    assert tested - {"project"} == parts

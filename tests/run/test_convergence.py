@@ -9,7 +9,8 @@ from scipy import stats
 import hastings as hs
 from hastings.targets.prepared import Prepared
 from invariance import LAW, unchecked
-from posteriors import assert_mean, black_box, standard_normal
+from posteriors import assert_mean, standard_normal
+from runs import black_box
 
 
 def flagged(*args, match=None, **options):

@@ -2,9 +2,7 @@
 
 import dataclasses
 import gc
-import os
 import pickle
-import subprocess
 import sys
 import weakref
 from pathlib import Path
@@ -29,6 +27,7 @@ from runs import (
     quiet,
     short,
 )
+from scripts import run_command
 
 pytestmark = [quiet, pytest.mark.filterwarnings("ignore:The run was made by another build")]
 
@@ -248,11 +247,7 @@ for k, given in enumerate([(model,), (function, [0.0]), (hs.targets.Banana(),)])
 
 def test_digests_are_the_same_in_every_process(tmp_path):
     first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", IN_A_SET, tmp_path],
-            env=os.environ | {"PYTHONHASHSEED": seed},
-            text=True,
-        ).split()
+        run_command(sys.executable, "-c", IN_A_SET, tmp_path, PYTHONHASHSEED=seed).split()
         for seed in "12"
     )
     assert (first[1::2], second[1::2]) == (["True"] * 3, ["False"] * 3)  # Run, and then loaded.
@@ -390,10 +385,8 @@ def test_no_unchanged_target_is_refused_under_another_instruction_set(tmp_path):
     lowest = "baseline" if len(built) > 1 else hs.instruction_set
     wide = np._core._multiarray_umath.__cpu_dispatch__
     settings = {"HASTINGS_SIMD": lowest, "NPY_DISABLE_CPU_FEATURES": " ".join(wide)}
-    command = [sys.executable, "-c", ANOTHER_SET, tmp_path]
-    subprocess.run(
-        command, env=os.environ | settings, cwd=Path(__file__).parents[1] / "support", check=True
-    )
+    support = Path(__file__).parents[1] / "support"
+    run_command(sys.executable, "-c", ANOTHER_SET, tmp_path, cwd=support, **settings)
     for name in RUNS:
         earlier = hs.sample(**short(name), checkpoint=tmp_path / name)
         assert earlier.extend(draws=1).log_density.shape[1] == 21

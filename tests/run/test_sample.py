@@ -11,7 +11,8 @@ from scipy import stats
 
 import hastings as hs
 from invariance import unchecked
-from posteriors import assert_marginals, black_box, standard_normal
+from posteriors import assert_marginals, standard_normal
+from runs import black_box
 
 NAMED = black_box(standard_normal, names=["a", "<b>"])
 GAUSSIAN = hs.targets.Gaussian([0, 0])

@@ -24,7 +24,7 @@ import numba
 import numpy as np
 from numba import types
 import hastings as hs
-from hastings._layout import Layout
+from hastings._common.layout import Layout
 
 warnings.simplefilter("ignore")
 

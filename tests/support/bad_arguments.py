@@ -1,6 +1,6 @@
 """Calls the public interface with one or two arguments spoiled, naming each case before it runs.
 
-    python tests/bad_arguments.py SEED [CASES]
+    python tests/support/bad_arguments.py SEED [CASES]
 
 Without CASES it tries every value in every argument, which takes a few minutes.
 """
@@ -22,6 +22,7 @@ import scipy.stats
 
 import hastings as hs
 from hastings import selection, targets, theory
+from runs import bell
 
 VALUES = """
 None; True; 0; -1; 1; 2.5; 1e-320; 1e308; -1e308; 2**31; 2**63; 10**400; nan; inf; -inf; 1j; ""; "x"
@@ -41,10 +42,6 @@ WALK, FLIP = hs.RandomWalk(1.0), hs.Proposal.from_matrix(P)
 SITES = [hs.Gibbs(on=0), hs.Gibbs(on=1)]
 CALLS = {}
 HANG_SECONDS = 120
-
-
-def bell(x):
-    return -0.5 * np.sum(x**2, axis=-1)
 
 
 def add(function, use=repr, label=None, /, **good):

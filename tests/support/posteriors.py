@@ -21,10 +21,6 @@ BASEBALL = np.array(
 BASEBALL_VARIANCE = 0.00434
 
 
-def black_box(log_density, **options):
-    return hs.Target(log_density, trace=False, **options)
-
-
 def standard_normal(x):
     return -0.5 * x.dot(x)
 

@@ -14,7 +14,8 @@ from scipy import LowLevelCallable, stats
 
 import hastings as hs
 from invariance import unchecked
-from posteriors import assert_marginals, black_box, standard_normal
+from posteriors import assert_marginals, standard_normal
+from runs import black_box
 
 DOUBLES = ctypes.POINTER(ctypes.c_double)
 PLAIN = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int, DOUBLES, ctypes.c_void_p)

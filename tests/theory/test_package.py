@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import hastings as hs
+from scripts import run_command
 
 NORMAL, WALK = hs.targets.Gaussian(0), hs.RandomWalk(2)
 
@@ -15,7 +15,7 @@ def test_the_theory_is_loaded_on_first_use():
         "import sys, hastings as hs; assert 'scipy' not in sys.modules;"
         "hs.theory.analyse; assert 'matplotlib' not in sys.modules"
     )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+    run_command(sys.executable, "-c", script)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Traced functions in whole runs: the audit, the bounds, and what the plan says."""
 
 import gc
-import subprocess
 import sys
 import weakref
 
@@ -10,6 +9,7 @@ import pytest
 
 import hastings as hs
 from hastings.targets.function.traced import Original
+from scripts import run_command
 from tracing_checks import short_run, traced
 
 
@@ -99,7 +99,7 @@ def test_tracing_numpy_imports_neither_scipy_nor_pandas():
         "assert hs.sample(lambda x: -np.sum(x**2), [0.0], rng=1).plan.traced\n"
         "assert not {'scipy', 'pandas'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    run_command(sys.executable, "-c", script)
 
 
 def test_a_finished_run_lets_go_of_the_data():
