@@ -1,6 +1,5 @@
 """Names for arrays and their axes, of a kind that xarray accepts."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hastings._common import checks as check
+from hastings._common.errors import warn
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -86,9 +86,6 @@ def _renamed(variables: dict[str, Any], axes: set[str]) -> dict[str, Any]:
             while new in taken:
                 new += "_"
             taken.add(new)
-            warnings.warn(
-                f"ArviZ cannot have a variable called {name!r}, so there it is {new!r}.",
-                stacklevel=5,
-            )
+            warn(f"ArviZ cannot have a variable called {name!r}, so there it is {new!r}.")
         renamed[new] = variable
     return renamed

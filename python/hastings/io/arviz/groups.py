@@ -1,6 +1,5 @@
 """The arrays that go into each of ArviZ's groups."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from hastings._common import checks as check
 from hastings._common import reading
 from hastings._common.checks import Floats
+from hastings._common.errors import warn
 from hastings.io.arviz.datasets import Arrays
 from hastings.model.distributions import Bernoulli, Flat, Normal
 from hastings.model.likelihood import NotKept, Observed, observed_in
@@ -61,10 +61,9 @@ def _own_likelihoods(result: Result, own: list[Observed], wanted: bool | np.bool
         )
     size = 8 * result.log_density.size * sum(y.seen.size for y in own)
     if not wanted and size > _MOST_BYTES_UNASKED:
-        warnings.warn(
+        warn(
             f"The log likelihood is left out, as it would take {size / 1e9:,.1f} GB. Pass "
-            "log_likelihood=True to have it, or False to silence this.",
-            stacklevel=5,
+            "log_likelihood=True to have it, or False to silence this."
         )
         return {}
     tables = {}
@@ -75,7 +74,7 @@ def _own_likelihoods(result: Result, own: list[Observed], wanted: bool | np.bool
             message = f"There is no log likelihood of {y.name!r}: {reason}."
             if wanted:
                 raise ValueError(f"{message} Sample again, and keep that.") from None
-            warnings.warn(f"{message} Pass log_likelihood=False to silence this.", stacklevel=5)
+            warn(f"{message} Pass log_likelihood=False to silence this.")
     return tables
 
 
