@@ -1,7 +1,7 @@
 """Covariances as users give them: a number, a vector of variances, or a matrix."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from hastings._core import core
 
 
 @dataclass(frozen=True)
-class Spread:
+class CholeskyFactor:
     """A square root of a covariance: a number, a diagonal, or a lower triangle."""
 
     name: str
@@ -45,10 +45,13 @@ class Spread:
             )
         return self.root if self.root.ndim else np.full(dim, self.root)
 
-    def native(self, dim: int) -> Any:
+    def native(self, dim: int) -> core.Shape:
         root = self.sized(dim)
         return core.Shape.triangular(root) if root.ndim == 2 else core.Shape.diagonal(root)
 
     def noise(self, count: int, dim: int, rng: np.random.Generator) -> Floats:
-        z = rng.standard_normal((count, dim))
+        return self.times(rng.standard_normal((count, dim)))
+
+    def times(self, z: Floats) -> Floats:
+        """Each row of z."""
         return z @ self.root.T if self.root.ndim == 2 else z * self.root

@@ -13,7 +13,8 @@ from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
 from hastings._core import core
 
-Selection = int | str | Iterable[Any]
+Indexer = int | str | Iterable[Any]
+"""An index or a variable's name, or several."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +68,17 @@ class Layout:
         )
         return variable.label(name, index - variable.start)
 
-    def select(self, argument: str, selection: Selection | None) -> Indices:
+    def select(self, argument: str, indexer: Indexer | None) -> Indices:
         """The coordinates that indices or names refer to. None means all."""
-        if selection is None:
+        if indexer is None:
             return np.arange(self.dim)
-        if type(selection) is np.ndarray and selection.ndim == 1 and selection.dtype.kind == "i":
-            parts = [selection.astype(np.intp)] if selection.size else []
-            for extreme in (selection.min(), selection.max()) if parts else ():
+        if type(indexer) is np.ndarray and indexer.ndim == 1 and indexer.dtype.kind == "i":
+            parts = [indexer.astype(np.intp)] if indexer.size else []
+            for extreme in (indexer.min(), indexer.max()) if parts else ():
                 self._select_one(argument, extreme)
         else:
-            single = isinstance(selection, str) or not np.iterable(selection)
-            items: Any = [selection] if single else selection
+            single = isinstance(indexer, str) or not np.iterable(indexer)
+            items: Any = [indexer] if single else indexer
             parts = [self._select_one(argument, item) for item in items]
         if not parts:
             raise ValueError(f"{argument} is empty. Give at least one index or name.")
@@ -116,13 +117,19 @@ class Layout:
         """Bounds as the core takes them."""
         return np.column_stack([indices, self.low[indices], self.high[indices]])
 
+    def bounds(self) -> Floats:
+        """The `ranges` of the coordinates that have any."""
+        return self.ranges(np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high)))
+
+    def require_whole(self, name: str, points: Floats) -> None:
+        whole = ~self.integer | (points == np.round(points))
+        check.require(name, points, whole, "whole where the target is integer")
+
     def as_user_sees(self, values: Any, indices: Indices | slice = slice(None)) -> Any:
         """Values of these coordinates, as integers if they all are."""
         return values.astype(np.int64) if self.integer[indices].all() else values
 
-    def native(self) -> Any:
-        bounded = np.flatnonzero(np.isfinite(self.low) | np.isfinite(self.high))
-        bounds = self.ranges(bounded)
+    def native(self) -> core.Space:
         return core.Space(
-            self.dim, bounds, self.integer.tolist() if self.integer.any() else [], self.label
+            self.dim, self.bounds(), self.integer.tolist() if self.integer.any() else [], self.label
         )

@@ -1,11 +1,10 @@
 """Kernels: the transitions that move a chain and leave its target unchanged."""
 
 import abc
-from typing import Any
 
 from hastings._common import checks as check
 from hastings._common.checks import Indices
-from hastings._common.layout import Layout, Selection
+from hastings._common.layout import Indexer, Layout
 from hastings._common.recipes import Recorded
 from hastings._core import core
 from hastings.kernels.acceptance import Acceptance, AcceptanceRule
@@ -16,11 +15,11 @@ from hastings.kernels.proposals import BaseProposal
 class Kernel(Recorded, abc.ABC):
     """The base of all kernels. A kernel is a description, and any number of runs can share it."""
 
-    def __init__(self, on: Selection | None = None) -> None:
+    def __init__(self, on: Indexer | None = None) -> None:
         self.on = on
 
     @abc.abstractmethod
-    def _build(self, context: Context) -> Any: ...
+    def _build(self, context: Context) -> core.Kernel: ...
 
     def _indices(self, layout: Layout) -> Indices:
         return layout.select("on", self.on)
@@ -48,7 +47,7 @@ class Hastings(Kernel):
         self,
         proposal: BaseProposal,
         acceptance: Acceptance = "metropolis",
-        on: Selection | None = None,
+        on: Indexer | None = None,
     ) -> None:
         if not isinstance(proposal, BaseProposal):
             raise TypeError(
@@ -62,11 +61,11 @@ class Hastings(Kernel):
     def _effect(self, layout: Layout) -> float:
         return 0.6 / (0.6 + len(self._indices(layout)))  # A tuned walk's, on a Gaussian.
 
-    def _scheme(self, indices: Indices, context: Context) -> Any:
+    def _scheme(self, indices: Indices, context: Context) -> core.Scheme:
         """What the core's kernel needs besides its proposal."""
         return core.Scheme(self._rule.native(context, indices), context.moves(indices))
 
-    def _build(self, context: Context) -> Any:
+    def _build(self, context: Context) -> core.Kernel:
         indices = self._indices(context.layout)
         return self.proposal._build(self._scheme(indices, context), indices, context)
 

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from hastings._common import checks as check
 from hastings._common import reading
 from hastings._common.checks import Floats, Indices
-from hastings._common.covariance import Spread
+from hastings._common.covariance import CholeskyFactor
 from hastings._common.layout import Layout
 from hastings._common.recipes import Recorded
 from hastings._core import core
 from hastings.kernels.context import Context
-from hastings.kernels.user_draws import Stock, draw_rows
+from hastings.kernels.user_draws import BufferedIndependence, draw_rows
 from hastings.targets.builtin.elliptical import (
     BoundedGaussian,
     EllipticalMixture,
@@ -27,7 +27,7 @@ _INCREMENTS = ("normal", "uniform", "student_t", "bactrian")
 
 class BaseProposal(Recorded, abc.ABC):
     @abc.abstractmethod
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         """The core's Hastings kernel with this proposal."""
 
 
@@ -71,17 +71,26 @@ class RandomWalk(BaseProposal):
             raise ValueError(
                 "Give one of scale, cov, or adapt and keep_adapting: a given step stays fixed."
             )
-        self._spread = None if cov is None else Spread.of_covariance("cov", cov)
+        self._factor = None if cov is None else CholeskyFactor.of_covariance("cov", cov)
         if scale is not None:
-            self._spread = Spread("scale", check.positive_array("scale", scale, [0, 1]))
+            self._factor = CholeskyFactor("scale", check.positive_array("scale", scale, [0, 1]))
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
-        increments = core.Increments(_INCREMENTS.index(self.increments), self.df)
-        if self._spread is not None:
-            integers = np.flatnonzero(context.layout.integer[indices]).tolist()
-            return core.random_walk(scheme, self._spread.native(len(indices)), increments, integers)
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
+        if self._factor is not None:
+            return core.random_walk(scheme, *self._fixed_step(indices, context.layout))
         rule = self.adapt or ("covariance" if len(indices) > 1 else "scale")
-        return core.learned_walk(scheme, increments, rule, self.keep_adapting)
+        return core.learned_walk(scheme, self._increments(), rule, self.keep_adapting)
+
+    def _increments(self) -> core.Increments:
+        return core.Increments(_INCREMENTS.index(self.increments), self.df)
+
+    def _fixed_step(
+        self, indices: Indices, layout: Layout
+    ) -> tuple[core.Shape, core.Increments, list[int]]:
+        """Its shape, its law, and the places in the block where it is rounded."""
+        assert self._factor is not None
+        integers = np.flatnonzero(layout.integer[indices]).tolist()
+        return self._factor.native(len(indices)), self._increments(), integers
 
 
 class Directional(BaseProposal):
@@ -96,7 +105,7 @@ class Directional(BaseProposal):
         self.method = check.choice("method", method, ("metropolis", "gibbs"))
         self.keep_adapting = check.flag("keep_adapting", keep_adapting)
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         require_real("Directional", indices, context.layout)
         target, whole = context.target, not context.layout.block(indices)
         if self.method == "gibbs" and whole and isinstance(target, BoundedGaussian):
@@ -116,7 +125,7 @@ class MatrixProposal(BaseProposal):
         check.require("matrix.sum(axis=1)", totals, abs(totals - 1) < 1e-6, "1 for every row")
         self.matrix /= totals[:, None]
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         if (values := context.layout.values(indices)) != len(self.matrix):
             raise ValueError(
                 f"matrix has {len(self.matrix)} rows, but the block has {values:.0f} states. It "
@@ -142,7 +151,7 @@ class Independence(BaseProposal):
             )
         self.dist = dist
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         if self.dist is None or isinstance(self.dist, EllipticalMixture):
             require_real("Independence with a continuous law", indices, context.layout)
         if self.dist is None:
@@ -155,7 +164,9 @@ class Independence(BaseProposal):
                 )
             return core.independence(scheme, self.dist._components(), self.dist._df)
         context.calls_python = True
-        return core.python_proposal(scheme, Stock(self.dist, indices, context), "Independence")
+        return core.python_proposal(
+            scheme, BufferedIndependence(self.dist, indices, context), "Independence"
+        )
 
 
 class Proposal(BaseProposal):
@@ -189,7 +200,7 @@ class Proposal(BaseProposal):
         state from its i-th, in C order."""
         return MatrixProposal(matrix)
 
-    def _build(self, scheme: Any, indices: Indices, context: Context) -> Any:
+    def _build(self, scheme: core.Scheme, indices: Indices, context: Context) -> core.Kernel:
         context.calls_python = True
         return core.python_proposal(
             scheme, lambda x, chains: self._propose(x, chains, indices, context), "Proposal"

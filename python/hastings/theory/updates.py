@@ -1,5 +1,6 @@
 """One step of a kernel as a function of given uniforms: the update scheme φ(x, u₁, u₂)."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,19 @@ from hastings._common.checks import Floats, Indices
 from hastings._core import core
 from hastings.kernels.base import Hastings, as_kernel
 from hastings.kernels.context import Context
-from hastings.kernels.proposals import Independence, MatrixProposal, Proposal, RandomWalk
+from hastings.kernels.proposals import (
+    BaseProposal,
+    Independence,
+    MatrixProposal,
+    Proposal,
+    RandomWalk,
+)
 from hastings.kernels.user_draws import check_drawn
 from hastings.run.request import as_target
 from hastings.targets.builtin.elliptical import EllipticalMixture
-from hastings.theory import _linear, _parts, _runs
-from hastings.theory._states import States
+from hastings.theory import kernel_parts, linear_algebra, short_runs
 from hastings.theory.matrices import matrix_on
+from hastings.theory.state_space import States
 
 
 def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike = 0.0) -> Any:
@@ -28,12 +35,12 @@ def update(kernel: Any, target: Any, x: ArrayLike, u1: ArrayLike, u2: ArrayLike 
     each. A kernel other than `Hastings` needs a finite target, and inverts its matrix by `u1`.
     """
     kernel, target = as_kernel("kernel", kernel), as_target(target)
-    _parts.require_fixed(kernel)
+    kernel_parts.require_fixed(kernel)
     given = check.finite_array("x", x, [0, 1, 2])
     first, second = _uniforms("u1", u1, [0, 1, 2]), _uniforms("u2", u2, [0, 1])
     points, first, second = _aligned(np.atleast_2d(given), np.atleast_2d(first), second.ravel())
     layout = target._layout(points.shape[1])
-    _runs.require_support("x", target, layout, points)
+    short_runs.require_support("x", target, layout, points)
     if isinstance(kernel, Hastings):
         context, block = Context(target, layout, len(points), 0), kernel._indices(layout)
         kernel._build(context)  # So that what `sample` refuses is refused in the same words.
@@ -81,48 +88,70 @@ def _columns(u: Floats, count: int) -> Floats:
 def _invert(matrix: Any, rows: Indices, u: Floats) -> Indices:
     chosen, uniforms = np.empty(len(rows), np.intp), _columns(u, 1)[:, 0]
     for row in np.unique(rows):
-        sums = np.cumsum(_linear.dense(matrix[[row]]))
+        sums = np.cumsum(linear_algebra.dense(matrix[[row]]))
         chosen[rows == row] = np.searchsorted(sums / sums[-1], uniforms[rows == row], "right")
     return chosen
 
 
+@singledispatch
 def _propose(
-    proposal: Any, x: Floats, u: Floats, block: Indices, context: Context
+    proposal: BaseProposal, x: Floats, u: Floats, block: Indices, context: Context
 ) -> tuple[Floats, Floats]:
     """The candidates and their log Hastings factors."""
-    layout = context.layout
-    if isinstance(proposal, RandomWalk):
-        assert proposal._spread is not None
-        steps = _coloured(proposal._spread.root, _increments(proposal, u, len(block)))
-        return x + np.where(layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
-    if isinstance(proposal, MatrixProposal):
-        low = layout.low[block]
-        shape = (layout.high[block] - low + 1).astype(np.intp)
-        a = np.asarray(np.ravel_multi_index(tuple((x - low).astype(np.intp).T), tuple(shape)))
-        b = _invert(proposal.matrix, a, u)
-        with np.errstate(divide="ignore"):
-            log_factors = np.log(proposal.matrix[b, a]) - np.log(proposal.matrix[a, b])
-        return low + np.column_stack(np.unravel_index(b, tuple(shape))), log_factors
-    if isinstance(proposal, Independence) and isinstance(proposal.dist, EllipticalMixture):
-        y = _from_mixture(proposal.dist, u)
-        return y, proposal.dist.log_density(x) - proposal.dist.log_density(y)
-    if isinstance(proposal, Independence) and hasattr(proposal.dist, "ppf"):
-        y = np.asarray(proposal.dist.ppf(_columns(u, len(block))), float)
-        check_drawn("dist", y, block, layout)
-        law = _parts.ScipyLaw(proposal.dist, block, context)
-        return y, law.log_density(x) - law.log_density(y)
-    if isinstance(proposal, Proposal):
-        context._streams.update({k: _GivenUniforms(row) for k, row in enumerate(u)})  # type: ignore[misc]
-        y, log_factors = proposal._propose(x, list(range(len(x))), block, context)
-        return y, np.asarray(log_factors, float)
-    raise ValueError(
+    raise _no_quantiles(proposal)
+
+
+def _no_quantiles(proposal: BaseProposal) -> ValueError:
+    return ValueError(
         f"kernel's {type(proposal).__name__} has no quantile function to give u1 to. Use a "
         "RandomWalk, a Proposal, or an Independence with a builtin law or a SciPy law on the line."
     )
 
 
-def _coloured(root: Floats, z: Floats) -> Floats:
-    return z @ root.T if root.ndim == 2 else z * root
+@_propose.register
+def _walk(
+    proposal: RandomWalk, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    assert proposal._factor is not None
+    steps = proposal._factor.times(_increments(proposal, u, len(block)))
+    return x + np.where(context.layout.integer[block], np.rint(steps), steps), np.zeros(len(x))
+
+
+@_propose.register
+def _given_matrix(
+    proposal: MatrixProposal, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    low = context.layout.low[block]
+    shape = (context.layout.high[block] - low + 1).astype(np.intp)
+    a = np.asarray(np.ravel_multi_index(tuple((x - low).astype(np.intp).T), tuple(shape)))
+    b = _invert(proposal.matrix, a, u)
+    with np.errstate(divide="ignore"):
+        log_factors = np.log(proposal.matrix[b, a]) - np.log(proposal.matrix[a, b])
+    return low + np.column_stack(np.unravel_index(b, tuple(shape))), log_factors
+
+
+@_propose.register
+def _independence(
+    proposal: Independence, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    if isinstance(proposal.dist, EllipticalMixture):
+        y = _from_mixture(proposal.dist, u)
+        return y, proposal.dist.log_density(x) - proposal.dist.log_density(y)
+    if not hasattr(proposal.dist, "ppf"):
+        raise _no_quantiles(proposal)
+    y = np.asarray(proposal.dist.ppf(_columns(u, len(block))), float)
+    check_drawn("dist", y, block, context.layout)
+    law = kernel_parts.ScipyLaw(proposal.dist, block, context)
+    return y, law.log_density(x) - law.log_density(y)
+
+
+@_propose.register
+def _own(
+    proposal: Proposal, x: Floats, u: Floats, block: Indices, context: Context
+) -> tuple[Floats, Floats]:
+    context._streams.update({k: _GivenUniforms(row) for k, row in enumerate(u)})  # type: ignore[misc]
+    y, log_factors = proposal._propose(x, list(range(len(x))), block, context)
+    return y, np.asarray(log_factors, float)
 
 
 def _elliptical(u: Floats, dim: int, df: float) -> Floats:
@@ -141,7 +170,7 @@ def _increments(walk: RandomWalk, u: Floats, dim: int) -> Floats:
     low, high = np.full(u.shape, -8.0), np.full(u.shape, 8.0)
     for _ in range(56):
         middle = (low + high) / 2
-        beyond = _parts.increment_tail(walk, -middle) > u
+        beyond = kernel_parts.increment_tail(walk, -middle) > u
         low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
     return low
 
@@ -153,8 +182,8 @@ def _from_mixture(law: EllipticalMixture, u: Floats) -> Floats:
         u = _columns(u, law.dim + 1)
         chosen, u = _invert(law._weights[None], chosen, u[:, -1:]), u[:, :-1]
     y = _elliptical(u, law.dim, law._df)
-    for k, (mean, spread) in enumerate(zip(law._means, law._spreads, strict=True)):
-        y[chosen == k] = mean + _coloured(spread.root, y[chosen == k])
+    for k, (mean, factor) in enumerate(zip(law._means, law._factors, strict=True)):
+        y[chosen == k] = mean + factor.times(y[chosen == k])
     return y
 
 

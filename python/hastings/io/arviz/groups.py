@@ -1,6 +1,5 @@
 """The arrays that go into each of ArviZ's groups."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from hastings._common import checks as check
 from hastings._common import reading
 from hastings._common.checks import Floats
+from hastings._common.errors import warn
 from hastings.io.arviz.datasets import Arrays
 from hastings.model.distributions import Bernoulli, Flat, Normal
 from hastings.model.likelihood import NotKept, Observed, observed_in
@@ -23,7 +23,7 @@ _MOST_BYTES_UNASKED = 2**30
 def gather(
     result: Result, log_likelihood: Any, observed_data: Any
 ) -> tuple[dict[str, Arrays], Arrays]:
-    """The groups, and for data with gaps, which of the observations were seen."""
+    """The groups, and for incomplete data, which of the observations were seen."""
     extras = _extras("extras", result.extras)
     own = _observed(result._target)
     data = {y.name: np.nan_to_num(y.data).astype(np.int64) if y.integer else y.data for y in own}
@@ -61,10 +61,9 @@ def _own_likelihoods(result: Result, own: list[Observed], wanted: bool | np.bool
         )
     size = 8 * result.log_density.size * sum(y.seen.size for y in own)
     if not wanted and size > _MOST_BYTES_UNASKED:
-        warnings.warn(
+        warn(
             f"The log likelihood is left out, as it would take {size / 1e9:,.1f} GB. Pass "
-            "log_likelihood=True to have it, or False to silence this.",
-            stacklevel=5,
+            "log_likelihood=True to have it, or False to silence this."
         )
         return {}
     tables = {}
@@ -75,7 +74,7 @@ def _own_likelihoods(result: Result, own: list[Observed], wanted: bool | np.bool
             message = f"There is no log likelihood of {y.name!r}: {reason}."
             if wanted:
                 raise ValueError(f"{message} Sample again, and keep that.") from None
-            warnings.warn(f"{message} Pass log_likelihood=False to silence this.", stacklevel=5)
+            warn(f"{message} Pass log_likelihood=False to silence this.")
     return tables
 
 
@@ -111,7 +110,7 @@ def _table(result: Result, source: Any, extras: Arrays) -> Floats:
         source = extras[source]
     elif callable(source):
         source = _at_each_draw(result, source)
-    table = check.array_with_gaps("log_likelihood", source)
+    table = check.array_with_missing("log_likelihood", source)
     if table.shape[:2] != leading:
         raise ValueError(
             f"log_likelihood has shape {table.shape}, but it must start with {leading}, the chains "
@@ -141,7 +140,7 @@ def _at_each_draw(result: Result, function: Any) -> Floats:
     points = np.array(result._layout.as_user_sees(result._draws))
     # Copied at once, since a function may reuse its output buffer.
     rows = [
-        [check.array_with_gaps("the value of log_likelihood", function(x)) for x in chain]
+        [check.array_with_missing("the value of log_likelihood", function(x)) for x in chain]
         for chain in points
     ]
     return check.real_array("the values of log_likelihood", rows)
