@@ -80,7 +80,7 @@ def glmm(workload: Glmm) -> Differentiable:
 def mixture(workload: Mixture) -> Differentiable:
     """Of the means, the log precisions, and the log ratios of two weights to the last.
 
-    The labels are summed out. The prior is symmetric, so the draws are put in order afterwards.
+    The labels are marginalised. The prior is symmetric, so the draws are put in order afterwards.
     """
     y, total = workload.y, len(workload.y) + 3
 

@@ -158,7 +158,7 @@ def test_labels_that_were_summed_out_are_conditioned_on():
     z = m.latent("z", hs.Bernoulli(p=0.5), shape=len(Y))
     m.observe("y", hs.Normal(means[z], sd=1), Y)
     result = short(m)
-    assert "Summed out" in str(result.plan)
+    assert "Marginalised" in str(result.plan)
     assert result.to_arviz().posterior["z"].dtype == np.int64
     chosen = np.take_along_axis(result["means"], result["z"], axis=-1)
     assert likelihood(result) == exactly(stats.norm(chosen).logpdf(Y))

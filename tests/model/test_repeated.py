@@ -1,4 +1,4 @@
-"""Steps that are repeated, on the law itself or on a sketch of it, against quadrature."""
+"""Steps that are repeated, on the law itself or on a surrogate of it, against quadrature."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import softmax
 
 import hastings as hs
-from hastings.model.rewrites import repeated_rows
+from hastings.model.rewrites import surrogate
 
 Y = np.random.default_rng(1).normal(np.arange(1000) % 4 // 3 * 2.5)
 
@@ -33,27 +33,27 @@ def assert_right(result):
             assert abs(estimate.value - expected) < 4.5 * estimate.error
 
 
-def spoil_sketches(monkeypatch, tilt):
-    right = repeated_rows._knots
+def spoil_surrogates(monkeypatch, tilt):
+    right = surrogate._knots
 
     def tilted(columns, indices):
         knots, weights = right(columns, indices)
         return knots, weights * (1 + tilt * columns[0][knots])
 
-    monkeypatch.setattr(repeated_rows, "_knots", tilted)
+    monkeypatch.setattr(surrogate, "_knots", tilted)
 
 
 @pytest.mark.parametrize(("tilt", "low", "high"), [(0, 0.98, 1), (0.02, 0.4, 0.8)])
-def test_a_sketch_changes_no_answer(monkeypatch, tilt, low, high):
-    spoil_sketches(monkeypatch, tilt)
+def test_a_surrogate_changes_no_answer(monkeypatch, tilt, low, high):
+    spoil_surrogates(monkeypatch, tilt)
     result = hs.sample(mixture(), keep=["shift", "share"], ess=5000, rng=1)
-    assert result.plan.entries[0].kernel == "Repeated on a sketch"
+    assert result.plan.entries[0].kernel == "Delayed acceptance"
     assert low < result.plan.entries[0].values["acceptance"] <= high
     assert_right(result)
 
 
-def test_a_poor_sketch_is_given_up(monkeypatch):
-    spoil_sketches(monkeypatch, 0.2)
+def test_a_poor_surrogate_is_given_up(monkeypatch):
+    spoil_surrogates(monkeypatch, 0.2)
     result = hs.sample(mixture(), rng=1)
     assert result.plan.entries[0].values["steps"] == 0
     assert_right(result)

@@ -7,12 +7,14 @@ from scipy import stats
 import hastings as hs
 from hastings.graph.nodes import ancestry
 from hastings.model.expressions.formula import values_at
-from hastings.model.planning.roll_loops import Rolled
+from hastings.model.planning import roll_loops
 from hastings.model.rewrites.linear_predictors import projected
-from hastings.model.rewrites.repeated_rows import sketched, without_repeats
+from hastings.model.rewrites.repeated_rows import without_repeats
 from hastings.model.rewrites.simplify import simplified
+from hastings.model.rewrites.surrogate import interpolated
 from hastings.model.variables import places_of
 from invariance import unchecked
+from plans import planned
 
 ROWS = 400
 
@@ -85,15 +87,15 @@ def test_rows_that_repeat_are_counted_once():
     np.testing.assert_allclose(*before_and_after(m, short, total_of(m)), rtol=1e-12)
 
 
-def test_a_sketch_is_close_and_only_of_one_number():
+def test_a_surrogate_is_close_and_only_of_one_number():
     rng, m = np.random.default_rng(1), hs.Model()
     place, scale = m.latent("place", hs.Flat()), m.latent("scale", hs.Flat())
     m.observe("y", hs.StudentT(4, place, scale=scale), rng.normal(1, 2, 5000))
-    rough = sketched(m._graph, total_of(m))
+    rough = interpolated(m._graph, total_of(m))
     assert longest(rough) < 100
     np.testing.assert_allclose(*before_and_after(m, rough, total_of(m)), atol=0.5)
     m.observe("w", hs.Cauchy(place, scale=1), rng.normal(size=5000))
-    assert sketched(m._graph, total_of(m)) is total_of(m)
+    assert interpolated(m._graph, total_of(m)) is total_of(m)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def chain_in_a_loop(y, stacked):
 def test_a_chain_made_in_a_loop_is_an_array_with_the_right_posterior(stacked):
     y = np.random.default_rng(1).normal(size=200)
     m = chain_in_a_loop(y, stacked)
-    assert len(Rolled(m._graph, m._latents, m._terms, True).terms) == 4
+    assert len(planned(m, roll_loops.into_arrays).model.terms) == 4
     result = hs.sample(m, rng=1)
     assert result.log_density == pytest.approx(m.log_density(result))
     assert np.array_equal(result["change"], result["x199"] - result["x0"])

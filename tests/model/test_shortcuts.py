@@ -13,28 +13,32 @@ from scipy.special import logsumexp
 
 import hastings as hs
 from hastings.graph.nodes import ancestry
-from hastings.model.analysis.conditional import Block
+from hastings.model.analysis.conditional import Conditional
 from hastings.model.expressions.formula import values_at
-from hastings.model.planning import conjugacy, interweaving
-from hastings.model.planning.marginalise import sum_out
-from hastings.model.planning.planner import Planner
+from hastings.model.planning import interweaving, marginalise
+from hastings.model.planning.conjugate import normal
+from hastings.model.planning.plan import Claims, Plan
 from hastings.model.rewrites.simplify import simplified
 from hastings.model.rewrites.sufficient_statistics import compressed
-from hastings.model.run import metropolis
+from hastings.model.run import walks
 from hastings.model.variables import places_of
 from invariance import FALSE_ALARM, unchecked
-from recipes import RECIPES, anything, bounds, built, hierarchy, long_counts, standardised
+from plans import never_marginalise, planned
+from recipes import RECIPES, anything, bounds, built, hierarchy, long_counts, mixture, standardised
 from scores import two_sample_p_value
 
 CHAINS = 3000
 
 
-def invariance_p_value(recipe, seed):
+def invariance_p_value(recipe, seed, marginalised=False):
     m, expected = built(recipe, seed)
     start, fresh = (m.prior_predictive(CHAINS, rng=[seed, k]) for k in range(2))
     kernel = {"y": hs.RandomWalk(scale=0.3)}
-    result = unchecked(m, start, kernel=kernel, draws=1, thin=5, warmup=0, rng=seed)
-    assert set(expected) <= {entry.kernel for entry in result.plan.entries}
+    with pytest.MonkeyPatch.context() as patch:
+        if not marginalised:
+            never_marginalise(patch)
+        result = unchecked(m, start, kernel=kernel, draws=1, thin=5, warmup=0, rng=seed)
+    assert marginalised or set(expected) <= {entry.kernel for entry in result.plan.entries}
     end = {name: result[name][:, 0] for name in result}
     assert all(np.mean(end[name] != start[name]) > 0.05 for name in end if name != "y")
     assert result.log_density[:, 0] == pytest.approx(m.log_density(end))
@@ -54,14 +58,19 @@ def test_the_plan_preserves_the_joint_law(recipe, seed):
 @pytest.mark.parametrize("seed", range(25))
 def test_models_of_any_structure(seed):
     assert invariance_p_value(anything, seed) > FALSE_ALARM
-    m, _ = built(anything, seed)  # With no kernel given, variables may be summed out.
+    m, _ = built(anything, seed)
     result = unchecked(m, draws=5, warmup=10, rng=seed, threads=1)
     assert result.log_density == pytest.approx(m.log_density(result))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plan_that_marginalises_preserves_the_joint_law(seed):
+    assert invariance_p_value(mixture, seed, marginalised=True) > FALSE_ALARM
+
+
 def test_a_walk_without_its_jacobian_is_caught(monkeypatch):
-    moved = metropolis._moved
-    monkeypatch.setattr(metropolis, "_moved", lambda *args: (moved(*args)[0], 0.0))
+    moved = walks._moved
+    monkeypatch.setattr(walks, "_moved", lambda *args: (moved(*args)[0], 0.0))
     assert invariance_p_value(bounds, 0) < FALSE_ALARM
 
 
@@ -87,9 +96,9 @@ def test_local_densities_change_as_the_joint_does(recipe, seed):
     here, there = ({name: values[k] for name, values in draws.items()} for k in range(2))
     checked = 0
     for latent in (latent for latent in m._latents if not latent.auxiliary):
-        whole = Block.of(m._graph, [latent], m._terms)
+        whole = Conditional.of(m._graph, [latent], m._terms)
         for elements in whole.dependence.colours(whole.nodes(), 99):
-            block, old, new = (
+            conditional, old, new = (
                 whole.part(elements),
                 here[latent.name].ravel(),
                 there[latent.name].ravel(),
@@ -99,12 +108,12 @@ def test_local_densities_change_as_the_joint_does(recipe, seed):
             joint = m.log_density(
                 here | {latent.name: changed.reshape(-1, *latent.shape)}
             ) - m.log_density(here)
-            if block.shares is not None:
-                nodes = [block.heights(m._graph.constant(v[elements])) for v in (old, new)]
+            if conditional.shares is not None:
+                nodes = [conditional.heights(m._graph.constant(v[elements])) for v in (old, new)]
                 before, after = at(m, nodes, here)
                 assert after - before == pytest.approx(joint, abs=1e-9)
                 checked += 1
-            if not latent.integer and (parameters := conjugacy.normal_parameters(block)):
+            if not latent.integer and (parameters := normal.parameters(conditional)):
                 mean, precision = at(m, parameters, here)
                 squares = (old[elements] - mean) ** 2 - (new[elements] - mean) ** 2
                 assert precision * squares / 2 == pytest.approx(joint, abs=1e-9)
@@ -112,31 +121,31 @@ def test_local_densities_change_as_the_joint_does(recipe, seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_summing_out_labels_equals_the_sum_of_the_joint(seed):
+def test_marginalising_labels_equals_the_sum_of_the_joint(seed):
     rng, m = np.random.default_rng(seed), hs.Model()
     mu = m.latent("mu", hs.Normal(0, sd=1), shape=3)
     z = m.latent("z", hs.Categorical(logit=mu * rng.normal(size=(3, 1))))
     mean = np.concatenate([mu[z[rng.integers(3, size=4)]], mu[:2]])
     m.observe("y", hs.StudentT(3, mean), rng.normal(size=6))
-    (summed,) = sum_out(m._graph, m._latents, m._terms)
+    (found,) = planned(m, marginalise.labels).restatements
     values = {"mu": rng.normal(size=3), "z": list(itertools.product(range(3), repeat=3))}
-    (marginal,) = at(m, [summed.marginal.node], values | {"z": [0, 0, 0]})
+    (marginal,) = at(m, [found.marginal[0].node], values | {"z": [0, 0, 0]})
     expected = logsumexp(m.log_density(values)) - stats.norm.logpdf(values["mu"]).sum()
     assert marginal.item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_summing_out_effects_gives_the_marginal_normal(seed):
+def test_marginalising_effects_gives_the_marginal_normal(seed):
     rng, m = np.random.default_rng(seed), hs.Model()
     mu, sd = m.latent("mu", hs.Flat()), m.latent("sd", hs.Flat())
     theta = m.latent("theta", hs.Normal(mu, sd=sd), shape=4)
     groups, x, y = rng.integers(4, size=7), rng.choice([0, 1, -2], 7), rng.normal(size=7)
     m.observe("y", hs.Normal(theta[groups] * x + 1, sd=0.5), y)
-    (summed,) = sum_out(m._graph, m._latents, m._terms)
+    (found,) = planned(m, marginalise.normal_effects).restatements
     design, gaps = np.eye(4)[groups] * x[:, None], []
     for a, b in rng.uniform(0.5, 2, (3, 2)):
         law = stats.multivariate_normal(a * x + 1, b**2 * design @ design.T + np.eye(7) / 4)
-        (marginal,) = at(m, [summed.marginal.node], {"mu": a, "sd": b, "theta": np.zeros(4)})
+        (marginal,) = at(m, [found.marginal[0].node], {"mu": a, "sd": b, "theta": np.zeros(4)})
         gaps.append(marginal.item() - law.logpdf(y))
     assert np.ptp(gaps) < 1e-9
 
@@ -159,21 +168,25 @@ def test_sufficient_statistics_keep_the_value_even_far_from_zero(seed):
 def errors_of_joint_moves(recipe, seed):
     """Along each move, its own density must change as the joint does, with the Jacobian."""
     m, _ = built(recipe, seed)
-    g, latents = m._graph, dict.fromkeys(m._latents[:-1])
+    g = m._graph
     here = {name: values[0] for name, values in m.prior_predictive(1, rng=seed).items()}
-    planner, errors = Planner(g, m._latents, m._terms), []
-    for child in latents:
-        for _, block, lead in planner._moves_with(child, latents):
-            (present,) = at(m, [block.present], here)
+    plan = Plan.of(planned(m).model, Claims(moved=frozenset(m._latents[-1:])))
+    errors = []
+    for child in plan.free:
+        for _, conditional, lead in interweaving.moves_with(plan, child):
+            (present,) = at(m, [conditional.present], here)
             value = g.constant(present + 0.01)
-            nodes = [write.node for write in block.written(value)]
+            nodes = [write.node for write in conditional.written(value)]
             first, second = at(m, nodes, here)
             slopes = at(m, nodes, here | {child.name: here[child.name] + 1})[1] - second
             there = here | {lead.name: first.reshape(lead.shape), child.name: second}
             joint = m.log_density(there) - m.log_density(here) + np.log(slopes).sum()
             before, after = (
-                sum(part.sum() for part in at(m, list(map(block.at(v), block.nodes())), here))
-                for v in (block.present, value)
+                sum(
+                    part.sum()
+                    for part in at(m, list(map(conditional.at(v), conditional.nodes())), here)
+                )
+                for v in (conditional.present, value)
             )
             errors.append(abs(after - before - joint))
     return errors

@@ -157,7 +157,7 @@ def test_dask_replaces_a_dead_worker(cluster, tmp_path):
 
 
 def test_whole_fits_spread_over_a_cluster(cluster):
-    runs = [short(name, threads=1) for name in ["summed out", "hamiltonian"]]
+    runs = [short(name, threads=1) for name in ["marginalised", "hamiltonian"]]
     runs.append(BRIEF | {"target": lambda x: -x @ x})
     fits = cluster.gather([cluster.submit(hs.sample, **options) for options in runs])
     for fit, options in zip(fits, runs, strict=True):

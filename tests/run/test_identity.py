@@ -14,8 +14,9 @@ import scipy.stats
 
 import hastings as hs
 from hastings.graph import Graph
-from hastings.model.planning.planner import Planner
+from hastings.model.analysis.conditional import Conditional
 from hastings.run.identity import digests
+from plans import never_marginalise
 from runs import (
     RUNS,
     Y,
@@ -307,7 +308,7 @@ def test_a_derived_value_that_is_not_kept_may_change():
 def in_other_variables(monkeypatch, **options):
     """A run by a release whose chains hold the labels too."""
     with monkeypatch.context() as patch:
-        patch.setattr("hastings.model.run.posterior.sum_out", lambda *_: [])
+        never_marginalise(patch)
         result = hs.sample(mixture(), rng=1, **options)
     assert result._resumption.snapshot.positions.shape[1] == 2 + len(Y)
     return from_another_build(result)
@@ -405,11 +406,14 @@ def test_changed_extras_are_refused_but_not_those_that_vary_by_themselves():
 
 
 def test_a_result_does_not_hold_the_plan_of_its_model(monkeypatch):
-    planners, construct = [], Planner.__init__
+    made, construct = [], Conditional.__init__
     monkeypatch.setattr(
-        Planner, "__init__", lambda *a: planners.append(weakref.ref(a[0])) or construct(*a)
+        Conditional,
+        "__init__",
+        lambda *a, **k: made.append(weakref.ref(a[0])) or construct(*a, **k),
     )
     result = hs.sample(mixture(), draws=5, rng=1)
     gc.collect()
-    assert [planner() for planner in planners] == [None]
+    assert made
+    assert not any(conditional() for conditional in made)
     assert result._resumption.identity.probes()

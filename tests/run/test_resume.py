@@ -136,7 +136,7 @@ def test_extending_reaches_an_effective_size_with_more_draws(draws):
 
 
 @pytest.mark.parametrize(
-    "name", ["black box", "extras", "summed out", "few of many kept", "learned walk"]
+    "name", ["black box", "extras", "marginalised", "few of many kept", "learned walk"]
 )
 def test_another_build_keeps_the_draws_and_adds_to_them(name, tmp_path):
     first, path = from_another_build(hs.sample(**short(name))), tmp_path / "run"

@@ -17,7 +17,7 @@ import hastings as hs
 from hastings.io.storage import checkpoint
 from runs import assert_equal, short
 
-NAMES = ["black box", "summed out", "extras", "traced", "adaptive scan", "own proposal"]
+NAMES = ["black box", "marginalised", "extras", "traced", "adaptive scan", "own proposal"]
 
 
 def keep_writing(options, path):

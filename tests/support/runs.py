@@ -62,7 +62,7 @@ def counts():
     return m
 
 
-def sketched():
+def long_regression():
     m, y = hs.Model(), scipy.stats.t(3).rvs(3000, random_state=1)
     place, scale = m.latent("place", hs.Flat()), m.latent("scale", hs.HalfNormal(sd=2))
     m.observe("y", hs.Logistic(place, scale=scale), y)
@@ -101,9 +101,13 @@ RUNS = {
     "traced": {"target": skewed, "init": np.ones(4)},
     "builtin": {"target": hs.targets.Banana()},
     "few of many kept": {"target": hs.targets.HierarchicalNormal(Y), "keep": ["mu"], "thin": 3},
-    "summed out": {"target": mixture()},
-    "labels": {"target": mixture(), "kernel": {"mu": hs.RandomWalk()}, "keep": ["gap"]},
-    "sketched": {"target": sketched()},
+    "marginalised": {"target": mixture()},
+    "labels": {
+        "target": mixture(),
+        "kernel": {"mu": hs.RandomWalk(), "z": hs.Gibbs()},
+        "keep": ["gap"],
+    },
+    "delayed acceptance": {"target": long_regression()},
     "sweep": {"target": counts()},
     "fixed walk": on_gaussian(hs.RandomWalk(cov=COV), chains=5),
     "tuned walk": on_gaussian(hs.RandomWalk(adapt="scale", keep_adapting=True)),

@@ -26,20 +26,20 @@ class NotKept(ValueError):
 
 
 class Observed:
-    """One call of `Model.observe`. `data` has NaN in its gaps. An observation is a number, or a
-    vector or matrix of a multivariate distribution, and is `seen` unless all of it is missing."""
+    """One call of `Model.observe`. `data` has NaN where it is missing. An observation is a number,
+    or a multivariate distribution's vector or matrix, and is `seen` unless it is all missing."""
 
     def __init__(self, model: "Model", term: Term) -> None:
         assert term.distribution is not None
         self._model, self._dist, self.name = model, term.distribution, term.name
         self.integer = self._dist._discrete and not isinstance(self._dist, IntervalCensored)
-        gaps = dict.fromkeys(leaves(term.value.node), 0)
-        unknown = np.zeros((1, sum(leaf.size for leaf in gaps)))
-        (values,) = values_at([term.value.node], gaps, unknown)
+        missing = dict.fromkeys(leaves(term.value.node), 0)
+        unknown = np.zeros((1, sum(leaf.size for leaf in missing)))
+        (values,) = values_at([term.value.node], missing, unknown)
         self.data = np.broadcast_to(values[0], term.value.size).astype(float)
         for latent in model._latents:
-            if latent.state in gaps:
-                self.data[latent.gaps] = np.nan
+            if latent.state in missing:
+                self.data[latent.missing] = np.nan
         self.data = self.data.reshape(term.value.shape)
         self.seen: NDArray[np.bool_] = ~np.isnan(self.data).reshape(*term.shape, -1).all(axis=-1)
 
@@ -88,15 +88,15 @@ class Observed:
 
     def _densities(self, dist: Distribution) -> list[tuple[Any, Node]]:
         """Some of the observations and their log densities, until all that were seen are done."""
-        g, gaps = self._model._graph, np.isnan(self.data)
-        if not (isinstance(dist, MultivariateNormal) and gaps.any()):
-            density = dist._log_density(g, lift(g, np.where(gaps, 0.0, self.data)))
+        g, missing = self._model._graph, np.isnan(self.data)
+        if not (isinstance(dist, MultivariateNormal) and missing.any()):
+            density = dist._log_density(g, lift(g, np.where(missing, 0.0, self.data)))
             return [(slice(None), lift(g, density).node)]
         # What was seen of a vector has the marginal density: imputed values are not data.
         mean, cov = dist._parameters["mean"], dist._covariance()
         shape = math.prod(self.seen.shape), self.data.shape[-1]
-        data, mean = self.data.reshape(shape), np.broadcast_to(mean, gaps.shape).reshape(shape)
-        patterns, pattern_of = np.unique(~gaps.reshape(shape), axis=0, return_inverse=True)
+        data, mean = self.data.reshape(shape), np.broadcast_to(mean, missing.shape).reshape(shape)
+        patterns, pattern_of = np.unique(~missing.reshape(shape), axis=0, return_inverse=True)
         parts = []
         for k, pattern in enumerate(patterns):
             if pattern.any():

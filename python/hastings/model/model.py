@@ -20,9 +20,8 @@ from hastings.model.distributions import (
     Multinomial,
     given,
 )
-from hastings.model.distributions.base import Form
 from hastings.model.distributions.multivariate import Constrained
-from hastings.model.expressions.constants import Gaps
+from hastings.model.expressions.constants import MissingValues
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import leaves
 from hastings.model.likelihood import NotKept, Observed
@@ -44,7 +43,7 @@ class Model:
         self._derived: dict[str, Symbol] = {}
         self._factors: list[str] = []
         self._names: set[str] = set()
-        self._gaps = Gaps(self._graph.guards)
+        self._missing_values = MissingValues(self._graph.guards)
 
     def latent(self, name: str, dist: Distribution, shape: Any = None) -> Any:
         """An unknown with the prior `dist`. By default it has the shape of the parameters."""
@@ -82,7 +81,7 @@ class Model:
     def observe(self, name: str, dist: Distribution, data: ArrayLike) -> Any:
         """Data from `dist`. Elements that are NaN or masked become the latent `name_missing`.
 
-        Returns the data, with those variables in the gaps.
+        Returns the data, with those variables in place of the missing values.
         """
         with self._adding(name, dist) as (g, dist):
             values = given.observed(dist, data)
@@ -92,22 +91,24 @@ class Model:
                 _require_intervals(values)
             else:
                 _require_possible(name, values, low, high, dist._discrete)
-            node, gaps = g.constant(values), np.flatnonzero(np.isnan(values))
-            if gaps.size:
+            node, missing = g.constant(values), np.flatnonzero(np.isnan(values))
+            if missing.size:
                 if isinstance(dist, Censored | Multinomial | Constrained):
                     raise ValueError(
-                        f"{type(dist).__name__} data cannot have gaps. Leave them out."
+                        f"{type(dist).__name__} data cannot have missing values. Leave them out."
                     )
                 self._require_new(imputed := f"{name}_missing")
-                low, high = low.ravel()[gaps], high.ravel()[gaps]
-                state = g.leaf(gaps.size, between(low, high, dist._discrete))
-                node = g.spliced(g.constant(np.nan_to_num(values)), gaps, state)
+                low, high = low.ravel()[missing], high.ravel()[missing]
+                state = g.leaf(missing.size, between(low, high, dist._discrete))
+                node = g.spliced(g.constant(np.nan_to_num(values)), missing, state)
             whole = dist._discrete and not isinstance(dist, IntervalCensored)
             value = lift(g, Symbol.of(g, node, values.shape, INTEGER if whole else FLOAT))
             self._observed.append(term := self._term(name, dist, value))
-            if gaps.size:
+            if missing.size:
                 self._latents.append(
-                    Latent(imputed, gaps.shape, state, state, low, high, dist, term, gaps=gaps)
+                    Latent(
+                        imputed, missing.shape, state, state, low, high, dist, term, missing=missing
+                    )
                 )
                 self._names.add(imputed)
             return given.labelled_variable(value.copy()[()], dist, data)
@@ -121,17 +122,13 @@ class Model:
     def factor(self, name: str, log_density: Any) -> None:
         """Adds every element of an expression to the log density."""
         with self._adding(name):
-            value = self._gaps.refused(self._own(log_density))
+            value = self._missing_values.refused(self._own(log_density))
             if value.dtype == bool:
                 raise TypeError("it is a condition. Write np.where(condition, 0, -np.inf).")
             g = self._graph
             for node in g.summands(value.node):
                 shape = value.shape if node is value.node else (node.size,) * (node.size > 1)
-                term = Term(name, node, shape, *g.densities.get(node, (None, None)))
-                if node.op == "log" and term.distribution is None:
-                    ones = g.constant(np.ones(node.size))
-                    term.forms = [Form("dirichlet", node.args[0], ones, ones)]
-                self._terms.append(term)
+                self._terms.append(Term(name, node, shape, *g.densities.get(node, (None, None))))
             self._factors.append(name)
 
     def log_density(self, values: Mapping[str, ArrayLike]) -> Any:
@@ -189,7 +186,10 @@ class Model:
                             "dist must be a distribution, such as Normal(0, sd=1); got "
                             f"{check.show(dist)}."
                         )
-                own = [d._mapped(lambda v, _: self._gaps.refused(self._own(v))) for d in dists]
+                own = [
+                    d._mapped(lambda v, _: self._missing_values.refused(self._own(v)))
+                    for d in dists
+                ]
                 yield self._graph, *own
         except (TypeError, ValueError) as error:
             raise type(error)(f"In {name!r}: {error}") from None

@@ -149,7 +149,7 @@ def from_prior(
         drawn[term.name] = _values(dist, own)
         if term in linked:
             latent, leaf = linked[term]
-            elements = slice(None) if latent.gaps is None else latent.gaps
+            elements = slice(None) if latent.missing is None else latent.missing
             rows[:, places[leaf] :][:, : leaf.size] = own.reshape(count, -1)[:, elements]
     found = at_draws([symbol.node for symbol in derived.values()])
     for (name, symbol), values in zip(derived.items(), found, strict=True):

@@ -1,6 +1,6 @@
 """What a model is made of: variables, and terms of the log density."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,8 @@ from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Variable
 from hastings.graph import Node, Symbol
 from hastings.graph.dispatch import lift
-from hastings.graph.numpy_rules.elementwise import broadcast
 from hastings.graph.operations.intervals import Interval
-from hastings.model.distributions.base import Distribution, Form
+from hastings.model.distributions.base import Distribution
 from hastings.model.distributions.multivariate import Constrained
 from hastings.model.expressions.formula import starts_of
 from hastings.model.expressions.substitution import Substitution, leaves
@@ -31,6 +30,8 @@ class Term:
     value: Any = None
     constraint: bool = False
     jacobian: bool = False
+    forms: dict[Any, list[Any]] = field(default_factory=dict, init=False, repr=False)
+    """By conjugate family, as far as they have been asked for."""
 
     @classmethod
     def of(cls, name: str, dist: Distribution, value: Symbol) -> "Term":
@@ -46,24 +47,11 @@ class Term:
             return replace(
                 new, distribution=self.distribution._mapped(symbol), value=symbol(self.value)
             )
-        new.forms = [form._replace(u=rewrite(form.u)) for form in self.forms]
         return new
 
     @cached_property
     def leaves(self) -> list[Node]:
         return leaves(self.node)
-
-    @cached_property
-    def forms(self) -> list[Form]:
-        """Each of three nodes of one size."""
-        if self.distribution is None:
-            return []
-        g, forms = self.value.graph, []
-        for form in self.distribution._forms(self.value):
-            shape, nodes = broadcast(g, [form.u, form.a, form.b])
-            u, a, b = (g.expand(node, int(np.prod(shape))) for node in nodes)
-            forms.append(form._replace(u=u, a=a, b=b))
-        return forms
 
     def label(self, offset: int) -> str:
         return Variable(0, self.shape).label(self.name, offset)
@@ -84,7 +72,7 @@ class Latent:
     distribution: Distribution
     prior: Term | None = None
     auxiliary: Node | None = None
-    gaps: Indices | None = None
+    missing: Indices | None = None
     """For missing observations, their positions in the data."""
     natural: "Latent | None" = None
 

@@ -64,7 +64,7 @@ class Repeated : public Kernel {
   }
 
   void describe(Plan& plan) const {
-    PlanEntry& entry = plan.emplace_back(PlanEntry{sketch_ ? "Repeated on a sketch" : "Repeated"});
+    PlanEntry& entry = plan.emplace_back(PlanEntry{sketch_ ? "Delayed acceptance" : "Repeated"});
     entry.set("steps", sketch_ && !sketching_ ? 0.0 : double(steps_));
     if (sketch_) entry.set("acceptance", accepted_.overall().mean());
     describe_inside(plan, kernel_);

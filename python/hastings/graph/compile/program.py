@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +31,7 @@ class Program:
         self.arena_size, self.cost = layout.top, layout.cost
         if 8 * core.lanes * layout.top > _LARGEST_ARENA:
             raise Unsupported("its intermediate arrays are too large")
-        self.native: Any = core.Interpreter(
+        self.native = core.Interpreter(
             list(layout.names),
             np.array(layout.rows, np.int32).reshape(-1, 13),
             layout.stages,

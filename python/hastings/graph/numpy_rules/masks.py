@@ -20,7 +20,7 @@ def is_pointwise(function: Any, implementation: Any) -> bool:
     return (implementation or function) in POINTWISE
 
 
-class Selection(Tagged):
+class Masked(Tagged):
     """`values[mask]`. All the values are computed, and the mask is applied at the end."""
 
     __slots__ = ("graph", "mask", "values")
@@ -35,7 +35,7 @@ class Selection(Tagged):
         if is_pointwise(function, implementation) and not {"out", "where"} & set(kwargs):
             options = {name: self._aligned(value) for name, value in kwargs.items()}
             result = call(g, function, list(map(self._aligned, args)), options, implementation)
-            return Selection(result, self.mask)
+            return Masked(result, self.mask)
         if len(args) == 1 and not kwargs:
             if function in _NEUTRAL:
                 return function(np.where(self._chosen(), self.values, _NEUTRAL[function]))
@@ -44,7 +44,7 @@ class Selection(Tagged):
         g.refuse(f"it passes {self} to {name_of(function)}")
 
     def _aligned(self, value: Any) -> Any:
-        if isinstance(value, Selection) and value.mask is self.mask:
+        if isinstance(value, Masked) and value.mask is self.mask:
             if value.values.shape == self.values.shape:
                 return value.values
         elif value is None or not lift(self.graph, value).shape:
@@ -54,7 +54,7 @@ class Selection(Tagged):
     def _chosen(self) -> Any:
         return Symbol.of(self.graph, self.mask, self.values.shape, BOOL)
 
-    def replace(self, value: Any) -> "Selection":
+    def replace(self, value: Any) -> "Masked":
         RULES["assign"](self.graph, self.values, self._aligned(value))
         return self
 

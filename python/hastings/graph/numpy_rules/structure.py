@@ -23,7 +23,7 @@ from hastings.graph.dispatch import (
 from hastings.graph.nodes import Graph
 from hastings.graph.numpy_rules import admission, labelled
 from hastings.graph.numpy_rules.elementwise import convert, spread
-from hastings.graph.numpy_rules.masks import Selection
+from hastings.graph.numpy_rules.masks import Masked
 from hastings.graph.numpy_rules.reductions import as_real
 from hastings.graph.symbol import BOOL, EXACT_TYPES, FLOAT, INTEGER, Symbol
 
@@ -265,7 +265,7 @@ def _getitem(array: Symbol, key: Any) -> Any:
     if is_known(key := _decided(key)):
         return array.rearranged(lambda a: a[concrete(g, key)])
     if type(key) is Symbol and key.dtype == BOOL and key.shape == array.shape:
-        return Selection(array.copy(), key.node)
+        return Masked(array.copy(), key.node)
     return _look_up(array, key if isinstance(key, tuple) else (key,))
 
 
@@ -309,7 +309,7 @@ def _setitem(array: Symbol, key: Any, value: Any) -> None:
     if not is_known(key):
         if not (type(key) is Symbol and key.dtype == BOOL and key.shape == array.shape):
             g.refuse("it assigns at an index that is variable")
-        if isinstance(value, Selection) and value.mask is key.node:
+        if isinstance(value, Masked) and value.mask is key.node:
             value = value.values
         elif lift(g, value).shape:
             g.refuse("it assigns an array through a mask that is variable")

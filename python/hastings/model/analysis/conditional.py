@@ -1,6 +1,6 @@
 """The model as a function of a few numbers, with all else held fixed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,13 @@ from hastings._common.checks import Floats, Indices
 from hastings.graph import Node
 from hastings.graph.dispatch import lift
 from hastings.model.analysis.dependence import Dependence, Entangled, Owners
-from hastings.model.distributions.base import Form
 from hastings.model.distributions.links import IDENTITY, Link
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution, restricted
 from hastings.model.variables import Latent, Term
+
+FEW = 12  # Elements of a variable that is not an array of effects.
+MOST_COLOURS = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Write:
 
 
 @dataclass
-class Block:
+class Conditional:
     """`free` stands for the numbers to be updated, whose values are now `present`.
 
     Their log density is the sum of the `terms`, as `view` rewrites them, and `writes` says which
@@ -55,7 +57,7 @@ class Block:
     view: Callable[[Node], Node] = lambda node: node
 
     @classmethod
-    def of(cls, g: ModelGraph, latents: Sequence[Latent], terms: Sequence[Term]) -> "Block":
+    def of(cls, g: ModelGraph, latents: Sequence[Latent], terms: Sequence[Term]) -> "Conditional":
         present = g.concatenate([latent.state for latent in latents])
         if len(latents) == 1:
             (only,) = latents
@@ -70,16 +72,19 @@ class Block:
         return cls(g, free, present, terms, writes, low, high, view)
 
     @classmethod
-    def natural(cls, g: ModelGraph, latent: Latent, terms: Sequence[Term]) -> "Block":
-        """The values of a variable whose state is on the scale of its link."""
+    def of_values(cls, g: ModelGraph, latent: Latent, terms: Sequence[Term]) -> "Conditional":
+        """The values of a variable whose state is something else."""
+        terms = [term for term in terms if not term.jacobian]
+        if latent.auxiliary:
+            value = latent.value
+            return cls(g, value, value, terms, [Write(latent, value)], latent.low, latent.high)
         assert latent.natural
         free, low, high = latent.natural.state, latent.natural.low, latent.natural.high
         writes = [Write(latent, free, link=latent.distribution._link)]
-        terms = [term for term in terms if not term.jacobian]
         view = Substitution(g, {latent.value: free})
         return cls(g, free, latent.value, terms, writes, low, high, view)
 
-    def part(self, elements: Indices) -> "Block":
+    def part(self, elements: Indices) -> "Conditional":
         g, free = self.graph, self.graph.leaf(len(elements))
         inner = self.at(g.spliced(self.present, elements, free))
         writes = [
@@ -93,7 +98,17 @@ class Block:
             self.low[elements],
             self.high[elements],
         )
-        return Block(g, free, present, self.terms, writes, low, high, lambda n: inner(self.view(n)))
+        return Conditional(
+            g, free, present, self.terms, writes, low, high, lambda n: inner(self.view(n))
+        )
+
+    def colours(self, integer: bool) -> Iterator["Conditional"]:
+        """Parts whose elements are independent. A few reals are better moved together, unless only
+        factors join them, as an ordering does."""
+        stated = replace(self, terms=[term for term in self.terms if term.distribution])
+        apart = integer or (self.size <= FEW and len(stated.touched) > 1 and stated.shares)
+        most = MOST_COLOURS if apart else min(MOST_COLOURS, self.size // 4)
+        return map(self.part, self.dependence.colours(self.nodes(), most) or ())
 
     @property
     def size(self) -> int:
@@ -121,20 +136,6 @@ class Block:
             Write(w.latent, lift(g, w.link.forward(g.array(put(w.node)))).node, w.elements)
             for w in self.writes
         ]
-
-    def forms(self, kind: str) -> list[Form] | None:
-        """Every term in a form of this kind, of which only u is free to change; or None."""
-        found = []
-        for term in self.touched:
-            for form in term.forms:
-                if form.kind == kind:
-                    u, a, b = map(self.view, (form.u, form.a, form.b))
-                    if self.dependence(u) and not self.dependence(a, b):
-                        found.append(form._replace(u=u, a=a, b=b))
-                        break
-            else:
-                return None
-        return found
 
     def share(self, node: Node, exact: bool = False) -> "Share":
         return Share(self.graph, self.size, self.dependence.owners(node, exact))

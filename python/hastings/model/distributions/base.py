@@ -3,13 +3,13 @@
 import abc
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from hastings._common import checks as check
 from hastings.graph import Graph, Symbol
-from hastings.graph.dispatch import lift, operands_in
+from hastings.graph.dispatch import is_known, lift, operands_in
 from hastings.graph.families.counting import Magnitude, Special, log_complement
 from hastings.graph.families.densities import FAMILIES, PositiveFamily, UnitFamily
 from hastings.graph.nodes import ancestry
@@ -37,23 +37,6 @@ SAFE_POWER = 0.1
 # An interval with under this share of the smaller tail beyond it is too narrow for a difference.
 _LOG_NARROW = -1e-7
 _NEARLY_FLAT = 1e-4
-
-
-class Form(NamedTuple):
-    """A log density as a function of the expression u alone, given a and b.
-
-    "normal" is -a u²/2, "gamma" is a log u - b u, "beta" is a log u + b log(1 - u), and
-    "dirichlet" is a log u. Whatever else the density holds depends only on what a and b do,
-    so a form with no use for b puts its other parameters there.
-
-    `offset` is added to each power, apart from a and b: a shape less 1 would lose a tiny shape.
-    """
-
-    kind: str
-    u: Any
-    a: Any
-    b: Any = 0.0
-    offset: float = 0.0
 
 
 def parameter(name: str, value: Any, must_be: str = "finite") -> Any:
@@ -241,12 +224,14 @@ class Distribution(abc.ABC):
         """The bounds that hold whatever the variables are."""
         return -np.inf, np.inf
 
+    def _is_on(self, low: float, high: float) -> bool:
+        """Whether its parameters are known, and give it just this support."""
+        least, most = self._support()
+        return is_known(self._operands()) and bool(np.all((least == low) & (most == high)))
+
     def _typical(self) -> tuple[Any, Any]:
         """A value to start near, and for an unbounded one how near."""
         return 0.0, 1.0
-
-    def _forms(self, x: Any) -> list[Form]:
-        return []
 
     def _location_and_scale(self) -> tuple[Any, Any] | None:
         """If standardising by these gives a law with no variable in it."""

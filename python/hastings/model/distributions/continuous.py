@@ -13,7 +13,6 @@ from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions.base import (
     SAFE_POWER,
     Distribution,
-    Form,
     Standard,
     known_or,
     parameter,
@@ -37,11 +36,6 @@ def _sd(owner: object, sd: Any, variance: Any, precision: Any) -> Any:
 def _scale(owner: object, rate: Any, scale: Any) -> Any:
     name, value = spelling(owner, rate=rate, scale=scale)
     return positive(name, value) if name == "scale" else 1 / positive(name, value)
-
-
-def _normal_forms(residual: Any, sd: Any) -> list[Form]:
-    precision = 1 / sd**2
-    return [Form("normal", residual, precision), Form("gamma", precision, 0.5, residual**2 / 2)]
 
 
 def require_ordered(low: Any, high: Any, or_equal: bool = False) -> None:
@@ -89,9 +83,6 @@ class Normal(_Shifted):
     ) -> None:
         super().__init__(parameter("mean", mean), scale=_sd(self, sd, variance, precision))
 
-    def _forms(self, x: Any) -> list[Form]:
-        return _normal_forms(x - self._parameters["loc"], self._parameters["scale"])
-
 
 class Cauchy(_Shifted):
     """Half of the mass is within `scale` of `location`."""
@@ -103,9 +94,6 @@ class Laplace(_Shifted):
     """Proportional to exp(-|x - location| / scale)."""
 
     _family = "laplace"
-
-    def _forms(self, x: Any) -> list[Form]:
-        return [Form("gamma", 1 / self._parameters["scale"], 1.0, abs(x - self._parameters["loc"]))]
 
 
 class Logistic(_Shifted):
@@ -171,9 +159,6 @@ class LogNormal(Standard):
     def _typical(self) -> tuple[Any, Any]:
         return np.exp(np.clip(self._parameters["mean"], -_LOG_RUNAWAY, _LOG_RUNAWAY)), 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        return _normal_forms(np.log(x) - self._parameters["mean"], self._parameters["s"])
-
 
 class Gamma(_Powered):
     """Its mean is shape / rate, or shape * scale."""
@@ -186,10 +171,6 @@ class Gamma(_Powered):
     def _typical(self) -> tuple[Any, Any]:
         return self._parameters["a"] * self._parameters["scale"], 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        shape, rate = self._parameters["a"], 1 / self._parameters["scale"]
-        return [Form("gamma", x, shape, rate, -1), Form("gamma", rate, shape, x)]
-
 
 class Exponential(Standard):
     """Its mean is 1 / rate, or scale."""
@@ -198,10 +179,6 @@ class Exponential(Standard):
 
     def __init__(self, *, rate: Any = None, scale: Any = None) -> None:
         super().__init__(scale=_scale(self, rate, scale))
-
-    def _forms(self, x: Any) -> list[Form]:
-        rate = 1 / self._parameters["scale"]
-        return [Form("gamma", x, 0.0, rate), Form("gamma", rate, 1.0, x)]
 
 
 class InverseGamma(_Powered):
@@ -214,10 +191,6 @@ class InverseGamma(_Powered):
 
     def _typical(self) -> tuple[Any, Any]:
         return self._parameters["scale"] / self._parameters["a"], 1.0
-
-    def _forms(self, x: Any) -> list[Form]:
-        shape, scale = self._parameters["a"], self._parameters["scale"]
-        return [Form("gamma", 1 / x, shape, scale, 1), Form("gamma", scale, shape, 1 / x)]
 
 
 class Weibull(_Powered):
@@ -263,9 +236,6 @@ class Beta(Standard):
     def _may_lose_digits(self, interval: Callable[[Any], Interval]) -> bool:
         return beta_may_lose_digits(*map(interval, self._parameters.values()))
 
-    def _forms(self, x: Any) -> list[Form]:
-        return [Form("beta", x, self._parameters["a"], self._parameters["b"], -1)]
-
 
 class Uniform(Standard):
     """Constant from `low` to `high`."""
@@ -291,7 +261,3 @@ class Uniform(Standard):
         low, high = self._parameters.values()
         margin = np.minimum((high - low) / 2, 1.0)
         return np.clip(0.0, low + margin, high - margin), margin
-
-    def _forms(self, x: Any) -> list[Form]:
-        low, high = self._support()
-        return [Form("beta", x, 0.0, 0.0)] if np.all((low == 0) & (high == 1)) else []

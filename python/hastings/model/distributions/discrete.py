@@ -12,7 +12,6 @@ from hastings.graph.numpy_rules.elementwise import spread
 from hastings.graph.numpy_rules.reductions import logsumexp
 from hastings.model.distributions.base import (
     Distribution,
-    Form,
     Standard,
     known_or,
     parameter,
@@ -67,10 +66,6 @@ class Binomial(Standard):
     def _typical(self) -> tuple[Any, Any]:
         return self._parameters["n"] * Chance.of(self._standard()["p"]).p.value, 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        n, chance = self._parameters.values()
-        return [Form("beta", chance, x, n - x)] if "p" in self._parameters else []
-
 
 class Bernoulli(Binomial):
     """0 or 1. Takes exactly one of `p` and `logit`."""
@@ -102,10 +97,6 @@ class Poisson(Standard):
     def _typical(self) -> tuple[Any, Any]:
         return Magnitude.of(self._standard()["mu"]).value, 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        rate = self._parameters.get("rate")
-        return [] if rate is None else [Form("gamma", rate, x, 1.0)]
-
 
 class NegativeBinomial(Standard):
     """The failures before the `n`-th success, for any positive `n`. Takes exactly one of `p`, the
@@ -128,10 +119,6 @@ class NegativeBinomial(Standard):
         n, size = self._parameters.values()
         return n * (1 - size) / size if "p" in self._parameters else size, 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        n, size = self._parameters.values()
-        return [Form("beta", size, n, x)] if "p" in self._parameters else []
-
 
 class Geometric(Standard):
     """The trials up to and including the first success, so at least 1."""
@@ -143,9 +130,6 @@ class Geometric(Standard):
 
     def _typical(self) -> tuple[Any, Any]:
         return 1 / self._parameters["p"], 1.0
-
-    def _forms(self, x: Any) -> list[Form]:
-        return [Form("beta", self._parameters["p"], 1.0, x - 1)]
 
 
 class DiscreteUniform(Distribution):
@@ -230,7 +214,3 @@ class Categorical(Distribution):
 
     def _typical(self) -> tuple[Any, Any]:
         return (self._count - 1) / 2, self._count / 2
-
-    def _forms(self, x: Any) -> list[Form]:
-        p = self._parameters.get("p")
-        return [] if p is None else [Form("dirichlet", self._chosen(p, x), 1.0, x)]

@@ -83,20 +83,20 @@ def summing_to_one(name: str, value: Any) -> Any:
 
 
 def observed(dist: "Distribution", data: Any) -> Floats:
-    """As the distribution is to see them, with NaN in the gaps."""
+    """As the distribution is to see them, with NaN where they are missing."""
     labels_of(dist, "data", data)
     held = reading.read("data", data)
     return check.shaped("data", _settled(dist, held, held.values.shape))
 
 
 def values_of(dist: "Distribution", name: str, value: Any) -> Floats:
-    """Likewise for values that have no gaps, and are broadcast with the parameters."""
+    """Likewise for values that cannot be missing, and are broadcast with the parameters."""
     return check.shaped(name, _settled(dist, reading.complete(name, value), None))
 
 
 def of_latent(latent: "Latent", name: str, value: Any) -> Floats:
     """Likewise for values of a latent variable, such as its starts."""
-    if latent.gaps is not None:  # Its distribution is that of all the data.
+    if latent.missing is not None:  # Its distribution is that of all the data.
         return check.real_array(name, value)
     held = reading.complete(name, value)
     return check.shaped(name, _settled(latent.distribution, held, held.values.shape))

@@ -10,7 +10,7 @@ from hastings._common.checks import Floats
 from hastings.graph import Graph
 from hastings.graph.dispatch import lift
 from hastings.graph.operations.intervals import Interval
-from hastings.model.distributions.base import Distribution, Form, Standard, known_or, parameter
+from hastings.model.distributions.base import Distribution, Standard, known_or, parameter
 from hastings.model.distributions.continuous import Flat, require_ordered
 from hastings.model.distributions.discrete import DiscreteUniform
 from hastings.model.distributions.quantiles import by_inversion
@@ -112,13 +112,6 @@ class Truncated(_Limited):
         low, high = self._support()
         margin = np.minimum((high - low) / 2, spread)
         return np.clip(centre, low + margin, high - margin), margin
-
-    def _forms(self, x: Any) -> list[Form]:
-        low, high = self._support()
-        flat = isinstance(self._parameters["dist"], Flat) and np.all((low == 0) & (high == np.inf))
-        # As b is 0 times the limits, this holds only for variables that they are free of.
-        limits = np.isnan(self._parameters["low"] + self._parameters["high"])
-        return [Form("gamma", x, 0.0, 1.0 * limits)] if flat else []
 
 
 class Censored(_Limited):

@@ -23,7 +23,6 @@ from hastings.graph.operations.intervals import UNIT, Interval
 from hastings.model.distributions import variates
 from hastings.model.distributions.base import (
     Distribution,
-    Form,
     known_or,
     parameter,
     positive,
@@ -104,9 +103,6 @@ class Dirichlet(Constrained):
     def _support(self) -> tuple[Any, Any]:
         return 0.0, 1.0
 
-    def _forms(self, x: Any) -> list[Form]:
-        return [Form("dirichlet", x, self._parameters["alpha"], offset=-1)]
-
     def _state_bounds(self, shape: tuple[int, ...]) -> Floats:
         return np.full((*shape[:-1], shape[-1] - 1), -np.inf)
 
@@ -165,9 +161,6 @@ class Multinomial(Distribution):
     def _support(self) -> tuple[Any, Any]:
         return 0.0, np.asarray(known_or(self._parameters["n"], np.inf))[..., None]
 
-    def _forms(self, x: Any) -> list[Form]:
-        return [Form("dirichlet", self._parameters["p"], x, self._parameters["n"][..., None])]
-
 
 class MultivariateNormal(Distribution):
     """Vectors along the last axis. Takes exactly one of the matrices `cov` and `precision`."""
@@ -211,10 +204,6 @@ class MultivariateNormal(Distribution):
     def _typical(self) -> tuple[Any, Any]:
         variances = np.diagonal(self._covariance(), axis1=-2, axis2=-1)
         return self._parameters["mean"], np.minimum(np.sqrt(variances), 1.0)
-
-    def _forms(self, x: Any) -> list[Form]:
-        mean, matrix = self._parameters.values()
-        return [Form("normal", (x - mean) @ self._whitening(), 1.0, matrix.sum())]
 
 
 class Wishart(Constrained):

@@ -44,7 +44,7 @@ def constant(data: ArrayLike) -> Any:
     return array
 
 
-class Gaps:
+class MissingValues:
     """Finds the elements of expressions that rest on missing data."""
 
     def __init__(self, guards: Container[Node]) -> None:
@@ -55,14 +55,14 @@ class Gaps:
     def refused(self, symbol: Symbol) -> Symbol:
         """`symbol`, if it has none."""
         for node in ancestry([symbol.node], self._found):
-            gaps = self._of(node)
-            self._found[node] = gaps if gaps is not None and gaps.any() else None
-        if (gaps := self._found[symbol.node]) is not None:
-            index = ", ".join(map(str, np.unravel_index(gaps.argmax(), symbol.shape)))
+            missing = self._of(node)
+            self._found[node] = missing if missing is not None and missing.any() else None
+        if (missing := self._found[symbol.node]) is not None:
+            index = ", ".join(map(str, np.unravel_index(missing.argmax(), symbol.shape)))
             raise ValueError(
                 f"an expression is NaN{f' at [{index}]' if index else ''}, since data in it are "
                 "missing or not valid there. Leave those elements out, or fill them in. observe "
-                "returns its data with variables in the gaps."
+                "returns its data with variables in place of the missing values."
             )
         return symbol
 
@@ -70,13 +70,13 @@ class Gaps:
         if node.constant:
             return np.isnan(node.data)
         found = [self._found[argument] for argument in node.args]
-        if all(gaps is None for gaps in found):
+        if all(missing is None for missing in found):
             return None
         parts = [
-            np.zeros(argument.size, bool) if gaps is None else gaps
-            for argument, gaps in zip(node.args, found, strict=True)
+            np.zeros(argument.size, bool) if missing is None else missing
+            for argument, missing in zip(node.args, found, strict=True)
         ]
-        if _tests_for_gaps(node):
+        if _tests_for_missing_values(node):
             return None
         if node.op in ("where", "chain") and node.args[0].constant:
             unused = parts[2] if node.op == "where" else False
@@ -86,7 +86,7 @@ class Gaps:
         if node.op == "where" and (
             node in self._guards
             or any(a.size == 1 and a.constant and np.isnan(a.data) for a in node.args)
-            or any(map(_tests_for_gaps, ancestry(node.args[:1])))
+            or any(map(_tests_for_missing_values, ancestry(node.args[:1])))
         ):
             return None
         if node.op == "scatter":
@@ -107,7 +107,7 @@ class Gaps:
         return None
 
 
-def _tests_for_gaps(node: Node) -> bool:
+def _tests_for_missing_values(node: Node) -> bool:
     """As np.isnan and np.isfinite do."""
     itself = node.op == "equal" and node.args[0] is node.args[1]
     return itself or (node.op == "less" and node.args[1].fill == np.inf)

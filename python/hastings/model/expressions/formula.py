@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +48,7 @@ class Formula:
                 copies[node] = copy if args else node
         program = Program([copies[output] for output in outputs], starts[-1], fuse)
         self.cost = program.cost
-        self.native: Any = core.Formula(
+        self.native = core.Formula(
             program.native,
             [(places[node], node.size) for node in read],
             [node.size for node in outputs],

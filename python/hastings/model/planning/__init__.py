@@ -1,1 +1,1 @@
-"""The rules that derive a sampler from a model."""
+"""Derives a model's sampler. `rules` lists the rules in order, and each gives a new `Plan`."""

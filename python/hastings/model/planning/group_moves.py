@@ -10,17 +10,36 @@ import numpy as np
 from hastings._common.checks import Floats
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.analysis.conditional import Block, Write
+from hastings.model.analysis.conditional import Conditional, Write
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
+from hastings.model.planning.metropolis import along
+from hastings.model.planning.plan import General, Plan
 from hastings.model.variables import Latent, Term
 
 _MOVES = [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]  # An array's rates of shifting and stretching.
+_MOST_SYMMETRIC = 4
 
 
-def symmetries(
+def of_symmetries(plan: Plan) -> Plan:
+    model, moves = plan.model, []
+    apart = {
+        latent: None
+        for latent in plan.free
+        if len((update := plan.update_of[latent]).latents) == 1
+        or isinstance(update.steps[0], General)
+    }
+    for term in model.terms_of(*(latent for latent in apart if latent.size > 1)):
+        arrays = [v for v in model.among(term.leaves, apart) if v.size > 1 and v.prior is not term]
+        if 1 < len(arrays) <= _MOST_SYMMETRIC:
+            found = _symmetries(model.graph, arrays, term, model.terms_of(*arrays))
+            moves += [along(name, move, move.writes[0].latent) for name, move in found]
+    return plan.with_joint_moves(moves)
+
+
+def _symmetries(
     g: ModelGraph, arrays: Sequence[Latent], shared: Term, terms: list[Term]
-) -> Iterator[tuple[str, Block]]:
+) -> Iterator[tuple[str, Conditional]]:
     """Each move has one free number: the shift, or the logarithm of the stretch."""
     others, endless = [term for term in terms if term is not shared], np.full(1, np.inf)
     for shifts, stretches in _invariant_rates(shared.node, arrays):
@@ -33,8 +52,10 @@ def symmetries(
                 writes.append(Write(latent, g("add", latent.state, g("multiply", shift, free))))
         jacobian = Term(shared.name, g("multiply", stretches @ [v.size for v in arrays], free))
         view = Substitution(g, {write.latent.state: write.node for write in writes})
-        block = Block(g, free, g.scalar(0.0), [*others, jacobian], writes, -endless, endless, view)
-        yield "Stretching" if stretches.any() else "Shifting", block
+        conditional = Conditional(
+            g, free, g.scalar(0.0), [*others, jacobian], writes, -endless, endless, view
+        )
+        yield "Stretching" if stretches.any() else "Shifting", conditional
 
 
 def _is_a_cone(latent: Latent) -> bool:

@@ -1,39 +1,59 @@
 """Moves of several variables together, for where one at a time mixes slowly."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
-from hastings.graph import Node, Symbol, Unsupported, gradient
+from hastings.graph import Node, Symbol
 from hastings.graph.nodes import ancestry
 from hastings.graph.numpy_rules.elementwise import spread
-from hastings.model.analysis.conditional import Block, Write
+from hastings.model.analysis.conditional import Conditional, Write
 from hastings.model.analysis.dependence import Dependence, Entangled
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution, leaves
+from hastings.model.planning.metropolis import along
+from hastings.model.planning.plan import Plan
 from hastings.model.variables import Latent, Term
+
+
+def of_hierarchies(plan: Plan) -> Plan:
+    moves = (move for child in plan.free for move in moves_with(plan, child))
+    return plan.with_joint_moves(along(name, move, lead) for name, move, lead in moves)
+
+
+def moves_with(plan: Plan, child: Latent) -> Iterator[tuple[str, Conditional, Latent]]:
+    """Moves of an array of effects together with a smaller variable, which leads."""
+    model, g = plan.model, plan.model.graph
+    own = model.terms_of(child)
+    # Marginalising may have absorbed the prior.
+    if child.size == 1 or child.prior not in own or not (nodes := location_and_scale(child)):
+        return
+
+    def smaller(found: Iterable[Node]) -> list[Latent]:
+        reals = [v for v in model.among(found, plan.free) if not (v.integer or v.auxiliary)]
+        return [latent for latent in reals if latent.size < child.size]
+
+    for parent in (parents := smaller(leaves(*nodes))):
+        yield "Interweaving", interwoven(g, parent, child, model.terms_of(parent, child)), parent
+    for term in (term for term in own if term is not child.prior):
+        scales = smaller(leaves(scaling(child, term)[1]))
+        for scale in (scale for scale in scales if scale.size == 1):
+            terms = model.terms_of(scale, child)
+            yield "Interweaving", rescaled(g, scale, child, term, terms), scale
+        others = smaller(term.leaves) if parents or scales else ()
+        for fixed in (v for v in others if v.unbounded and v not in parents):
+            if move := exchange(g, fixed, child, term, model.terms_of(fixed, child)):
+                yield "Recentring", move, fixed
 
 
 def location_and_scale(latent: Latent) -> list[Node]:
     """Of each element's prior, or nothing if it has none, or if elements depend on each other."""
     pair: tuple[Symbol, ...] = latent.distribution._location_and_scale() or ()
-    nodes = [spread(symbol, latent.shape) for symbol in pair] if latent.gaps is None else []
+    nodes = [spread(symbol, latent.shape) for symbol in pair] if latent.missing is None else []
     return [] if latent.state in leaves(*nodes) else nodes
 
 
-def multiply_smoothly(g: ModelGraph, latents: list[Latent], term: Term) -> bool:
-    """Whether a term with a gradient holds a product whose factors have none of these in common."""
-    behind = {latent.state: {latent} for latent in latents}
-    found = False
-    for node in ancestry([term.node]):
-        sets = [behind[argument] for argument in node.args]
-        behind.setdefault(node, set().union(*sets))
-        found |= node.op in ("multiply", "matmul") and all(sets) and sets[0].isdisjoint(sets[1])
-    try:
-        return found and all(gradient(g, g.sum(term.node), latent.state) for latent in latents)
-    except Unsupported:
-        return False
-
-
-def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) -> Block:
+def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) -> Conditional:
     """The parent, with the child's standardised values held fixed in place of its own (Yu and
     Meng, 2011). The child's prior then cancels against the Jacobian."""
     free = g.leaf(parent.size)
@@ -44,7 +64,7 @@ def interwoven(g: ModelGraph, parent: Latent, child: Latent, terms: list[Term]) 
     others = [term for term in terms if term is not child.prior]
     view = Substitution(g, {parent.state: free, child.state: moved})
     writes = [Write(parent, free), Write(child, moved)]
-    return Block(g, free, parent.state, others, writes, parent.low, parent.high, view)
+    return Conditional(g, free, parent.state, others, writes, parent.low, parent.high, view)
 
 
 def scaling(effects: Latent, term: Term) -> tuple[Node, Node]:
@@ -59,7 +79,7 @@ def scaling(effects: Latent, term: Term) -> tuple[Node, Node]:
 
 def rescaled(
     g: ModelGraph, parent: Latent, child: Latent, shared: Term, terms: list[Term]
-) -> Block:
+) -> Conditional:
     """Interweaving for effects written as a scale times standard ones: their product stays."""
     free, (product, scale) = g.leaf(1), scaling(child, shared)
     ratio = g("divide", scale, Substitution(g, {parent.state: free})(scale))
@@ -68,12 +88,14 @@ def rescaled(
     kept = {node: node for node in (product, jacobian.node)}
     view = Substitution(g, kept | {parent.state: free, child.state: moved})
     writes = [Write(parent, free), Write(child, moved)]
-    return Block(g, free, parent.state, [*terms, jacobian], writes, parent.low, parent.high, view)
+    return Conditional(
+        g, free, parent.state, [*terms, jacobian], writes, parent.low, parent.high, view
+    )
 
 
 def exchange(
     g: ModelGraph, fixed: Latent, random: Latent, shared: Term, terms: list[Term]
-) -> Block | None:
+) -> Conditional | None:
     """Adds to fixed effects what it takes from random ones, so that the linear predictor in which
     they meet stays as it is."""
     carrier, scale = scaling(random, shared)
@@ -110,4 +132,6 @@ def exchange(
         Write(random, g("subtract", random.state, loss)),
     ]
     view = Substitution(g, {predictor: predictor} | {w.latent.state: w.node for w in writes})
-    return Block(g, free, g.constant(np.zeros(chosen.size)), terms, writes, -endless, endless, view)
+    return Conditional(
+        g, free, g.constant(np.zeros(chosen.size)), terms, writes, -endless, endless, view
+    )

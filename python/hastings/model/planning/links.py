@@ -12,36 +12,43 @@ import numpy as np
 from hastings.graph import Node
 from hastings.graph.dispatch import lift
 from hastings.graph.operations.intervals import Interval
-from hastings.model.analysis.conditional import Block
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.distributions import Dirichlet
 from hastings.model.distributions.base import SAFE_POWER
 from hastings.model.distributions.continuous import beta_may_lose_digits
 from hastings.model.distributions.multivariate import normalised
-from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
-from hastings.model.planning import conjugacy
-from hastings.model.planning.marginalise import terms_by_latent
+from hastings.model.planning.conjugate import beta, gamma
+from hastings.model.planning.plan import ChangeOfVariables, Plan
 from hastings.model.variables import Latent, Term, between
 
 
-class Linked:
-    """`latents` and `terms` state the same model, with each variable of `allowed` that needs it on
-    the scale of its link. `rewrite` puts a node in their terms, and their log density is the
-    greater by `excess`."""
+def where_digits_are_lost(plan: Plan) -> Plan:
+    model = plan.model
+    if not (chosen := {v for v in plan.outside(plan.claims.seen) if _needs_link(model, v)}):
+        return plan
+    linked = _Linked(model, chosen)
+    members = {
+        new: plan.members[old] for old, new in zip(model.latents, linked.latents, strict=True)
+    }
+    notes = [(f"Held as its {v.distribution._link.name}", v.name) for v in members if v.natural]
+    back = ChangeOfVariables(linked.rewrite, linked.excess)
+    return plan.restated(
+        FactorGraph(model.graph, linked.latents, linked.terms), members, [back], notes
+    )
 
-    def __init__(
-        self, g: ModelGraph, latents: list[Latent], terms: list[Term], allowed: Container[Latent]
-    ) -> None:
-        self._graph, touching = g, terms_by_latent(latents, terms)
+
+class _Linked:
+    """`latents` and `terms` state the same model, with the chosen variables on the scales of their
+    links. `rewrite` puts a node in their terms, whose log density is the greater by `excess`."""
+
+    def __init__(self, model: FactorGraph, chosen: Container[Latent]) -> None:
+        g = self._graph = model.graph
         self._replacements: dict[Node, Node] = {}
         self._jacobians: dict[Latent, Node] = {}
-        self.latents = [
-            self._held(v) if v in allowed and _needs_link(g, v, touching[v]) else v for v in latents
-        ]
-        self.rewrite = Substitution(g, self._replacements)
-        self.terms, self.excess = terms, g.scalar(0.0)
-        if self._replacements:
-            self._restate({term: term.rewritten(self.rewrite) for term in terms})
+        self.latents = [self._held(v) if v in chosen else v for v in model.latents]
+        self.rewrite, self.excess = Substitution(g, self._replacements), g.scalar(0.0)
+        self._restate({term: term.rewritten(self.rewrite) for term in model.terms})
 
     def _held(self, latent: Latent) -> Latent:
         g, link = self._graph, latent.distribution._link
@@ -68,7 +75,7 @@ class Linked:
         for latent, jacobian in self._jacobians.items():
             assert latent.prior
             self.excess = g("add", self.excess, latent.auxiliary or g.sum(jacobian))
-            if latent.prior in terms and latent.gaps is None:
+            if latent.prior in terms and latent.missing is None:
                 prior = terms[latent.prior]
                 assert prior.distribution
                 density = prior.distribution._linked_log_density(g, prior.value)
@@ -82,8 +89,9 @@ class Linked:
             self.latents[k] = replace(latent, prior=prior, distribution=prior.distribution)
 
 
-def _needs_link(g: ModelGraph, latent: Latent, terms: list[Term]) -> bool:
+def _needs_link(model: FactorGraph, latent: Latent) -> bool:
     """Unless its prior keeps it away from the ends, or its conditional is proved to."""
+    g = model.graph
 
     def interval(symbol: object) -> Interval:
         return g.interval(lift(g, symbol).node)
@@ -92,8 +100,8 @@ def _needs_link(g: ModelGraph, latent: Latent, terms: list[Term]) -> bool:
         return False
     if isinstance(latent.distribution, Dirichlet):
         return True
-    block = Block.of(g, [latent], terms)
-    if shapes := conjugacy.beta_shapes(block):
+    conditional = model.conditional(latent)
+    if shapes := beta.parameters(conditional):
         return beta_may_lose_digits(*map(g.interval, shapes))
-    found = conjugacy.gamma_parameters(block)
+    found = gamma.parameters(conditional)
     return not found or g.interval(found.shape).low * abs(found.power) < SAFE_POWER

@@ -1,18 +1,22 @@
-"""Takes out of the chains' state the variables that can be summed out and drawn back exactly."""
+"""Takes variables out of the chains' state, to be drawn exactly afterwards given the others."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from hastings._common.checks import Indices
 from hastings.graph import Node
+from hastings.graph.nodes import ancestry
 from hastings.graph.numpy_rules.elementwise import UFUNCS
-from hastings.model.analysis.conditional import Block
+from hastings.model.analysis.conditional import Conditional
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution, restricted
-from hastings.model.planning import conjugacy
-from hastings.model.planning.missing import constraints, prediction, rows_of
+from hastings.model.planning.conjugate import normal
+from hastings.model.planning.conjugate.joint_normal import are_collinear
+from hastings.model.planning.enumeration import enumeration
+from hastings.model.planning.plan import Plan
 from hastings.model.planning.spike_slab import switches
 from hastings.model.variables import Latent, Term
 
@@ -22,107 +26,95 @@ _MOST_AROUND_EFFECTS = 12
 
 
 @dataclass
-class Summed:
-    """`marginal` stands in for the `terms`, and `draw` is the variable given all that remain.
-    At that draw the terms exceed the marginal by `excess`."""
+class Marginalised:
+    """The terms of the `marginal` stand in for the `terms`, and `draw` is the variable given all
+    that remain. At that draw the terms exceed the marginal by `excess`."""
 
     latent: Latent
     terms: list[Term]
-    marginal: Term
+    marginal: list[Term]
     draw: Node
     excess: Node
     normal: tuple[Node, Node] | None = None
     """The means and precisions of normal effects."""
-    constraints: list[Term] = field(default_factory=list)
-    """Terms that join the marginal, and are 0 wherever they are possible."""
 
-    def only(self, g: ModelGraph, elements: Indices) -> tuple[Node, Node]:
-        """The draw of these elements, and the excess, if nothing else is wanted."""
+    def __call__(self, g: ModelGraph, nodes: list[Node]) -> list[Node]:
+        """The nodes at a draw of as much of the variable as they read."""
+        state = self.latent.state
+        readers = [node for node in ancestry(nodes) if state in node.args]
+        if state in nodes or any(node.op not in ("slice", "gather") for node in readers):
+            replacements, excess = {state: self.draw}, self.excess
+        else:
+            positions = g.constant(np.arange(state.size))
+            read = {node: g.rebuilt(node, [positions, *node.args[1:]]).data for node in readers}
+            elements = np.unique(np.concatenate([[], *read.values()])).astype(np.intp)
+            draw, excess = self._only(g, elements)
+            replacements = {
+                node: g.gather(draw, elements.searchsorted(own)) for node, own in read.items()
+            }
+        *values, correction = map(Substitution(g, replacements), nodes)
+        return [*values, g("add", correction, excess)]
+
+    def _only(self, g: ModelGraph, elements: Indices) -> tuple[Node, Node]:
         if self.normal is None:
             return g.gather(self.draw, elements), self.excess
         return _normal_draw(g, *self.normal, elements)
 
 
-def terms_by_latent(latents: list[Latent], terms: list[Term]) -> dict[Latent, list[Term]]:
-    found: dict[Node, list[Term]] = {latent.state: [] for latent in latents}
-    for term in terms:
-        for leaf in term.leaves:
-            found[leaf].append(term)
-    return {latent: found[latent.state] for latent in latents}
+def without(plan: Plan, found: Sequence[Marginalised]) -> Plan:
+    """No two of these may share a term."""
+    if not found:
+        return plan
+    gone = {part for one in found for part in (one.latent, *one.terms)}
+    members = {latent: own for latent, own in plan.members.items() if latent not in gone}
+    terms = [term for term in plan.model.terms if term not in gone]
+    terms += [term for one in found for term in one.marginal]
+    names = [v.name for one in found for v in plan.members[one.latent] if v.missing is None]
+    model = FactorGraph(plan.model.graph, list(members), terms)
+    return plan.restated(model, members, found, (("Marginalised", name) for name in names))
 
 
-def sum_out(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> list[Summed]:
-    """In turn, so that each may use the marginals before it: missing values that would pin their
-    labels; independent labels among few reals; or else normal effects that leave few reals."""
-    summed: list[Summed] = []
-    for stage in (_gaps, _labels, _effects):
-        summed += stage(g, *remainder(latents, terms, summed))
-        if any(s.latent.gaps is None for s in summed):
-            break
-    return summed
-
-
-def remainder(
-    latents: list[Latent], terms: list[Term], summed: list[Summed]
-) -> tuple[list[Latent], list[Term]]:
-    gone = {part for s in summed for part in (s.latent, *s.terms)}
-    terms = [*terms, *(term for s in summed for term in (s.marginal, *s.constraints))]
-    return [v for v in latents if v not in gone], [term for term in terms if term not in gone]
-
-
-def _gaps(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
-    touching = terms_by_latent(latents, terms)
-    integers = {latent.state for latent in latents if latent.integer}
-    for latent in latents:
-        if latent.gaps is None or len(touching[latent]) > 1 or latent.distribution._event:
+def labels(plan: Plan) -> Plan:
+    """Independent integers with few values, among few reals."""
+    model, g, found = plan.model, plan.model.graph, []
+    for latent in (latent for latent in plan.outside(plan.claims.needed) if latent.integer):
+        around = model.neighbours(latent)
+        if any(other.integer for other in around):
             continue
-        (term,) = touching[latent]
-        seen = np.delete(np.arange(term.node.size), latent.gaps)
-        if not seen.size or integers.isdisjoint(set(term.leaves) - {latent.state}):
+        if not 0 < sum(other.size for other in around) <= _MOST_AROUND_LABELS:
             continue
-        own, marginal = rows_of(g, term, latent.gaps), rows_of(g, term, seen)
-        if latent.state not in marginal.leaves and (draw := prediction(g, latent, own)):
-            excess = Substitution(g, {latent.state: draw})(g.sum(own.node))
-            kept = constraints(g, latent, own)
-            yield Summed(latent, [term], marginal, draw, excess, constraints=kept)
+        # Without its indicator, an effect has a spike and a slab that few moves can cross.
+        if any(switches(model, latent, effect) for effect in around):
+            continue
+        conditional = model.conditional(latent)
+        if (tried := enumeration(conditional)) and (rest := _untouched(conditional)):
+            marginal = Term(latent.name, g("add", g.sum(_log_total(g, tried.heights)), rest))
+            excess = g.sum(tried.log_probability)
+            found.append(Marginalised(latent, conditional.touched, [marginal], tried.draw, excess))
+    return without(plan, found)
 
 
-def _labels(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
-    touching = terms_by_latent(latents, terms)
-    integers = {latent.state for latent in latents if latent.integer}
-    for latent in latents:
-        if not latent.integer:
-            continue
-        around = {leaf for term in touching[latent] for leaf in term.leaves} - {latent.state}
-        if around & integers or not 0 < sum(leaf.size for leaf in around) <= _MOST_AROUND_LABELS:
-            continue
-        # Summed out, an indicator leaves its effect a spike and a slab that few moves can cross.
-        effects = (other for other in latents if other.state in around)
-        if any(switches(g, latent, effect, touching) for effect in effects):
-            continue
-        block = Block.of(g, [latent], touching[latent])
-        if (found := conjugacy.enumeration(block)) and (rest := _untouched(block)):
-            marginal = Term(latent.name, g("add", g.sum(_log_total(g, found.heights)), rest))
-            excess = g.sum(found.log_probability)
-            yield Summed(latent, block.touched, marginal, found.draw, excess)
-
-
-def _effects(g: ModelGraph, latents: list[Latent], terms: list[Term]) -> Iterator[Summed]:
-    largest = max(latents, key=lambda latent: latent.size)
-    remaining = sum(latent.size for latent in latents) - largest.size
-    if any(latent.integer for latent in latents):
-        return
-    if largest.size <= remaining or not 0 < remaining <= _MOST_AROUND_EFFECTS:
-        return
-    touching = terms_by_latent(latents, terms)
-    block = Block.of(g, [largest], touching.pop(largest))
-    if (parameters := conjugacy.normal_parameters(block)) and not conjugacy.are_collinear(
-        g, touching
+def normal_effects(plan: Plan) -> Plan:
+    """An array of independent ones that leaves few reals."""
+    model, g = plan.model, plan.model.graph
+    largest = max(model.latents, key=lambda latent: latent.size)
+    others = [latent for latent in model.latents if latent is not largest]
+    remaining = sum(latent.size for latent in others)
+    if (
+        largest not in plan.outside(plan.claims.needed)
+        or any(latent.integer for latent in model.latents)
+        or not 0 < remaining <= min(_MOST_AROUND_EFFECTS, largest.size - 1)
     ):
-        peak = g.total(map(g.sum, map(block.at(parameters[0]), block.nodes())))
-        marginal = Term(largest.name, g("add", peak, _log_volume(g, parameters[1])))
-        drawn = _normal_draw(g, *parameters, np.arange(block.size))
-        yield Summed(largest, block.touched, marginal, *drawn, parameters)
+        return plan
+    conditional = model.conditional(largest)
+    if not (parameters := normal.parameters(conditional)) or are_collinear(model, others):
+        return plan
+    peak = g.total(map(g.sum, map(conditional.at(parameters[0]), conditional.nodes())))
+    marginal = Term(largest.name, g("add", peak, _log_volume(g, parameters[1])))
+    drawn = _normal_draw(g, *parameters, np.arange(conditional.size))
+    return without(
+        plan, [Marginalised(largest, conditional.touched, [marginal], *drawn, parameters)]
+    )
 
 
 def _log_volume(g: ModelGraph, precision: Node) -> Node:
@@ -140,7 +132,7 @@ def _normal_draw(
     excess = g("negative", g("add", energy, _log_volume(g, precision)))
     if others:
         mean, precision = (restricted(g, node, elements) for node in (mean, precision))
-    return conjugacy.unstandardised(g, noise, mean, precision), excess
+    return normal.unstandardised(g, noise, mean, precision), excess
 
 
 def _log_total(g: ModelGraph, heights: list[Node]) -> Node:
@@ -155,13 +147,15 @@ def _log_total(g: ModelGraph, heights: list[Node]) -> Node:
     return g("add", top, g("log", g.scaled(g.total([g.scalar(1.0), *ratios]))))
 
 
-def _untouched(block: Block) -> Node | None:
-    """The sum of the elements of its terms that the block has no part in, if those are fixed."""
-    g, parts = block.graph, []
-    for node in block.nodes():
-        share = block.share(node)
+def _untouched(conditional: Conditional) -> Node | None:
+    """The sum of the elements of its terms that it has no part in, if those are fixed."""
+    g, parts = conditional.graph, []
+    for node in conditional.nodes():
+        share = conditional.share(node)
         if isinstance(share.owners, Node):
             return None
         if share.others is not None:
-            parts.append(g.sum(restricted(g, block.at(block.low.min())(node), share.others)))
+            parts.append(
+                g.sum(restricted(g, conditional.at(conditional.low.min())(node), share.others))
+            )
     return g.total(parts)

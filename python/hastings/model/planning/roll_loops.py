@@ -10,67 +10,58 @@ import numpy as np
 
 from hastings._common.checks import Floats
 from hastings.graph import Node
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.distributions import Distribution
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
+from hastings.model.planning.plan import ChangeOfVariables, Plan
 from hastings.model.variables import Latent, Term, between
 
 _FEWEST = 16
 _DEEPEST = 6
 
 
-class Rolled:
-    """`latents` and `terms` state the same model. `members` has the original variables behind each
-    of those, and `rewrite` puts a node in their terms."""
+def into_arrays(plan: Plan) -> Plan:
+    model, g = plan.model, plan.model.graph
+    owners = {latent.prior: latent for latent in model.latents}
+    named = {latent.prior for latent in plan.claims.named}
+    if not (runs := _runs([term for term in model.terms if term not in named], owners)):
+        return plan
+    slices, states = dict[Node, Node](), dict[Term, Node]()
+    for run in (run for run in runs if run[0] in owners):
+        low, high = _bounds([owners[term] for term in run])
+        states[run[0]] = state = g.leaf(len(run), between(low, high, owners[run[0]].integer))
+        slices |= {owners[term].state: g.slice(state, k, 1) for k, term in enumerate(run)}
+    rewrite, run_of = _Joining(g, slices), {term: run for run in runs for term in run}
+    rolled = {
+        term: _stacked(rewrite, run_of[term]) if term in run_of else term.rewritten(rewrite)
+        for term in model.terms
+        if run_of.get(term, [term])[0] is term
+    }
+    members = {}
+    for latent in (latent for latent in model.latents if latent.prior in rolled):
+        assert latent.prior
+        prior, own = rolled[latent.prior], [latent]
+        new = replace(latent, prior=prior, distribution=prior.distribution or latent.distribution)
+        if array := states.get(latent.prior):
+            own = [owners[term] for term in run_of[latent.prior]]
+            low, high = _bounds(own)
+            new = Latent(prior.name, prior.shape, array, array, low, high, new.distribution, prior)
+        members[new] = [member for one in own for member in plan.members[one]]
+    restated = FactorGraph(g, list(members), list(rolled.values()))
+    return plan.restated(restated, members, [ChangeOfVariables(rewrite, g.scalar(0.0))])
 
-    def __init__(self, g: ModelGraph, latents: list[Latent], terms: list[Term], roll: bool) -> None:
-        self._graph, self.latents, self.terms = g, latents, terms
-        self.members = {latent: [latent] for latent in latents}
-        self.rewrite = Substitution(g, {})
-        owners = {latent.prior: latent for latent in latents}
-        runs = _runs(terms, owners) if roll else []
-        if not runs:
-            return
-        slices, states = dict[Node, Node](), dict[Term, Node]()
-        for run in (run for run in runs if run[0] in owners):
-            low, high = _bounds([owners[term] for term in run])
-            interval = between(low, high, owners[run[0]].integer)
-            states[run[0]] = state = g.leaf(len(run), interval)
-            slices |= {owners[term].state: g.slice(state, k, 1) for k, term in enumerate(run)}
-        self.rewrite = _Joining(g, slices)
-        run_of = {term: run for run in runs for term in run}
-        firsts = [term for term in terms if run_of.get(term, [term])[0] is term]
-        rolled = {
-            t: self._stacked(run_of[t]) if t in run_of else t.rewritten(self.rewrite)
-            for t in firsts
-        }
-        self.terms, self.members = list(rolled.values()), {}
-        for latent in (latent for latent in latents if latent.prior in rolled):
-            assert latent.prior
-            prior, members = rolled[latent.prior], [latent]
-            new = replace(
-                latent, prior=prior, distribution=prior.distribution or latent.distribution
-            )
-            if latent.prior in states:
-                state = states[latent.prior]
-                members = [owners[term] for term in run_of[latent.prior]]
-                low, high = _bounds(members)
-                new = Latent(
-                    prior.name, prior.shape, state, state, low, high, new.distribution, prior
-                )
-            self.members[new] = members
-        self.latents = list(self.members)
 
-    def _stacked(self, run: list[Term]) -> Term:
-        g, columns = self._graph, []
-        for symbols in zip(*map(_operands, run), strict=True):
-            node = _stack(g, [self.rewrite(symbol.node) for symbol in symbols])
-            columns.append(g.symbol(node, (len(run),) if node.size > 1 else ()))
-        *parameters, value = columns
-        assert run[0].distribution
-        dist = run[0].distribution._mapped(lambda *_: parameters.pop(0))
-        value = g.symbol(g.expand(value.node, len(run)), (len(run),))
-        return Term.of(f"({run[0].name} to {run[-1].name})", dist, value)
+def _stacked(rewrite: Substitution, run: list[Term]) -> Term:
+    g, columns = rewrite.graph, []
+    for symbols in zip(*map(_operands, run), strict=True):
+        node = _stack(g, [rewrite(symbol.node) for symbol in symbols])
+        columns.append(g.symbol(node, (len(run),) if node.size > 1 else ()))
+    *parameters, value = columns
+    assert run[0].distribution
+    dist = run[0].distribution._mapped(lambda *_: parameters.pop(0))
+    value = g.symbol(g.expand(value.node, len(run)), (len(run),))
+    return Term.of(f"({run[0].name} to {run[-1].name})", dist, value)
 
 
 def _bounds(latents: list[Latent]) -> Floats:

@@ -1,7 +1,7 @@
 """Moves of indicators with the effects that they switch on. Alone, an indicator hardly ever meets
 an effect that a vague prior has drawn into the range that the data allow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,27 +10,56 @@ import numpy as np
 from hastings._common.checks import Indices
 from hastings.graph import Node, Unsupported, gradient
 from hastings.graph.numpy_rules.elementwise import is_finite
-from hastings.model.analysis.conditional import Block, Write
+from hastings.model.analysis.conditional import MOST_COLOURS, Conditional, Write
 from hastings.model.analysis.dependence import Dependence
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution, leaves
-from hastings.model.planning import conjugacy
+from hastings.model.planning.conjugate import normal
+from hastings.model.planning.conjugate.joint_normal import design
 from hastings.model.planning.interweaving import location_and_scale
+from hastings.model.planning.plan import Draw, Plan, Update
 from hastings.model.variables import Latent, Term
 
 _MOST_SELECTED = 2000
-_MOST_COLOURS = 32
+_EXACT = "Indicators with their effects"
 
 
-def switches(
-    g: ModelGraph, indicator: Latent, effect: Latent, terms: Mapping[Latent, list[Term]]
-) -> bool:
+def in_regressions(plan: Plan) -> Plan:
+    updates, paired = [], set[Latent]()
+    for pair in _switched(plan.model, plan.waiting):
+        if paired.isdisjoint(pair) and (writes := _pairs_drawn(plan.model, *pair)):
+            updates.append(Update(_EXACT, [Draw(writes)]))
+            paired.update(pair)
+    return plan.with_updates(updates)
+
+
+def flips(plan: Plan) -> Plan:
+    model, moves = plan.model, []
+    for pair in _switched(model, [v for v in plan.free if plan.update_of[v].name != _EXACT]):
+        if steps := [Draw(writes) for writes in _flips(model.graph, *pair, model.terms_of(*pair))]:
+            moves.append(Update(f"{_EXACT} (Metropolis)", steps))
+    return plan.with_joint_moves(moves)
+
+
+def _switched(model: FactorGraph, latents: list[Latent]) -> Iterator[tuple[Latent, Latent]]:
+    """Indicators and their effects, among the latents."""
+    allowed = set(latents)
+    for indicator in (latent for latent in latents if latent.integer):
+        for effect in model.neighbours(indicator):
+            if effect in allowed and switches(model, indicator, effect):
+                yield indicator, effect
+
+
+def switches(model: FactorGraph, indicator: Latent, effect: Latent) -> bool:
     """Whether 0s and 1s scale as many effects, in a likelihood or in their prior."""
     binary = indicator.integer and (indicator.low == 0).all() and (indicator.high == 1).all()
-    if not (binary and effect.unbounded and effect.gaps is None and effect.size == indicator.size):
+    if not (
+        binary and effect.unbounded and effect.missing is None and effect.size == indicator.size
+    ):
         return False
-    first, second = Dependence(g, indicator.state), Dependence(g, effect.state)
-    for term in terms[indicator]:
+    first, second = (Dependence(model.graph, v.state) for v in (indicator, effect))
+    for term in model.terms_of(indicator):
         both = [node for node in first.path(term.node, {}) if second(node)]
         if both and (
             both[0].op == "where"
@@ -40,34 +69,32 @@ def switches(
     return False
 
 
-def selection(
-    g: ModelGraph, indicator: Latent, effect: Latent, terms: Mapping[Latent, list[Term]]
-) -> list[Write] | None:
+def _pairs_drawn(model: FactorGraph, indicator: Latent, effect: Latent) -> list[Write] | None:
     """Draws each indicator together with its effect, in a normal regression on their products."""
-    n = effect.size
-    shared = [term for term in terms[indicator] if term in terms[effect]]
+    g, n = model.graph, effect.size
+    shared = [term for term in model.terms_of(indicator) if effect.state in term.leaves]
     if not (len(shared) == 1 and 1 < n <= _MOST_SELECTED):
         return None
     flags, sizes = (
-        Block.of(g, [latent], [term for term in terms[latent] if term not in shared])
+        Conditional.of(g, [latent], [term for term in model.terms_of(latent) if term not in shared])
         for latent in (indicator, effect)
     )
-    if flags.shares is None or (prior := conjugacy.normal_parameters(sizes)) is None:
+    if flags.shares is None or (prior := normal.parameters(sizes)) is None:
         return None
     for pair in (indicator.state, effect.state), (effect.state, indicator.state):
         products = g("multiply", *pair)
-        block = replace(sizes, free=products, present=products, terms=shared)
-        if not (forms := conjugacy.affine_forms(block)):
+        conditional = replace(sizes, free=products, present=products, terms=shared)
+        if not (forms := normal.affine_forms(conditional)):
             continue
         residual, weight = forms[0].u, g.repeated(forms[0].a)
-        offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
+        offset, slopes = conditional.at(0)(residual), design(conditional, residual)
         if weight is None and forms[0].a.constant:  # Known errors: give every row the same one.
             residual = g("multiply", residual, g("sqrt", forms[0].a))
-            offset, slopes = block.at(0)(residual), conjugacy.design(block, residual)
+            offset, slopes = conditional.at(0)(residual), design(conditional, residual)
             weight = g.scalar(1.0)
         if weight is None or not slopes.constant or set(pair) & set(leaves(offset, weight, slopes)):
             return None
-        if set(pair) & set(leaves(forms[0].b)):
+        if set(pair) & set(leaves(*forms[0].others)):
             return None
         table = slopes.data.reshape(n, -1)
         log_odds = g("subtract", flags.heights(1), flags.heights(0))
@@ -78,7 +105,7 @@ def selection(
     return None
 
 
-def flips(
+def _flips(
     g: ModelGraph, indicator: Latent, effect: Latent, terms: list[Term]
 ) -> Iterator[list[Write]]:
     """For any likelihood: Metropolis flips that carry each effect to the same standardised place
@@ -86,22 +113,22 @@ def flips(
     everything = np.arange(effect.size)
     whole, _ = _pairs(g, indicator, effect, terms, everything)
     groups = [everything] if whole.shares is not None else None
-    groups = groups or whole.dependence.colours(whole.nodes(), _MOST_COLOURS)
+    groups = groups or whole.dependence.colours(whole.nodes(), MOST_COLOURS)
     for elements in groups or everything[:_MOST_SELECTED, None]:
-        block, flag = _pairs(g, indicator, effect, terms, elements)
-        if block.shares is None:
+        conditional, flag = _pairs(g, indicator, effect, terms, elements)
+        if conditional.shares is None:
             continue
-        height = block.heights(block.free)
+        height = conditional.heights(conditional.free)
         prior = [
             g.gather(g.expand(node, effect.size), elements) for node in location_and_scale(effect)
         ]
         prior = [] if indicator.state in leaves(*prior) else prior
-        off, on = _standardisers(block, flag, height, prior or [g.scalar(0.0), g.scalar(1.0)])
-        was, old = g.array(g.gather(indicator.state, elements)), g.array(block.present)
+        off, on = _standardisers(conditional, flag, height, prior or [g.scalar(0.0), g.scalar(1.0)])
+        was, old = g.array(g.gather(indicator.state, elements)), g.array(conditional.present)
         ratio = np.where(was == 0, on[1] / off[1], off[1] / on[1])
         new = np.where(was == 0, on[0] + ratio * (old - off[0]), off[0] + ratio * (old - on[0]))
         before, after = (
-            g.array(Substitution(g, {flag: z.node, block.free: b.node})(height))
+            g.array(Substitution(g, {flag: z.node, conditional.free: b.node})(height))
             for z, b in ((was, old), (1 - was, new))
         )
         threshold = np.log(g.array(g.variates("uniform", len(elements))) / ratio)
@@ -114,8 +141,8 @@ def flips(
 
 def _pairs(
     g: ModelGraph, indicator: Latent, effect: Latent, terms: list[Term], elements: Indices
-) -> tuple[Block, Node]:
-    """A block of these effects, and a leaf for their indicators."""
+) -> tuple[Conditional, Node]:
+    """A conditional of these effects, and a leaf for their indicators."""
     free, flag = g.leaf(len(elements)), g.leaf(len(elements))
     tied = g("where", g("equal", free, free), flag, 0.0)  # So that each pair counts as one element.
     view = Substitution(
@@ -126,21 +153,23 @@ def _pairs(
         },
     )
     low, high = effect.low[elements], effect.high[elements]
-    return Block(g, free, g.gather(effect.state, elements), terms, [], low, high, view), flag
+    return Conditional(g, free, g.gather(effect.state, elements), terms, [], low, high, view), flag
 
 
-def _standardisers(block: Block, flag: Node, height: Node, prior: list[Node]) -> list[list[Any]]:
+def _standardisers(
+    conditional: Conditional, flag: Node, height: Node, prior: list[Node]
+) -> list[list[Any]]:
     """The centres and widths of the effects when off and when on, from a Newton step. They are
     exact for normal terms, and any others would do as long as they ignore the pair's own values."""
-    g, pairs = block.graph, []
+    g, pairs = conditional.graph, []
     try:
-        slope = gradient(g, g.sum(height), block.free)
-        bend = g("negative", gradient(g, g.sum(slope), block.free))
+        slope = gradient(g, g.sum(height), conditional.free)
+        bend = g("negative", gradient(g, g.sum(slope), conditional.free))
     except Unsupported:
         slope = bend = g.scalar(0.0)
     for state in (0.0, 1.0):
-        values = {flag: g.scalar(state), block.free: g.scalar(0.0)}
-        put = Substitution(g, {leaf: g.expand(v, block.size) for leaf, v in values.items()})
+        values = {flag: g.scalar(state), conditional.free: g.scalar(0.0)}
+        put = Substitution(g, {leaf: g.expand(v, conditional.size) for leaf, v in values.items()})
         step, width = g("divide", put(slope), put(bend)), g("sqrt", g("divide", 1.0, put(bend)))
         usable = g("and", is_finite(g, g("divide", step, width)), is_finite(g, width))
         pair = (g("where", usable, *choices) for choices in zip((step, width), prior, strict=True))

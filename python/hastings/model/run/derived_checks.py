@@ -17,12 +17,12 @@ from hastings.model.rewrites.simplify import simplified
 from hastings.model.variables import Latent, places_of
 from hastings.targets.prepared import Criteria, Diagnosis
 
-_MOST_EXAMINED = 32  # Of the values that are drawn back.
+_MOST_EXAMINED = 32  # Of the marginalised values.
 _BATCHES = 64
 _GLANCE = 500  # Draws, which are enough for a rough variance.
 
 
-class Scrutiny:
+class DerivedChecks:
     """`nodes` give the reported values, in the order of `layout`."""
 
     def __init__(
@@ -54,24 +54,24 @@ class Scrutiny:
         shortfall, problems = 0.0, list[str]()
         if self._formula:
             values = self._formula(states.reshape(-1, width)).reshape(chains, draws, -1)
-            shortfall, problems = self._opinion(values, self._derived, criteria)
+            shortfall, problems = self._diagnosis(values, self._derived, criteria)
         if may_go_on and self._drawn.size > _MOST_EXAMINED:
             shortfall = max(shortfall, _enough_draws(criteria[0]) / (chains * draws))
         if not self._drawn.size or (may_go_on and shortfall > 1):
             return shortfall, problems
         values = presented()
         columns = _slowest(values, self._drawn, self._layout.integer)
-        further = self._opinion(values[..., columns], columns, criteria)
+        further = self._diagnosis(values[..., columns], columns, criteria)
         # Each look presents every draw again, so a failure asks for enough to pass the next.
         margin = 1.1 if further[0] > 1 else 1
         return max(shortfall, margin * further[0]), problems + further[1]
 
-    def _opinion(self, values: Floats, columns: Indices, criteria: Criteria) -> Diagnosis:
+    def _diagnosis(self, values: Floats, columns: Indices, criteria: Criteria) -> Diagnosis:
         layout = self._layout
-        opinion: Diagnosis = core.diagnose_derived(
+        diagnosis: Diagnosis = core.diagnose_derived(
             values, lambda k: layout.label(int(columns[k])), *criteria, layout.dim + 1
         )
-        return opinion
+        return diagnosis
 
 
 def _is_among(node: Node, values: set[Node]) -> bool:
@@ -84,7 +84,7 @@ def _enough_draws(ess: float) -> float:
 
 
 def _slowest(values: Floats, columns: Indices, integer: Any) -> Indices:
-    """The columns whose batch means vary most. Values that are drawn back have fresh noise, so they
+    """The columns whose batch means vary most. Marginalised values have fresh noise, so they
     mix at least as fast as their conditional means do, and only a few can be slow."""
     chains, draws, _ = values.shape
     each = max(2, _BATCHES // chains)

@@ -7,15 +7,14 @@ import numpy as np
 
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
-from hastings.model.analysis.conditional import Block
+from hastings.model.analysis.conditional import MOST_COLOURS, Conditional
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.distributions.given import of_latent
 from hastings.model.expressions.formula import Formula, values_at
-from hastings.model.expressions.graph import ModelGraph
-from hastings.model.planning.conjugacy import MOST_VALUES
-from hastings.model.planning.marginalise import terms_by_latent
+from hastings.model.planning.enumeration import MOST_VALUES
 from hastings.model.predictive import evaluated
 from hastings.model.rewrites.simplify import simplified
-from hastings.model.variables import Latent, Term, places_of
+from hastings.model.variables import Latent, Term
 
 _REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
 _RETREATS = 20
@@ -52,16 +51,10 @@ def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
 
 
 class Starts:
-    def __init__(
-        self,
-        g: ModelGraph,
-        latents: list[Latent],
-        terms: list[Term],
-        chains: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self.graph, self.latents, self.terms, self.rng = g, latents, terms, rng
-        self.places = places_of(latents)
+    def __init__(self, model: FactorGraph, chains: int, rng: np.random.Generator) -> None:
+        g, latents, terms = model.graph, model.latents, model.terms
+        self.graph, self.latents, self.terms = g, latents, terms
+        self._model, self.places, self.rng = model, model.places, rng
         self.states = np.zeros((chains, sum(latent.size for latent in latents)))
         self._heights = dict(zip(terms, simplified(g, *(term.node for term in terms)), strict=True))
         self._faults = {
@@ -79,7 +72,7 @@ class Starts:
                     f"{len(self.states)} chains. Give one value, or one for each chain."
                 )
             self._of(latent)[:] = given[latent] if latent in given else self._typical(latent, 1)
-        touching, typical = terms_by_latent(self.latents, self.terms), self.states.copy()
+        typical = self.states.copy()
         for turn in range(_ROUNDS + 1):
             counts = self._count(self.states)
             sound = ~counts.any(axis=1)
@@ -87,7 +80,9 @@ class Starts:
                 break
             faulty = {term for term, count in zip(self.terms, counts.T, strict=True) if count.any()}
             suspects = [
-                v for v in self.latents if v not in given and not faulty.isdisjoint(touching[v])
+                v
+                for v in self.latents
+                if v not in given and not faulty.isdisjoint(self._model.terms_of(v))
             ]
             if turn == _ROUNDS or not suspects:
                 if not sound.any() or any(len(states) > 1 for states in given.values()):
@@ -95,7 +90,7 @@ class Starts:
                 self.states[~sound] = self.rng.choice(self.states[sound], (~sound).sum())
                 break
             for latent in reversed(suspects):
-                self._improve(latent, touching[latent], turn)
+                self._improve(latent, self._model.terms_of(latent), turn)
         for latent in self._searches if turn > 1 else ():  # The first turn stays near.
             self._retreat(latent, typical[:, self.places[latent.state] :][:, : latent.size])
         for latent, states in given.items():
@@ -116,7 +111,7 @@ class Starts:
         centre, spread = (
             np.broadcast_to(np.nan_to_num(part, nan=1.0), (len(self.states), *shape)).reshape(
                 len(self.states), -1
-            )[:, slice(None) if latent.gaps is None else latent.gaps]
+            )[:, slice(None) if latent.missing is None else latent.missing]
             for part in pair
         )
         return self._near(latent, centre, spread, reach)
@@ -170,13 +165,15 @@ class Starts:
     def _search_of(self, latent: Latent, terms: list[Term]) -> list[tuple[Indices, Formula]]:
         """Sets of elements to try, each with a count of its faults: by element, or in all."""
         g, everything = self.graph, np.arange(latent.size)
-        block = Block.of(g, [latent], [Term(term.name, self._faults[term]) for term in terms])
-        whole = Formula([g.total(map(g.sum, block.nodes()))], self.places)
-        if block.shares is not None:
-            return [(everything, Formula([block.heights(block.present)], self.places))]
+        conditional = Conditional.of(
+            g, [latent], [Term(term.name, self._faults[term]) for term in terms]
+        )
+        whole = Formula([g.total(map(g.sum, conditional.nodes()))], self.places)
+        if conditional.shares is not None:
+            return [(everything, Formula([conditional.heights(conditional.present)], self.places))]
         searches = [(everything, whole)]
-        for elements in block.dependence.colours(block.nodes(), 32) or ():
-            if (part := block.part(elements)).shares is not None:
+        for elements in conditional.dependence.colours(conditional.nodes(), MOST_COLOURS) or ():
+            if (part := conditional.part(elements)).shares is not None:
                 searches.append((elements, Formula([part.heights(part.present)], self.places)))
         return searches
 

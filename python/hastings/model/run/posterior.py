@@ -1,34 +1,32 @@
 """A model made ready for one run: what the chains hold, and how that becomes the result."""
 
-import copy
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hastings._common import checks as check
-from hastings._common import recipes
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout, Variable
 from hastings._core import core
-from hastings.kernels.automatic import Automatic
-from hastings.kernels.base import Kernel, as_kernel
-from hastings.kernels.gibbs import Gibbs
-from hastings.kernels.scans import FixedScan, Scan
+from hastings.kernels.base import Kernel
+from hastings.kernels.scans import FixedScan
+from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.analysis.lookups import find_stray
 from hastings.model.expressions.formula import values_at
 from hastings.model.model import Model
-from hastings.model.planning.links import Linked
-from hastings.model.planning.marginalise import remainder, sum_out
-from hastings.model.planning.planner import Planner, Sweep
-from hastings.model.planning.roll_loops import Rolled
-from hastings.model.run.derived import Report
+from hastings.model.planning.plan import Claims
+from hastings.model.planning.rules import plan_for
+from hastings.model.run.claims import claims_of, read_kernels
+from hastings.model.run.derived import Derived
+from hastings.model.run.draws import derived_conditional
 from hastings.model.run.initialise import Starts, read_init
-from hastings.model.run.joint_density import Law, Repeated
+from hastings.model.run.joint_density import JointDensity
+from hastings.model.run.repeated import Repeated
+from hastings.model.run.sweep import Sweep
 from hastings.model.variables import Latent, places_of
 from hastings.results.result import Result
 from hastings.targets.builtin.base import WithConditionals
@@ -51,20 +49,20 @@ exclusively = _holding_graphs()
 
 @dataclass
 class _Presented(Prepared):
-    report: Report
+    derived: Derived
     space: Any
 
     def present(self, result: Result, steps: Indices | None = None) -> Result:
-        return self.report(result, steps)
+        return self.derived(result, steps)
 
     def audit(self, positions: Floats) -> list[str]:
         states = positions[:_AUDITED_CHAINS]
         with _holding_graphs(), np.errstate(all="ignore"):
-            return self.report.audit(states, self.native.evaluate(self.space, states.T))
+            return self.derived.audit(states, self.native.evaluate(self.space, states.T))
 
     @property
     def derived_check(self) -> DerivedCheck | None:
-        return self.report.opinion if self.report.scrutiny else None
+        return self.derived.diagnose if self.derived.checks else None
 
 
 class Posterior(WithConditionals):
@@ -80,33 +78,24 @@ class Posterior(WithConditionals):
         self.chains = max(
             (len(rows) for rows in self.given.values() if len(rows) > 1), default=None
         )
-        # A user's kernel sees the whole state.
-        rolled = Rolled(g, model._latents, model._terms, kernel is None)
-        summed = sum_out(g, rolled.latents, rolled.terms) if kernel is None else []
-        latents, terms = remainder(rolled.latents, rolled.terms, summed)
-        chosen = _chosen(kernel)
-        linked = Linked(g, latents, terms, _unseen(latents, chosen))
-        self._latents, self._terms = linked.latents, linked.terms
-        self._planner = Planner(g, self._latents, self._terms)
-        self._members = {
-            new: rolled.members[old] for old, new in zip(latents, self._latents, strict=True)
-        }
-        super().__init__(_layout_of(self._members))
-        self.report_of = partial(Report, model, rolled, summed, linked)  # Takes the names to keep.
-        self._report = self.report_of(keep)
-        self.stored = [one.name for latent in self._report.stored for one in self._members[latent]]
-        moved = np.zeros(self.dim, bool)
-        for own in chosen:
-            moved[own._indices(self._own_layout)] = True
-        rest = [
-            latent for latent in self._latents if not moved[self._planner.indices(latent)].all()
-        ]
-        sweep = [Sweep(self._planner.plan(rest))] if rest else []
-        sloped = np.arange(self.dim) if chosen else sweep[0].general
-        self._joint = Law.of(g, self._latents, self._terms, sloped)
+        stated, chosen = FactorGraph(g, model._latents, model._terms), read_kernels(kernel)
+        as_stated = {latent: [latent] for latent in model._latents}
+        claims = claims_of(chosen, stated, _layout_of(as_stated)) if chosen else Claims()
+        plan = plan_for(stated, claims)
+        self._stated, self._held, self._members = stated, plan.model, plan.members
+        super().__init__(_layout_of(plan.members))
+        # A result keeps this, which takes the names to keep, so it holds none of the analysis.
+        bare = replace(plan, model=replace(plan.model), updates=(), joint_moves=())
+        self.derived_of = partial(Derived, model, bare)
+        self._derived = self.derived_of(keep)
+        self.stored = [one.name for latent in self._derived.stored for one in plan.members[latent]]
+        sweep = [Sweep(plan)] if plan.updates else []
+        self._joint = JointDensity.of(
+            plan.model, np.arange(self.dim) if chosen else sweep[0].sloped
+        )
         kernels: list[Kernel] = [*chosen, *sweep]
         if not chosen and sweep[0].is_general:
-            kernels = [Repeated(self._joint, self._report.cost)]
+            kernels = [Repeated(self._joint, self._derived.cost)]
         self.kernel = kernels[0] if len(kernels) == 1 else FixedScan(kernels)
 
     @property
@@ -126,16 +115,16 @@ class Posterior(WithConditionals):
         return _Presented(
             self._native(),
             Evaluation.LANES,
-            self._report,
+            self._derived,
             layout.native(),
-            width=self._report.width,
+            width=self._derived.width,
         )
 
     @exclusively
     @np.errstate(all="ignore")
     def _starts(self, chains: int, rng: np.random.Generator) -> Floats:
         model = self._model
-        states = Starts(self._graph, model._latents, model._terms, chains, rng).find(self.given)
+        states = Starts(self._stated, chains, rng).find(self.given)
         nodes = [latent.value for latent in model._latents]
         values = values_at(nodes, places_of(model._latents), states)
         if stray := find_stray(self._graph, model._latents, model._terms, np.hstack(values)[0]):
@@ -152,29 +141,8 @@ class Posterior(WithConditionals):
         )
 
     @np.errstate(all="ignore")
-    def _conditional(self, indices: Indices) -> Any:
-        wanted = np.zeros(self.dim, bool)
-        wanted[indices] = True
-        masks = {latent: wanted[self._planner.indices(latent)] for latent in self._latents}
-        masks = {latent: mask for latent, mask in masks.items() if mask.any()}
-        whole = len(masks) > 1 and all(mask.all() for mask in masks.values())
-        joint = self._planner.joint(list(masks)) if whole else None
-        kernels = [
-            None
-            if update is None
-            else core.named_scan(update.kernels, update.name, update.indices.tolist())
-            for update in (
-                [joint]
-                if joint
-                else [
-                    self._planner.exact(v, None if m.all() else np.flatnonzero(m))
-                    for v, m in masks.items()
-                ]
-            )
-        ]
-        if None in kernels:
-            return None
-        return kernels[0] if len(kernels) == 1 else core.fixed_scan(list(filter(None, kernels)), 0)
+    def _conditional(self, indices: Indices) -> core.Kernel | None:
+        return derived_conditional(self._held, indices)
 
 
 def _layout_of(members: Mapping[Latent, list[Latent]]) -> Layout:
@@ -189,38 +157,3 @@ def _layout_of(members: Mapping[Latent, list[Latent]]) -> Layout:
             shape = latent.shape if latent.size == latent.value.size else (latent.size,)
             variables[latent.name] = Variable(start, shape)
     return Layout.of(len(low), low, high, integer, variables)
-
-
-def _unseen(latents: list[Latent], kernels: list[Kernel]) -> set[Latent]:
-    """The variables whose scale makes no difference to what the user's kernels mean."""
-    unseen, waiting = {latent.name: latent for latent in latents}, list(kernels)
-    if recipes.holds_code(recipes.describe(kernels)):
-        return set()
-    while waiting:
-        if isinstance(kernel := waiting.pop(), Scan):
-            waiting += kernel.kernels
-            continue
-        if isinstance(kernel, Gibbs | Automatic) and kernel.on is None:
-            continue
-        names: Any = kernel.on if isinstance(kernel.on, list | tuple) else [kernel.on]
-        if not all(isinstance(name, str) for name in names):
-            return set()
-        for name in () if isinstance(kernel, Gibbs | Automatic) else names:
-            unseen.pop(name.partition("[")[0], None)
-            unseen.pop(name, None)
-    return set(unseen.values())
-
-
-def _chosen(kernel: Any) -> list[Kernel]:
-    if not isinstance(kernel, Mapping):
-        return [] if kernel is None else [as_kernel("kernel", kernel)]
-    kernels = []
-    for name, value in kernel.items():
-        own = copy.copy(as_kernel(f"kernel[{check.show(name)}]", value))
-        if own.on is not None or isinstance(own, Scan):
-            raise ValueError(
-                f"kernel[{name!r}] must be one kernel without on=, as its key says that."
-            )
-        own.on = name
-        kernels.append(own)
-    return kernels

@@ -27,6 +27,7 @@ from hastings.targets.prepared import Prepared
 DERIVED_VALUES = "its derived values are not the same"
 CANNOT_EVALUATE = Unsupported, MemoryError, ValueError
 """The plain joint density may be too large, or a matrix nearly singular. That loses no draw."""
+_FIRST_RELEASES_MARGINALISED = "Summed out and drawn back"  # The line of its plans.
 _DRAWS_COMPARED = 32
 _MOST_DERIVED = 1 << 16  # Numbers, at all the probes together.
 
@@ -53,8 +54,8 @@ class Variables:
     def __init__(self, posterior: Posterior, keep: list[str] | None) -> None:
         self._model, self._keep = posterior._model, keep
         self._names, self._layout = set(self._model._names), posterior._own_layout
-        self._report = functools.cache(
-            functools.partial(posterior.report_of, [v.name for v in self._model._latents])
+        self._presented = functools.cache(
+            functools.partial(posterior.derived_of, [v.name for v in self._model._latents])
         )
 
     @exclusively
@@ -68,7 +69,7 @@ class Variables:
     def _probes(self, result: Result, rays: int) -> Probes | None:
         model, latents = self._model, self._model._latents
         states = some_states(result._resumption, rays)[None]
-        drawn = self._report()(
+        drawn = self._presented()(
             replace(
                 result,
                 _draws=states,
@@ -108,14 +109,14 @@ def draws_as_probes(model: Model, result: Result) -> Probes | None:
 
 def has_the_stated_bounds(posterior: Posterior, probes: Probes, result: Result) -> bool:
     """A file with no digest of them is from the first release. Its `space` has those bounds, for
-    the latents that were not summed out."""
+    the latents that were not marginalised."""
     latents = posterior._model._latents
     if probes.bounds is not None:
         return probes.bounds == _stated_bounds(posterior._model)
-    notes = (entry for entry in result.plan.entries if entry.kernel == "Summed out and drawn back")
-    summed = [name for note in notes for name in note.on.split(", ")]
-    held = [latent for latent in latents if latent.name not in summed]
-    candidates = _members(posterior), held, [latent for latent in held if latent.gaps is None]
+    notes = (entry for entry in result.plan.entries if entry.kernel == _FIRST_RELEASES_MARGINALISED)
+    marginalised = [name for note in notes for name in note.on.split(", ")]
+    held = [latent for latent in latents if latent.name not in marginalised]
+    candidates = _members(posterior), held, [latent for latent in held if latent.missing is None]
     return result._resumption.space in map(_digest_of_bounds, candidates)
 
 
@@ -195,7 +196,7 @@ def _support(latent: Latent) -> tuple[Floats, Floats]:
     if _is_constrained(latent):
         return latent.low, latent.high
     assert latent.prior
-    shape, own = latent.prior.value.shape, slice(None) if latent.gaps is None else latent.gaps
+    shape, own = latent.prior.value.shape, slice(None) if latent.missing is None else latent.missing
     low, high = (np.broadcast_to(edge, shape).ravel() for edge in latent.distribution._support())
     return low[own].astype(float), high[own].astype(float)
 

@@ -150,7 +150,7 @@ def _require_same_report(job: Job, prepared: Prepared, result: Result, exactly: 
             log_density=earlier.state_log_density[:, -1:],
         )
         now = prepared.present(stored, np.array([earlier.last_step]))
-        # Another build may draw other values of the variables that were summed out.
+        # Another build may draw other values of the variables that were marginalised.
         if (now.keys(), now._draws.shape) == (result.keys(), last.shape) and (
             not exactly or np.allclose(now._draws, last, equal_nan=True, rtol=1e-9, atol=1e-12)
         ):

@@ -1,4 +1,4 @@
-"""Metropolis updates of a block's independent elements, all at once."""
+"""Compiles the Metropolis walks of a plan, which move independent elements all at once."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from hastings._core import core
 from hastings.graph import Node
 from hastings.graph.compile.fusion import before_jumps
 from hastings.graph.nodes import ancestry
-from hastings.model.analysis.conditional import Block
+from hastings.model.analysis.conditional import Conditional
 from hastings.model.analysis.dependence import Dependence
 from hastings.model.expressions.formula import Formula
 from hastings.model.rewrites.linear_predictors import projected
@@ -43,10 +43,10 @@ class Walks:
     def __init__(self, places: Mapping[Node, int]) -> None:
         self._places, self.totals = places, dict[tuple[Node, ...], Any]()
 
-    def __call__(self, block: Block, integer: bool, indices: list[int]) -> Any:
-        g, places = block.graph, self._places
-        offset = g.leaf(block.size)
-        moved, height = _along(block, offset, integer)
+    def __call__(self, conditional: Conditional, integer: bool, indices: list[int]) -> core.Kernel:
+        g, places = conditional.graph, self._places
+        offset = g.leaf(conditional.size)
+        moved, height = _along(conditional, offset, integer)
         dependence = Dependence(g, offset)
         height = compressed(g, simplified(g, height)[0], dependence)
         varying = dependence.path(height, {})
@@ -59,8 +59,10 @@ class Walks:
         prepare = Formula(outputs, places, shared, fuse=free)
         evaluate = Formula([height], places, [*fixed, offset])
         # Where getting ready is most of the work, further steps are nearly free.
-        steps = int(np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * block.size), 3, 8))
-        writes = [write.unless_on_a_bound(g).node for write in block.written(moved)]
+        steps = int(
+            np.clip(2 * prepare.cost / (evaluate.cost + _STEP_COST * conditional.size), 3, 8)
+        )
+        writes = [write.unless_on_a_bound(g).node for write in conditional.written(moved)]
         return core.parallel_walks(
             self._remembered(tuple(shared)) if shared else None,
             prepare.native,
@@ -76,14 +78,16 @@ class Walks:
         return self.totals[totals]
 
 
-def _along(block: Block, offset: Node, integer: bool) -> tuple[Node, Node]:
-    """The block's values at an offset, and their log densities with the Jacobian."""
-    g = block.graph
+def _along(conditional: Conditional, offset: Node, integer: bool) -> tuple[Node, Node]:
+    """The conditional's values at an offset, and their log densities with the Jacobian."""
+    g = conditional.graph
     if integer:
-        moved = g("add", block.present, g("rint", offset))
-        return moved, block.heights(moved)
-    symbol, jacobian = _moved(g.array(block.present), g.array(offset), block.low, block.high)
-    return symbol.node, (g.array(block.heights(symbol.node)) + jacobian).node
+        moved = g("add", conditional.present, g("rint", offset))
+        return moved, conditional.heights(moved)
+    symbol, jacobian = _moved(
+        g.array(conditional.present), g.array(offset), conditional.low, conditional.high
+    )
+    return symbol.node, (g.array(conditional.heights(symbol.node)) + jacobian).node
 
 
 def _worth_sharing(outputs: list[Node]) -> list[Node]:

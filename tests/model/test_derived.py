@@ -27,7 +27,7 @@ def labels():
 
 def presented(m, mu, steps=None):
     stored = replace(unchecked(m, draws=2, warmup=0, rng=1), _draws=mu[..., None], log_density=-mu)
-    return Posterior(m, None, None, None)._report(stored, steps)
+    return Posterior(m, None, None, None)._derived(stored, steps)
 
 
 @pytest.mark.parametrize("model", [effects, labels])
@@ -74,25 +74,25 @@ def test_a_run_of_given_length_reports_a_derived_value_that_falls_short():
 
 
 @pytest.mark.parametrize("integer", [False, True])
-def test_one_slow_value_is_found_among_many_that_are_drawn_back(integer):
+def test_one_slow_value_is_found_among_many_marginalised(integer):
     m, signs = hs.Model(), np.arange(500) == 321
     mu = m.latent("mu", hs.Normal(0, sd=1))
     lean = 9 * signs * (abs(mu) - 0.7)
     m.latent("z", hs.Bernoulli(logit=lean) if integer else hs.Normal(lean, sd=1))
-    report, rng = Posterior(m, None, None, None)._report, np.random.default_rng(1)
+    derived, rng = Posterior(m, None, None, None)._derived, np.random.default_rng(1)
 
-    def opinion(held):
+    def diagnosis(held):
         sizes = abs(rng.normal(size=(8, 400 // held, 1))).repeat(held, axis=1)
         states = sizes * rng.choice([-1, 1], sizes.shape)
-        return report.opinion(states, states[..., 0], np.arange(400), (1000, 400), False)
+        return derived.diagnose(states, states[..., 0], np.arange(400), (1000, 400), False)
 
-    assert opinion(1)[1] == []
-    shortfall, (problem,) = opinion(10)
+    assert diagnosis(1)[1] == []
+    shortfall, (problem,) = diagnosis(10)
     assert shortfall > 1.5
     assert "z[321]" in problem
 
 
-def test_every_value_that_is_drawn_back_reaches_the_effective_size():
+def test_every_marginalised_value_reaches_the_effective_size():
     m, y = hs.Model(), np.random.default_rng(1).normal(0, 2, 1000)
     theta = m.latent("theta", hs.Normal(m.latent("mu", hs.Flat()), sd=2), shape=1000)
     m.observe("y", hs.Normal(theta, sd=1), y)
