@@ -1,18 +1,13 @@
 // What a kernel is told about a run, and what it may ask of it.
 #pragma once
 
+#include "hastings/base/plan.hpp"
+#include "hastings/density/costs.hpp"
+#include "hastings/density/evaluate.hpp"
 #include "hastings/diagnostics/draws.hpp"
-#include "hastings/proposals/plan.hpp"
 #include "hastings/random/xoshiro.hpp"
-#include "hastings/targets/costs.hpp"
 
 namespace hastings {
-
-/// The log density at each column.
-using Evaluate = std::function<Vector(const Matrix&)>;
-
-/// The same, and fills the gradient at each column.
-using Differentiate = std::function<Vector(const Matrix&, Matrix& gradients)>;
 
 /// The run before its first step.
 struct Setup {
@@ -55,7 +50,7 @@ struct Needs {
   double warmup_ess = 0;        ///< The effective draws that tuning should be based on.
   double updates = 1;           ///< Separate updates in one step, on average.
   bool unsettled = false;       ///< Warm-up should go on, or begin again, however well chains mix.
-  double leaps = 0;             ///< Gradients in one step, if trajectories do most of the moving.
+  double leapfrog_steps = 0;    ///< Gradients in one step, if trajectories do most of the moving.
   Index shortest_epoch = 0;     ///< Steps before there can be anything to learn.
 
   void include(const Needs& other) {
@@ -64,7 +59,7 @@ struct Needs {
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
     unsettled |= other.unsettled;
-    leaps = std::max(leaps, other.leaps);
+    leapfrog_steps = std::max(leapfrog_steps, other.leapfrog_steps);
   }
 };
 

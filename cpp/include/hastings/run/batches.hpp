@@ -1,9 +1,9 @@
 #pragma once
 #include <optional>
 
+#include "hastings/base/parallel.hpp"
 #include "hastings/kernels/kernel.hpp"
-#include "hastings/run/ensemble.hpp"
-#include "hastings/run/parallel.hpp"
+#include "hastings/run/chain_set.hpp"
 #include "hastings/run/running_moments.hpp"
 
 namespace hastings {
@@ -19,7 +19,7 @@ inline Index default_chains(Evaluation evaluation) {
 /// Chains in batches that advance independently, each with its own copy of the target and of the
 /// kernel. How they are grouped never depends on the number of threads, so no result does.
 template <class Target, class K>
-class Batches final : public Ensemble {
+class Batches final : public ChainSet {
  public:
   Batches(Target target, K kernel,
           Evaluation evaluation = LaneTarget<Target> ? Evaluation::lanes : Evaluation::points)
