@@ -2,9 +2,7 @@
 
 import dataclasses
 import gc
-import os
 import pickle
-import subprocess
 import sys
 import weakref
 from pathlib import Path
@@ -16,8 +14,9 @@ import scipy.stats
 
 import hastings as hs
 from hastings.graph import Graph
-from hastings.model.planning.planner import Planner
+from hastings.model.analysis.conditional import Conditional
 from hastings.run.identity import digests
+from plans import never_marginalise
 from runs import (
     RUNS,
     Y,
@@ -29,6 +28,7 @@ from runs import (
     quiet,
     short,
 )
+from scripts import run_command
 
 pytestmark = [quiet, pytest.mark.filterwarnings("ignore:The run was made by another build")]
 
@@ -248,11 +248,7 @@ for k, given in enumerate([(model,), (function, [0.0]), (hs.targets.Banana(),)])
 
 def test_digests_are_the_same_in_every_process(tmp_path):
     first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", IN_A_SET, tmp_path],
-            env=os.environ | {"PYTHONHASHSEED": seed},
-            text=True,
-        ).split()
+        run_command(sys.executable, "-c", IN_A_SET, tmp_path, PYTHONHASHSEED=seed).split()
         for seed in "12"
     )
     assert (first[1::2], second[1::2]) == (["True"] * 3, ["False"] * 3)  # Run, and then loaded.
@@ -312,7 +308,7 @@ def test_a_derived_value_that_is_not_kept_may_change():
 def in_other_variables(monkeypatch, **options):
     """A run by a release whose chains hold the labels too."""
     with monkeypatch.context() as patch:
-        patch.setattr("hastings.model.run.posterior.sum_out", lambda *_: [])
+        never_marginalise(patch)
         result = hs.sample(mixture(), rng=1, **options)
     assert result._resumption.snapshot.positions.shape[1] == 2 + len(Y)
     return from_another_build(result)
@@ -390,10 +386,8 @@ def test_no_unchanged_target_is_refused_under_another_instruction_set(tmp_path):
     lowest = "baseline" if len(built) > 1 else hs.instruction_set
     wide = np._core._multiarray_umath.__cpu_dispatch__
     settings = {"HASTINGS_SIMD": lowest, "NPY_DISABLE_CPU_FEATURES": " ".join(wide)}
-    command = [sys.executable, "-c", ANOTHER_SET, tmp_path]
-    subprocess.run(
-        command, env=os.environ | settings, cwd=Path(__file__).parents[1] / "support", check=True
-    )
+    support = Path(__file__).parents[1] / "support"
+    run_command(sys.executable, "-c", ANOTHER_SET, tmp_path, cwd=support, **settings)
     for name in RUNS:
         earlier = hs.sample(**short(name), checkpoint=tmp_path / name)
         assert earlier.extend(draws=1).log_density.shape[1] == 21
@@ -412,11 +406,14 @@ def test_changed_extras_are_refused_but_not_those_that_vary_by_themselves():
 
 
 def test_a_result_does_not_hold_the_plan_of_its_model(monkeypatch):
-    planners, construct = [], Planner.__init__
+    made, construct = [], Conditional.__init__
     monkeypatch.setattr(
-        Planner, "__init__", lambda *a: planners.append(weakref.ref(a[0])) or construct(*a)
+        Conditional,
+        "__init__",
+        lambda *a, **k: made.append(weakref.ref(a[0])) or construct(*a, **k),
     )
     result = hs.sample(mixture(), draws=5, rng=1)
     gc.collect()
-    assert [planner() for planner in planners] == [None]
+    assert made
+    assert not any(conditional() for conditional in made)
     assert result._resumption.identity.probes()

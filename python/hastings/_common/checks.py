@@ -27,7 +27,7 @@ def real_array(name: str, value: object, ndim: Collection[int] | None = None) ->
     return shaped(name, reading.complete(name, value).floats(), ndim)
 
 
-def array_with_gaps(name: str, value: object) -> Floats:
+def array_with_missing(name: str, value: object) -> Floats:
     """Like `real_array`, with NaN for what is masked or missing."""
     return shaped(name, reading.read(name, value).floats())
 
@@ -64,6 +64,16 @@ def positive_array(name: str, value: object, ndim: Collection[int] | None = None
     array = finite_array(name, value, ndim)
     require(name, array, array > 0, "positive")
     return array
+
+
+def weights(name: str, value: object) -> Floats:
+    """Flattened, and scaled to sum to 1."""
+    array = finite_array(name, value)
+    require(name, array, array >= 0, "zero or more, not negative")
+    if not array.any():
+        raise ValueError(f"{name} must not be all zero. Make at least one positive.")
+    array = array.ravel() / array.max()
+    return np.asarray(array / array.sum())
 
 
 def finite(name: str, value: object) -> float:

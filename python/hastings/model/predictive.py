@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hastings._common import checks as check
 from hastings._common.checks import Floats
 from hastings.graph import Node, Symbol
-from hastings.graph.intervals import REALS, Interval
+from hastings.graph.operations.intervals import Interval
 from hastings.model.distributions import Distribution
 from hastings.model.distributions.given import of_latent
 from hastings.model.expressions.formula import starts_of, values_at
@@ -74,7 +74,7 @@ def at_values(
     inputs = {}
     for node, start in places.items():
         values = rows[:, start : start + node.size].ravel()
-        inputs[node] = g.leaf(node.size, Interval.of(values) if values.size else REALS)
+        inputs[node] = g.leaf(node.size, Interval.of(values))
     careful = simplified(g, *map(Substitution(g, inputs), nodes))
     return values_at(careful, dict(zip(inputs.values(), places.values(), strict=True)), rows)
 
@@ -149,7 +149,7 @@ def from_prior(
         drawn[term.name] = _values(dist, own)
         if term in linked:
             latent, leaf = linked[term]
-            elements = slice(None) if latent.gaps is None else latent.gaps
+            elements = slice(None) if latent.missing is None else latent.missing
             rows[:, places[leaf] :][:, : leaf.size] = own.reshape(count, -1)[:, elements]
     found = at_draws([symbol.node for symbol in derived.values()])
     for (name, symbol), values in zip(derived.items(), found, strict=True):

@@ -1,6 +1,5 @@
 """Names for arrays and their axes, of a kind that xarray accepts."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hastings._common import checks as check
+from hastings._common.errors import warn
 
 Arrays = dict[str, NDArray[Any]]
 
 
 class Labeller:
-    """`seen` masks the leading axes of the arrays that have gaps."""
+    """`seen` masks the leading axes of the arrays with missing values."""
 
     def __init__(self, groups: dict[str, Arrays], seen: Arrays, coords: Any, dims: Any) -> None:
         self._groups, self._seen = groups, seen
@@ -35,7 +35,7 @@ class Labeller:
             axes = leading + self._axes(name, values.ndim - len(leading), group)
             seen = self._seen.get(name) if of_data else None
             if seen is not None and values.shape[len(leading) :][: seen.ndim] == seen.shape:
-                # A NaN would spoil every statistic, so the gaps are left out.
+                # A NaN would spoil every statistic, so missing values are left out.
                 axis = _without_slashes(f"{name}_observed")
                 axes[len(leading) : len(leading) + seen.ndim] = [axis]
                 values = values[:, :, seen] if leading else values[seen]
@@ -86,9 +86,6 @@ def _renamed(variables: dict[str, Any], axes: set[str]) -> dict[str, Any]:
             while new in taken:
                 new += "_"
             taken.add(new)
-            warnings.warn(
-                f"ArviZ cannot have a variable called {name!r}, so there it is {new!r}.",
-                stacklevel=5,
-            )
+            warn(f"ArviZ cannot have a variable called {name!r}, so there it is {new!r}.")
         renamed[new] = variable
     return renamed

@@ -10,20 +10,36 @@ import numpy as np
 from hastings._common.checks import Floats
 from hastings.graph import Node
 from hastings.graph.nodes import ancestry
-from hastings.model.analysis.conditional import Block, Write
+from hastings.model.analysis.conditional import Conditional, Write
 from hastings.model.expressions.graph import ModelGraph
 from hastings.model.expressions.substitution import Substitution
+from hastings.model.planning.metropolis import along
+from hastings.model.planning.plan import General, Plan
 from hastings.model.variables import Latent, Term
 
-_REARRANGING = ("copy", "slice", "gather")
-_HOMOGENEOUS = ("absolute", "sum", "scatter", "cumsum")
-_PRODUCTS = ("multiply", "dot", "matvec", "vecmat", "matmul")
 _MOVES = [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]  # An array's rates of shifting and stretching.
+_MOST_SYMMETRIC = 4
 
 
-def symmetries(
+def of_symmetries(plan: Plan) -> Plan:
+    model, moves = plan.model, []
+    apart = {
+        latent: None
+        for latent in plan.free
+        if len((update := plan.update_of[latent]).latents) == 1
+        or isinstance(update.steps[0], General)
+    }
+    for term in model.terms_of(*(latent for latent in apart if latent.size > 1)):
+        arrays = [v for v in model.among(term.leaves, apart) if v.size > 1 and v.prior is not term]
+        if 1 < len(arrays) <= _MOST_SYMMETRIC:
+            found = _symmetries(model.graph, arrays, term, model.terms_of(*arrays))
+            moves += [along(name, move, move.writes[0].latent) for name, move in found]
+    return plan.with_joint_moves(moves)
+
+
+def _symmetries(
     g: ModelGraph, arrays: Sequence[Latent], shared: Term, terms: list[Term]
-) -> Iterator[tuple[str, Block]]:
+) -> Iterator[tuple[str, Conditional]]:
     """Each move has one free number: the shift, or the logarithm of the stretch."""
     others, endless = [term for term in terms if term is not shared], np.full(1, np.inf)
     for shifts, stretches in _invariant_rates(shared.node, arrays):
@@ -36,8 +52,10 @@ def symmetries(
                 writes.append(Write(latent, g("add", latent.state, g("multiply", shift, free))))
         jacobian = Term(shared.name, g("multiply", stretches @ [v.size for v in arrays], free))
         view = Substitution(g, {write.latent.state: write.node for write in writes})
-        block = Block(g, free, g.scalar(0.0), [*others, jacobian], writes, -endless, endless, view)
-        yield "Stretching" if stretches.any() else "Shifting", block
+        conditional = Conditional(
+            g, free, g.scalar(0.0), [*others, jacobian], writes, -endless, endless, view
+        )
+        yield "Stretching" if stretches.any() else "Shifting", conditional
 
 
 def _is_a_cone(latent: Latent) -> bool:
@@ -58,7 +76,7 @@ def _invariant_rates(output: Node, arrays: Sequence[Latent]) -> Iterator[Floats]
             rates[node] = np.zeros((2, 2 * count))
             if any(rates[argument].any() for argument in node.args):
                 shifts, stretches = zip(*(rates[argument] for argument in node.args), strict=True)
-                rates[node][0], rates[node][1], forms = _rates_of(node.op, shifts, stretches)
+                rates[node][0], rates[node][1], forms = _rates_of(node, shifts, stretches)
                 vanishing += forms
     moves = np.array(list(itertools.product(_MOVES, repeat=count)), float).transpose(0, 2, 1)
     residues = moves.reshape(len(moves), -1) @ np.array([*vanishing, *rates[output]]).T
@@ -71,17 +89,18 @@ def _invariant_rates(output: Node, arrays: Sequence[Latent]) -> Iterator[Floats]
 
 
 def _rates_of(
-    op: str, shifts: Sequence[Floats], stretches: Sequence[Floats]
+    node: Node, shifts: Sequence[Floats], stretches: Sequence[Floats]
 ) -> tuple[Any, Any, list[Floats]]:
     """A node's two rates from those of its operands, and the forms that must vanish."""
-    if op in _REARRANGING:
+    op, operation = node.op, node.operation
+    if operation.algebra == "moves" and len(node.carried) == 1 and op != "take":
         return shifts[0], stretches[0], []
-    if op in ("add", "subtract", "negative"):
+    if operation.algebra == "adds" and operation.compute:
         shift = sum(shifts[:-1]) + (shifts[-1] if op == "add" else -shifts[-1])
         return shift, stretches[0], [stretches[0] - stretches[-1]]
-    if op in _HOMOGENEOUS:
+    if operation.homogeneous and operation.algebra != "moves":
         return 0, stretches[0], list(shifts)
-    if op in (*_PRODUCTS, "divide"):
+    if operation.algebra == "multiplies" and operation.divisor != 0:
         return 0, stretches[0] + (-stretches[1] if op == "divide" else stretches[1]), list(shifts)
     if op == "exp":
         return 0, shifts[0], list(stretches)

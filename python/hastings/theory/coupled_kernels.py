@@ -1,6 +1,7 @@
 """Turns a kernel into the core's coupled version of it."""
 
 from collections.abc import Callable
+from functools import singledispatchmethod
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from hastings.kernels.base import Hastings, Kernel
 from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import (
-    _INCREMENTS,
+    BaseProposal,
     Independence,
     MatrixProposal,
     Proposal,
@@ -20,7 +21,7 @@ from hastings.kernels.proposals import (
 from hastings.kernels.scans import FixedScan, RandomScan
 from hastings.targets import HierarchicalNormal, Ising, TruncatedGaussian
 from hastings.targets.builtin.elliptical import BoundedGaussian, EllipticalMixture
-from hastings.theory import _parts
+from hastings.theory import kernel_parts
 
 PairFunction = Callable[[Floats, Floats, Floats], Floats]
 
@@ -32,25 +33,28 @@ class Coupler:
         self._context, self._coupling = context, coupling
         self.offered = {"maximal"}
 
-    def couple(self, kernel: Kernel) -> Any:
-        if isinstance(kernel, RandomScan):
-            used = np.flatnonzero(kernel.probabilities)
-            parts = [self.couple(kernel.kernels[k]) for k in used]
-            return core.coupled_at_random(parts, kernel.probabilities[used].tolist(), False)
-        if isinstance(kernel, FixedScan):
-            parts = [self.couple(part) for part in kernel.kernels]
-            if kernel.order == "permuted":
-                return core.coupled_at_random(parts, [1.0] * len(parts), True)
-            return core.coupled_in_turn([parts[k] for k in _parts.in_order(kernel)])
-        block = kernel._indices(self._context.layout)
-        if isinstance(kernel, Hastings):
-            return self._hastings(kernel, block)
-        if isinstance(kernel, Gibbs) and kernel.draw is None:
-            return self._gibbs(kernel, block)
+    @singledispatchmethod
+    def couple(self, kernel: Kernel) -> core.Coupled:
         raise _cannot(f"{type(kernel).__name__} update")
 
-    def _gibbs(self, kernel: Gibbs, block: Indices) -> Any:
-        target = self._context.target
+    @couple.register
+    def _random_scan(self, kernel: RandomScan) -> core.Coupled:
+        used = np.flatnonzero(kernel.probabilities)
+        parts = [self.couple(kernel.kernels[k]) for k in used]
+        return core.coupled_at_random(parts, kernel.probabilities[used].tolist(), permute=False)
+
+    @couple.register
+    def _fixed_scan(self, kernel: FixedScan) -> core.Coupled:
+        parts = [self.couple(part) for part in kernel.kernels]
+        if kernel.order == "permuted":
+            return core.coupled_at_random(parts, [1.0] * len(parts), permute=True)
+        return core.coupled_in_turn([parts[k] for k in kernel_parts.in_order(kernel)])
+
+    @couple.register
+    def _gibbs(self, kernel: Gibbs) -> core.Coupled:
+        if kernel.draw is not None:
+            raise _cannot("Gibbs update")
+        target, block = self._context.target, kernel._indices(self._context.layout)
         if isinstance(target, BoundedGaussian):
             if not isinstance(target, TruncatedGaussian):
                 self.offered.add("reflection")
@@ -63,29 +67,45 @@ class Coupler:
             self.offered.add("monotone")
         return core.common_numbers(kernel._build(self._context))
 
-    def _hastings(self, kernel: Hastings, block: Indices) -> Any:
-        context, proposal = self._context, kernel.proposal
-        scheme = kernel._scheme(block, context)
-        if isinstance(proposal, RandomWalk):
-            assert proposal._spread is not None
-            if proposal.increments in ("normal", "student_t"):
-                self.offered.add("reflection")
-            return core.coupled_walk(
-                scheme,
-                proposal._spread.native(len(block)),
-                core.Increments(_INCREMENTS.index(proposal.increments), proposal.df),
-                np.flatnonzero(context.layout.integer[block]).tolist(),
-                self._coupling != "maximal",
-            )
-        if isinstance(proposal, Independence):
-            if isinstance(law := proposal.dist, EllipticalMixture):
-                return core.coupled_independence(scheme, law._components(), law._df)
-            return core.coupled_python(scheme, _shared(_parts.ScipyLaw(law, block, context)))
-        if isinstance(proposal, MatrixProposal):
-            return core.common_numbers(kernel._build(context))
-        if isinstance(proposal, Proposal) and proposal.log_density is not None:
-            return core.coupled_python(scheme, _by_rejection(proposal, block, context))
+    @couple.register
+    def _hastings(self, kernel: Hastings) -> core.Coupled:
+        block = kernel._indices(self._context.layout)
+        return self._proposal(kernel.proposal, kernel._scheme(block, self._context), block)
+
+    @singledispatchmethod
+    def _proposal(
+        self, proposal: BaseProposal, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
         raise _cannot(type(proposal).__name__)
+
+    @_proposal.register
+    def _walk(self, proposal: RandomWalk, scheme: core.Scheme, block: Indices) -> core.Coupled:
+        if proposal.increments in ("normal", "student_t"):
+            self.offered.add("reflection")
+        step = proposal._fixed_step(block, self._context.layout)
+        return core.coupled_walk(scheme, *step, reflect=self._coupling != "maximal")
+
+    @_proposal.register
+    def _independence(
+        self, proposal: Independence, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
+        if isinstance(law := proposal.dist, EllipticalMixture):
+            return core.coupled_independence(scheme, law._components(), law._df)
+        return core.coupled_python(
+            scheme, _shared(kernel_parts.ScipyLaw(law, block, self._context))
+        )
+
+    @_proposal.register
+    def _matrix(
+        self, proposal: MatrixProposal, scheme: core.Scheme, block: Indices
+    ) -> core.Coupled:
+        return core.common_numbers(proposal._build(scheme, block, self._context))
+
+    @_proposal.register
+    def _own(self, proposal: Proposal, scheme: core.Scheme, block: Indices) -> core.Coupled:
+        if proposal.log_density is None:
+            raise _cannot("Proposal")
+        return core.coupled_python(scheme, _by_rejection(proposal, block, self._context))
 
 
 def _cannot(what: str) -> ValueError:
@@ -95,7 +115,7 @@ def _cannot(what: str) -> ValueError:
     )
 
 
-def _shared(law: _parts.ScipyLaw) -> PairFunction:
+def _shared(law: kernel_parts.ScipyLaw) -> PairFunction:
     def propose(x: Floats, y: Floats, coupled: Floats) -> Floats:
         candidates, log_factors = law(x, [])
         for_y = law.log_density(y) - law.log_density(candidates)
