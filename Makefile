@@ -1,7 +1,11 @@
 PYTHON ?= python3
-SETS = all
+SETS = native
+TARGETS = all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Tests start many interpreters, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PEERS := .venv/peers
 SEEDS = $(if $(QUICK),1,3)
@@ -9,17 +13,29 @@ SEEDS = $(if $(QUICK),1,3)
 EXTRA := $(BIN)/python -c "import sys, tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'][sys.argv[1]], sep='\n')"
 CPP_FILES = $(shell find cpp tests bench docs -name '*.[ch]pp')
 
-.PHONY: demo test sanitize lint format build stub bench bench-wide bench-docs clean
+.PHONY: demo test test-sets test-slow sanitize lint format build stub bench bench-wide bench-docs clean
 
-# The demo needs only the instruction set of this processor.
-demo: SETS = native
 demo: build
 	$(BIN)/python docs/examples/baseball.py
 
+# The quick loop. One build keeps every core busy with the package and the C++ tests.
+test test-sets: TARGETS = all;cpp_tests
 test: build .venv/test-installed
-	cmake --build build --target cpp_tests
+	ctest --test-dir build --output-on-failure
+	$(PYTEST) -m 'not slow'
+
+# What depends on the lanes, on each other instruction set that this processor has.
+test-sets test-slow bench-wide: SETS = all
+test-sets: build .venv/test-installed
 	ctest --test-dir build --output-on-failure --parallel 2
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	others=$$($(BIN)/python -c 'from hastings import _core; print(*_core.supported_sets[:-1])') && \
+	for name in $$others; do \
+		HASTINGS_SIMD=$$name $(PYTEST) -m 'not slow' tests/kernels tests/graph \
+			tests/targets/test_targets.py tests/project/test_installation.py || exit; \
+	done
+
+test-slow: build .venv/test-installed
+	$(PYTEST) -m slow
 
 # ThreadSanitizer cannot share a build with the others.
 sanitize: sanitize-address sanitize-thread
@@ -51,10 +67,10 @@ format: .venv/lint-installed
 build: .venv/build-installed
 	$(PIP) --no-build-isolation --no-deps --editable . \
 		--config-settings=build-dir=build --config-settings=cmake.define.HASTINGS_DEVELOP=ON \
-		--config-settings=cmake.define.HASTINGS_SETS=$(SETS)
+		--config-settings=cmake.define.HASTINGS_SETS=$(SETS) \
+		--config-settings='build.targets=$(TARGETS)'
 
 # Renews the types of the compiled core, after a change to cpp/bindings.
-stub: SETS = native
 stub: build .venv/lint-installed
 	$(BIN)/python cpp/bindings/stub.py python/hastings/_core/core.pyi
 	$(BIN)/ruff format --quiet python/hastings/_core/core.pyi
@@ -80,9 +96,10 @@ clean:
 	$(PIP) --no-deps 'pythran==0.19.*'
 	touch $@
 
+# The tests import little of these large packages, so bytecode is left until then.
 .venv/%-installed: .venv/build-installed
 	$(EXTRA) $* > $@.txt
-	$(PIP) --requirement $@.txt
+	$(PIP) --no-compile --requirement $@.txt
 	touch $@
 
 # The peers get an environment of their own, so that they cannot change the versions under test.

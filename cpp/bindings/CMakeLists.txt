@@ -2,7 +2,12 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 Python_add_library(_processor MODULE WITH_SOABI processor.cpp)
-install(TARGETS _processor hastings_common LIBRARY DESTINATION hastings)
+install(TARGETS _processor LIBRARY DESTINATION hastings)
+if(HASTINGS_COMMON)
+  install(IMPORTED_RUNTIME_ARTIFACTS hastings_common LIBRARY DESTINATION hastings)
+else()
+  install(TARGETS hastings_common LIBRARY DESTINATION hastings)
+endif()
 
 # One shared object for each instruction set, each built as one unit so that the headers are
 # parsed once.

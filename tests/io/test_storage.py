@@ -250,6 +250,7 @@ def test_an_extension_is_checkpointed_and_the_same_call_resumes_it(path):
         hs.sample(**short("black box", rng=2)).extend(draws=500, checkpoint=path)
 
 
+@pytest.mark.slow
 def test_a_hundred_kills_lose_no_saved_draw_and_change_no_result(tmp_path):
     script = Path(__file__).parents[1] / "support/kills.py"
     assert run_command(sys.executable, script, tmp_path).split()[:2] == ["100", "kills,"]

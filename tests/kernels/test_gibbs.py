@@ -245,6 +245,7 @@ def test_integer_used_as_an_index(kernel):
     assert_mean(result["x"] == np.arange(5), np.array(weights) / 15)
 
 
+@pytest.mark.slow
 def test_long_discrete_vector_does_not_freeze():
     logs = stats.poisson(5).logpmf(np.arange(61))
     target = hs.Target(numba.njit(lambda k: logs[k].sum()), integer=True, bounds=[(0, 60)] * 1000)

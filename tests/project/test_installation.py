@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,7 @@ def run(*command, **environment):
     return done.stdout.strip()
 
 
+@pytest.mark.slow
 def test_program_outside_the_tree_builds_through_find_package(tmp_path):
     source, build = (
         shutil.copytree(ROOT / "docs/examples/cpp", tmp_path / "example"),
@@ -35,22 +37,17 @@ def test_program_outside_the_tree_builds_through_find_package(tmp_path):
     assert abs(value - 13) < 5 * error < 3
 
 
-@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+def left_out(name):
+    """Of this build. `make test-sets` builds them all, and fails without one."""
+    return name in supported_sets and not find_spec(f"hastings._core_{name}")
+
+
+@pytest.mark.parametrize("name", [name for name in INSTRUCTION_SETS if not left_out(name)])
 def test_variable_lowers_the_instruction_set_and_never_raises_it(name):
     chosen = run(
         sys.executable, "-c", "import hastings; print(hastings.instruction_set)", HASTINGS_SIMD=name
     )
     assert chosen == (name if name in supported_sets else supported_sets[-1])
-
-
-@pytest.mark.parametrize("name", [name for name in supported_sets if name != hs.instruction_set])
-def test_kernels_and_targets_on_each_other_instruction_set(name):
-    kernels = ("invariance", "gibbs", "gradients", "default_kernel")
-    files = [ROOT / f"tests/kernels/test_{part}.py" for part in kernels]
-    files += [ROOT / "tests/graph", ROOT / "tests/targets/test_targets.py"]
-    assert "passed" in run(
-        sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, HASTINGS_SIMD=name
-    )
 
 
 def test_import_needs_only_numpy():

@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_bad_arguments_are_refused_clearly():
     script = Path(__file__).parents[1] / "support/bad_arguments.py"
     done = subprocess.run([sys.executable, script, "1", "4000"], capture_output=True, text=True)

@@ -61,7 +61,7 @@ class Fragile:
         return self.function(x)
 
 
-@pytest.mark.parametrize("function", [banana, with_extras])
+@pytest.mark.parametrize("function", [banana, pytest.param(with_extras, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
 def test_exceptions_in_the_midst_of_steps_and_searches_change_no_draw(function, error, tmp_path):
     fails_at = set(np.cumsum(np.random.default_rng(0).integers(100, 900, 12)).tolist()) | {1, 9}

@@ -78,6 +78,7 @@ def as_model(y):
     return {"target": m}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [as_function, as_black_box, as_model])
 def test_a_thousand_fits_leak_nothing(form):
     def fit(seed):
