@@ -1,5 +1,4 @@
 #include "bindings.hpp"
-#include "hastings/automatic/contest.hpp"
 #include "hastings/tuning/adaptive_scan.hpp"
 
 namespace hastings::bindings {
@@ -56,12 +55,6 @@ void bind_scans(py::module_& module) {
             AdaptiveScan(std::move(kernels), held.rule, std::move(updates), keep_adapting));
       },
       "kernels"_a, "rule"_a, "updates"_a, "keep_adapting"_a);
-  module.def(
-      "move_selection",
-      [](PyKernel favourite, PyKernel challenger) {
-        return PyKernel(Contest(std::move(favourite), std::move(challenger)));
-      },
-      "first"_a, "second"_a);
 }
 
 }  // namespace hastings::bindings

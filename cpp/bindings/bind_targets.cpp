@@ -52,7 +52,7 @@ void bind_targets(py::module_& module) {
       "mixture",
       [](const std::vector<Component>& components, double degrees) {
         if (components.size() == 1) return AnyTarget(Elliptical(components[0].ellipsoid, degrees));
-        return AnyTarget(Mixture(components, degrees));
+        return AnyTarget(Mixture(with_degrees(components, degrees)));
       },
       "components"_a, "df"_a);
   module.def(

@@ -120,7 +120,7 @@ void bind_theory_couplings(py::module_& module) {
   module.def(
       "coupled_independence",
       [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
-        const Independence proposal{targets::Mixture(components, degrees)};
+        const Independence proposal{targets::Mixture(with_degrees(components, degrees))};
         return coupled_hastings(scheme, SharedProposal<targets::Mixture>{proposal});
       },
       "scheme"_a, "components"_a, "df"_a);

@@ -39,8 +39,10 @@ Matrix Draws::cloud(std::span<const Index> columns, Index most) const {
               count = divide_up(size_, stride);
   Matrix points(std::ssize(columns), chains_ * count);
   for (Index j = 0; j < points.cols(); ++j) {
-    const double* draw = row(j / count, size_ - 1 - (count - 1 - j % count) * stride);
-    for (Index i = 0; i < points.rows(); ++i) points(i, j) = draw[columns[i]];
+    const Index chain = j / count, draw = size_ - 1 - (count - 1 - j % count) * stride;
+    const double* values = row(chain, draw);
+    for (Index i = 0; i < points.rows(); ++i)
+      points(i, j) = columns[i] < width_ ? values[columns[i]] : log_density(chain, draw);
   }
   return points;
 }

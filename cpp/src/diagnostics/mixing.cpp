@@ -57,6 +57,25 @@ double ess_below(double share, const Levels& levels, Index rows, Index cols) {
   return Variances(means, counts.sum() - counts.dot(means), rows).effective_size(products);
 }
 
+/// The most draws in a row that a chain spent in either tail. A tail is left out if ties make it
+/// far more than its `share`.
+Index longest_excursion(double share, const Levels& levels, Index length) {
+  const std::span<const std::uint32_t> draws = levels.of_draws();
+  const auto high = std::uint32_t(levels.first_above(1 - share));
+  auto low = std::uint32_t(levels.first_above(share));
+  if (double(levels.below(low)) > 2 * share * double(draws.size())) --low;
+  Index longest = 0;
+  for (size_t first = 0; first < draws.size(); first += length) {
+    Index below = 0, above = 0;
+    for (const std::uint32_t level : draws.subspan(first, length)) {
+      below = level < low ? below + 1 : 0;
+      above = level >= high ? above + 1 : 0;
+      longest = std::max({longest, below, above});
+    }
+  }
+  return longest;
+}
+
 }  // namespace
 
 Mixing diagnose(const Trace& trace, Ranks ranks) {
@@ -80,6 +99,7 @@ Mixing diagnose(const Trace& trace, Ranks ranks) {
   mixing.largest_offset = (centres.array() - centres.mean()).abs().maxCoeff();
   mixing.ess_tail =
       std::min(ess_below(0.05, levels, rows, cols), ess_below(0.95, levels, rows, cols));
+  mixing.longest_excursion = longest_excursion(0.05, levels, 2 * rows);
   if (const std::vector<double> scores = levels.spread_scores(); !scores.empty()) {
     Series spread = scored(halves, levels, scores);
     if (spread.rhat() > std::max(mixing.rhat, 1.01)) mixing.ess_spread = spread.effective_size();

@@ -1,67 +1,166 @@
-#include "fit/mixture_fit.hpp"
+#include "hastings/fit/mixture_fit.hpp"
+
+#include "hastings/base/knob.hpp"
 
 namespace hastings {
+namespace {
 
-MixtureFit::Assignment MixtureFit::assign(const Matrix& points) const {
+using Eigen::ArrayXd, Eigen::ArrayXXd;
+
+constexpr int weight_rounds = 8, shape_rounds = 2;
+/// Of the earlier weights, since a rarely visited component may have had no draws of late.
+constexpr double weight_memory = 0.4;
+constexpr double least_weight = 1e-5;
+/// A point whose share in a component is smaller is left out of its fit, to save time.
+constexpr double least_share = 0.01;
+/// Draws within this many nats of the worst covered one show how large its region is.
+constexpr double gap_depth = 1.5;
+
+/// Lighter tails lose less where a component fits, and in many dimensions still reach far.
+double component_degrees(Index dim) { return knob("deg0", 4) + knob("deg1", 0.5) * double(dim); }
+
+ArrayXd log_terms(const Component& component, const Matrix& points) {
+  const auto& [ellipsoid, weight, degrees] = component;
   const double dim = double(points.rows());
-  Eigen::ArrayXXd distances(points.cols(), size()), terms(points.cols(), size());
-  for (Index k = 0; k < size(); ++k) {
-    const auto& [ellipsoid, weight] = components[k];
-    distances.col(k) = ellipsoid.whiten(points).colwise().squaredNorm();
-    terms.col(k) = std::log(weight) - ellipsoid.shape.log_determinant() -
-                   0.5 * (degrees_ + dim) * (degrees_ + distances.col(k)).log();
-  }
-  const Eigen::ArrayXd largest = terms.rowwise().maxCoeff();
-  terms = (terms.colwise() - largest).exp();
-  const Eigen::ArrayXd total = terms.rowwise().sum();
-  return {distances, terms.colwise() / total, largest + total.log()};
+  const ArrayXd distances = ellipsoid.whiten(points).colwise().squaredNorm();
+  return std::log(weight) + student_log_peak(dim, degrees) - ellipsoid.shape.log_determinant() -
+         0.5 * (degrees + dim) * (1 + distances / degrees).log();
 }
 
-void MixtureFit::maximise(const Matrix& points, const Assignment& assignment, double ess) {
+/// How much each component accounts for each point.
+struct Assignment {
+  ArrayXXd shares;  ///< A row for each point.
+  ArrayXd log_density;
+
+  Assignment(const std::vector<Component>& components, const Matrix& points)
+      : shares(points.cols(), components.size()) {
+    for (Index k = 0; k < shares.cols(); ++k) shares.col(k) = log_terms(components[k], points);
+    const ArrayXd largest = shares.rowwise().maxCoeff();
+    shares = (shares.colwise() - largest).exp();
+    const ArrayXd total = shares.rowwise().sum();
+    shares.colwise() /= total;
+    log_density = largest + total.log();
+  }
+};
+
+/// Moves a component towards the points that it has these shares of, as far as they can be trusted.
+/// A point counts for as much as its chain has moved since the last, so one that is stuck or
+/// creeping cannot make the component collapse onto it.
+void follow(Component& component, const Matrix& points, const ArrayXd& shares, bool move_centre) {
+  Block own;
+  for (Index j = 0; j < points.cols(); ++j) {
+    if (shares[j] > least_share) own.push_back(j);
+  }
+  if (own.empty()) return;
+  const double dim = double(points.rows());
+  const Matrix white = component.ellipsoid.whiten(points(Eigen::all, own));
+  const ArrayXd distances = white.colwise().squaredNorm();
+  ArrayXd pull = shares(own) / (component.degrees + distances);
+  pull /= pull.sum();
+  const Vector mean = double(move_centre) * product(white, pull.matrix());
+  const Matrix scatter = gram((white.colwise() - mean) * pull.sqrt().matrix().asDiagonal());
+  const double extent = scatter.trace() / dim;
+
+  double evidence = 0;  // In independent points.
+  for (Index j = 1; j < white.cols(); ++j) {
+    const double jump = (white.col(j) - white.col(j - 1)).squaredNorm() / (2 * dim * std::max(extent, knob("ext", 0.3)));
+    evidence += shares[own[j]] * std::min(jump, 1.0);
+  }
+  // Each is trusted once there are about as many points as it has unknowns.
+  const auto trust = [&](double unknowns) { return evidence / (evidence + unknowns); };
+  const double size = std::lerp(1.0, extent, trust(knob("n_size", 4))), in_centre = trust(knob("n_centre", 1) * dim);
+  const double in_shape = trust(knob("n_shape", 0.4) * dim * (dim + 3));
+  Matrix covariance = in_shape * size / extent * scatter + square(1 - in_centre) * trust(4) * gram(mean) / dim;
+  covariance.diagonal().array() += (1 - in_shape) * size;
+  if (!covariance.allFinite()) return;
+  component.ellipsoid =
+      component.ellipsoid.colour({in_centre * mean, Shape::of_covariance(covariance)});
+}
+
+/// 1 for the `count` points that are nearest to an ellipsoid's centre, not counting repeats.
+ArrayXd nearest(const Ellipsoid& ellipsoid, const Matrix& points, Index count) {
+  const ArrayXd distances = ellipsoid.whiten(points).colwise().squaredNorm();
+  ArrayXd distinct = distances;
+  for (Index j = 1; j < distances.size(); ++j) {
+    if (distances[j] == distances[j - 1]) distinct[j] = infinity;
+  }
+  ArrayXd ordered = distinct;
+  const auto last = ordered.begin() + std::min(count, ordered.size() - 1);
+  std::nth_element(ordered.begin(), last, ordered.end());
+  return (distinct < *last).cast<double>();
+}
+
+void normalise(std::vector<Component>& components) {
+  double total = 0;
+  for (const Component& component : components) total += component.weight;
+  for (Component& component : components) component.weight /= total;
+}
+
+}  // namespace
+
+Vector log_density_of(const std::vector<Component>& components, const Matrix& points) {
+  return Assignment(components, points).log_density;
+}
+
+void MixtureFit::update(const Sample& sample, Index seeds) {
+  normalise(components);
+  if (size() > 1) reweigh(sample.points(Eigen::all, sample.unseen));
+  for (int round = 0; round < shape_rounds && size() > 1; ++round) refit(sample.points);
+  if (seeds > 0) seed(sample, seeds);
+}
+
+double MixtureFit::update_cost() const {
+  const double dim = double(components[0].ellipsoid.centre.size());
+  return double((shape_rounds + 2) * size()) * (dim * dim + 100);
+}
+
+void MixtureFit::reweigh(const Matrix& points) {
+  const Matrix shares = Assignment(components, points).shares;
+  if (!shares.allFinite()) return;
+  ArrayXd factors = ArrayXd::Ones(size()), old(size());
+  for (Index k = 0; k < size(); ++k) old[k] = components[k].weight;
+  for (int round = 0; round < weight_rounds; ++round) {
+    const Vector inverses = (shares * factors.matrix()).cwiseInverse() / double(points.cols());
+    factors *= (shares.transpose() * inverses).array() / old;
+  }
+  for (Index k = 0; k < size(); ++k)
+    components[k].weight *= std::lerp(factors[k], 1.0, weight_memory);
+  components[0].weight = std::max(components[0].weight, least_weight);
+  std::erase_if(components, [](const Component& c) { return !(c.weight >= least_weight); });
+}
+
+void MixtureFit::refit(const Matrix& points) {
+  const ArrayXXd shares = Assignment(components, points).shares;
+  for (Index k = 1; k < size(); ++k) follow(components[k], points, shares.col(k), true);
+}
+
+void MixtureFit::seed(const Sample& sample, Index count) {
+  const Matrix& points = sample.points;
   const Index dim = points.rows();
-  std::vector<Component> next;
-  std::vector<Matrix> scatters;
-  Matrix pooled = Matrix::Zero(dim, dim);
-  for (Index k = 0; k < assignment.shares.cols(); ++k) {
-    const double weight = assignment.shares.col(k).mean();
-    const Vector pull = assignment.shares.col(k) / (degrees_ + assignment.distances.col(k));
-    if (!(weight > 0.002 && pull.sum() > 0)) continue;
-    const Vector centre = product(points, pull) / pull.sum();
-    scatters.push_back(
-        gram((points.colwise() - centre) * (pull / pull.sum()).cwiseSqrt().asDiagonal()));
-    pooled += weight * scatters.back();
-    next.push_back({{centre, Shape::isotropic(dim, 1)}, weight});
+  const Assignment assignment(components, points);
+  ArrayXd log_law = assignment.log_density;
+  std::vector<Component> seeds;
+  while (std::ssize(seeds) < count) {
+    ArrayXd gaps = -log_law;
+    if (sample.log_density.size() > 0) gaps += sample.log_density.array();
+    Index worst, parent;
+    const double widest = gaps.maxCoeff(&worst);
+    if (!std::isfinite(widest)) break;
+    assignment.shares.row(worst).maxCoeff(&parent);
+    const Index region = (gaps > widest - gap_depth).count();
+    const Index neighbours = std::clamp<Index>(region, Index(knob("nb", 4) * double(dim)) + 8, std::max<Index>(points.cols() / 4, 8 * dim + 8));
+    Component& seed = seeds.emplace_back(
+        Component{{points.col(worst), components[parent].ellipsoid.shape},
+                  double(neighbours) / double(points.cols()) / 2, component_degrees(dim)});
+    for (int round = 0; round < shape_rounds; ++round)
+      follow(seed, points, nearest(seed.ellipsoid, points, neighbours), false);
+    log_law = log_law.max(log_terms(seed, points));
   }
-  if (next.empty() || !pooled.allFinite()) return;
-  pooled.diagonal().array() += 1e-10 * (1 + pooled.trace());
-  const Matrix precision = gram(Matrix(invert_lower(cholesky(pooled)).transpose()));
-  for (size_t k = 0; k < next.size(); ++k) {
-    const double own = ess * next[k].weight, borrowed = double(dim * (dim + 2)) / 3;
-    const double extent = precision.cwiseProduct(scatters[k]).sum() / double(dim) + 1e-6;
-    next[k].ellipsoid.shape =
-        Shape::of_covariance((own * scatters[k] + borrowed * extent * pooled) / (own + borrowed));
-  }
-  components = std::move(next);
-}
-
-MixtureFit MixtureFit::split(const Matrix& points, Index way) const {
-  const Assignment assignment = assign(points);
-  MixtureFit halves({}, degrees_);
-  for (Index k = 0; k < size(); ++k) {
-    const auto& [ellipsoid, weight] = components[k];
-    const Matrix white = ellipsoid.whiten(points);
-    const Eigen::ArrayXd distances = assignment.distances.col(k).min(double(10 * white.rows()));
-    const Vector emphasis = assignment.shares.col(k) * distances;
-    Vector across = product(white, emphasis);
-    if (way > 0) {
-      const Spectrum kurtosis(gram(white * emphasis.cwiseSqrt().asDiagonal()));
-      across = kurtosis.vectors.col(way == 1 ? white.rows() - 1 : 0);
-    }
-    const Vector offset = ellipsoid.shape * Vector(0.7 * across.normalized());
-    halves.components.push_back({{ellipsoid.centre + offset, ellipsoid.shape}, weight / 2});
-    halves.components.push_back({{ellipsoid.centre - offset, ellipsoid.shape}, weight / 2});
-  }
-  return halves;
+  std::stable_sort(components.begin() + 1, components.end(),
+                   [](const Component& a, const Component& b) { return a.weight > b.weight; });
+  components.resize(std::min(components.size(), most_components - seeds.size()));
+  components.insert(components.end(), seeds.begin(), seeds.end());
+  normalise(components);
 }
 
 }  // namespace hastings

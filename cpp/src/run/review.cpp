@@ -23,7 +23,7 @@ Review Run::examine_draws(StoppingRule& rule, bool stop_at_a_failure) const {
       schedule_.has_fixed_length() && !schedule_.warming_up() ? 10000 : unlimited;
   std::vector<Finding> findings = rule.review(
       recorder_.widest(), recorder_.whole_states() ? space_->listed({}) : recorder_.columns(),
-      *space_, schedule_.criteria(),
+      *space_, schedule_.criteria(recorder_.thin()),
       {most_draws, schedule_.warming_up() ? 128 : unlimited, options_.threads, stop_at_a_failure});
   if (recorder_.watch && !holds_whole_states() && !(stop_at_a_failure && findings[0].shortfall > 1))
     examine_digests(findings);

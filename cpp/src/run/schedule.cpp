@@ -1,4 +1,5 @@
 #include "hastings/run/schedule.hpp"
+#include "hastings/base/knob.hpp"
 
 namespace hastings {
 namespace {
@@ -19,7 +20,7 @@ Index step_budget(double ess, bool cheap, Index dim, Index chains, const Needs& 
 
 }  // namespace
 
-Criteria Schedule::criteria() const {
+Criteria Schedule::criteria(Index thin) const {
   const double chains = double(chains_);
   if (warming_up()) {
     // The longer the run, the more a well-tuned kernel repays.
@@ -29,7 +30,8 @@ Criteria Schedule::criteria() const {
   }
   // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
   const double ess = goal_.draws ? std::min(goal_.ess, 400.0) : std::max(goal_.ess, 20 * chains);
-  return {ess, 0.4 * ess};
+  if (!needs().checks_excursions) return {ess, 0.4 * ess};
+  return {ess, 0.4 * ess, std::max(knob("brief", 30) / double(thin), knob("briefd", 6)), knob("exc", 0.04) / std::sqrt(ess)};
 }
 
 double Schedule::fraction_done(const Review& review, Index draws) const {
@@ -78,7 +80,7 @@ bool Schedule::may_prolong_warmup(const Review& review) const {
 
 bool Schedule::wants_more_warmup(const Review& review) const {
   if (goal_.warmup) return steps() < *goal_.warmup;
-  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled);
+  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < needs().least_steps / 2);
 }
 
 void Schedule::begin_sampling() {
@@ -93,7 +95,7 @@ void Schedule::plan_first_sampling(Recorder& recorder, double steps_per_effectiv
       std::max(ess * std::max(steps_per_effective_draw, 1 / double(chains_)), fewest_steps);
   // A long run takes a first look early, which is cheap and measures its pace well.
   const double share = std::min(0.8, std::max(first_look / ess, 0.05));
-  plan_sampling(recorder, std::max(share * now_.expected_steps, fewest_steps));
+  plan_sampling(recorder, std::max({share * now_.expected_steps, fewest_steps, double(needs().least_steps), needs().checks_excursions ? knob("aswarm", 0.5) * double(steps()) : 0}));
 }
 
 void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {

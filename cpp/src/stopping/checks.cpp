@@ -32,6 +32,17 @@ Finding compare(const Mixing& mixing, Index parts, Index coordinate, Criteria cr
   return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
 }
 
+/// Chains that linger in a tail also reach it too rarely, so a run must be long beside its longest
+/// excursion. Otherwise a longer one, which it has not yet made, could change its answer.
+Finding check_excursions(Finding finding, const Trace& trace, Criteria criteria) {
+  const double allowed = criteria.excursion_share * double(trace.chains * trace.draws);
+  const double longest = double(finding.mixing.longest_excursion);
+  if (longest <= std::max(allowed, criteria.brief_excursion)) return finding;
+  finding.shortfall = std::max(finding.shortfall, longest / allowed);
+  if (finding.kind == Finding::fine) finding.kind = Finding::lingering;
+  return finding;
+}
+
 /// Every check of a coordinate, whether or not its draws are held.
 Finding check(const Mixing& mixing, Index parts, const Space& space, Index coordinate,
               Criteria criteria, Index quantities) {
@@ -61,10 +72,15 @@ double rhat_limit(Index chains, double ess, Index quantities) {
 
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities) {
-  if (coordinate < 0) return examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
+  if (coordinate < 0) {
+    const Finding finding = examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
+    const bool flat = !(finding.mixing.highest - finding.mixing.lowest > 1e-9);
+    return flat ? finding : check_excursions(finding, trace, criteria);
+  }
   const Mixing mixing = diagnose_against(trace, criteria);
   if (trace.draws < fewest_draws) return {coordinate, Finding::scarce, infinity, mixing};
-  return check(mixing, 2 * trace.chains, space, coordinate, criteria, quantities);
+  const Finding finding = check(mixing, 2 * trace.chains, space, coordinate, criteria, quantities);
+  return space.is_integer(coordinate) ? finding : check_excursions(finding, trace, criteria);
 }
 
 Finding examine(const Digest& digest, const Space& space, Index coordinate, Criteria criteria,

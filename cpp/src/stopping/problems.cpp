@@ -19,6 +19,10 @@ std::string sentence_for(const Finding& worst, const std::string& names, Criteri
                   std::round(mixing.rhat * 1000) / 1000,
                   "). They may be in different modes, or the target may be improper. Compare the "
                   "chains' draws; then run longer, add priors, or reparameterise.");
+    case Finding::lingering:
+      return text("Chains linger in a tail of ", names, ", once for ", mixing.longest_excursion,
+                  " draws in a row, so they may have missed mass there. Run longer, or "
+                  "reparameterise.");
     case Finding::crowded:
       return "The draws of " + names +
              " come as close to a bound as floating point allows, so mass is being lost, or the "

@@ -53,9 +53,12 @@ Geometry::Geometry(const Space& space, const Block& block, const Peak& peak)
   }
 }
 
+Index Geometry::cloud_size(const Epoch& epoch) const {
+  return std::clamp(Index(8 * epoch.ess), 1000 + 20 * dim(), 12000 + 100 * dim());
+}
+
 std::optional<Matrix> Geometry::cloud(const Epoch& epoch) const {
-  const Index most = std::clamp(Index(8 * epoch.ess), 1000 + 20 * dim(), 12000 + 100 * dim());
-  Matrix points = epoch.draws.cloud(block_, most);
+  Matrix points = epoch.draws.cloud(block_, cloud_size(epoch));
   Index moves = 0;
   for (Index j = 1; j < points.cols(); ++j) moves += points.col(j) != points.col(j - 1);
   const Index needed = std::max<Index>(16, epoch.draws.chains() + 4 + std::min(dim(), dense_limit));

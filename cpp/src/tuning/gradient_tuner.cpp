@@ -1,5 +1,6 @@
 #include "hastings/tuning/gradient_tuner.hpp"
 
+#include "hastings/base/knob.hpp"
 #include "hastings/optimise/survey.hpp"
 #include "hastings/special/quantiles.hpp"
 
@@ -10,7 +11,6 @@ constexpr Index most_steps = 512, most_caution = 4, most_retunes = 3;
 constexpr Index patience = 12;  // Epochs for which tuning alone may prolong warm-up.
 // While the step size is a guess, and then about where a trajectory is hopeless anyway.
 constexpr double first_speed_limit = 10, speed_limit = 64;
-constexpr double unknown_cost = 1e5;  // About that of a call to an interpreter.
 
 /// A matched step of 2 radians leaves a correlation of -0.4. Any longer, and the spread of the
 /// draws would mix more slowly than their mean gains.
@@ -75,7 +75,7 @@ GradientTuner::GradientTuner(const Setup& setup, const Block& block, StrideOptio
     : options_(std::move(options)),
       block_(setup.space.listed(block)),
       settings_{first_shape(options_, peak)},
-      value_cost_(setup.costs.value < infinity ? setup.costs.value : unknown_cost),
+      value_cost_(setup.costs.known_value()),
       leapfrog_cost_(setup.costs.gradient * value_cost_ + 60 + 15 * double(block_.size())) {
   if (!options_.trajectories) options_.steps = 1;
   if (!options_.shape) settings_.bijector = peak.bijector;
@@ -113,8 +113,8 @@ Needs GradientTuner::needs() const {
           .leapfrog_steps = options_.trajectories ? double(settings_.steps) : 0};
 }
 
-double GradientTuner::step_cost(Index steps) const {
-  return double(steps) * (leapfrog_cost_ + 2 * settings_.metric.cost()) + settings_.metric.cost() +
+double GradientTuner::step_cost(double steps) const {
+  return steps * (leapfrog_cost_ + 2 * settings_.metric.cost()) + settings_.metric.cost() +
          draw_cost * double(block_.size() + 1);
 }
 
@@ -162,6 +162,8 @@ void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statis
   const bool tried = epochs_ > 3 || !epoch.more_warmup;
   if (tried && (settings_.matched || settings_.speed_limit < infinity))
     settings_.speed_limit = speed_limit;
+  if (tried && settings_.jittered) settings_.halvings = Index(knob("halvings", 10));
+  settings_.tolerance = {knob("tol0", 3), knob("tol1", 3)};
   set_trial_lengths(epoch.more_warmup && needs().tunes);
 }
 
@@ -179,7 +181,7 @@ Index GradientTuner::best_trial(const TrajectoryStatistics& statistics, const Ma
     const double yield =
         std::min(least_yield(statistics.squares.col(trial) / count, variances, 2.5 * noise),
                  2 * least_yield(statistics.swings.col(trial) / count, of_squares, 6 * noise));
-    const double efficiency = yield / step_cost(settings_.trial_lengths[trial]);
+    const double efficiency = yield / step_cost(double(settings_.trial_lengths[trial]));
     // One lag hides slow directions that no coordinate is close to, so near ties go to the longer.
     const double score = efficiency * std::pow(double(settings_.trial_lengths[trial]), 0.15);
     if (score > highest) highest = score, efficiency_ = efficiency, best = trial;

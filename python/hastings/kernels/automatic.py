@@ -10,12 +10,11 @@ from hastings.kernels.context import Context
 from hastings.kernels.gibbs import Gibbs
 from hastings.kernels.proposals import Directional, RandomWalk
 from hastings.kernels.scans import FixedScan, RandomScan
-from hastings.targets.builtin.base import Builtin, WithConditionals
+from hastings.targets.builtin.base import WithConditionals
 from hastings.targets.builtin.elliptical import TruncatedGaussian
 
 _ALWAYS_ENUMERATED, _SOMETIMES_ENUMERATED = 8, 1000
 _MOST_MOVED_JOINTLY = 30
-_DIMENSIONS_TO_TRY_SINGLY = range(16, 2001)
 
 
 class Automatic(Kernel):
@@ -32,13 +31,7 @@ class Automatic(Kernel):
             return FixedScan(kernels)._build(context)
         if layout.integer[indices].any():
             return _for_integers(indices, layout)._build(context)
-        jointly = core.automatic(context.moves(indices))
-        if whole and layout.dim in _DIMENSIONS_TO_TRY_SINGLY and not isinstance(target, Builtin):
-            # Far from Gaussian, one coordinate at a time can beat any move of them all.
-            walk = RandomWalk(increments="bactrian")
-            singly = FixedScan([Hastings(walk, on=i) for i in range(layout.dim)])
-            return core.move_selection(jointly, singly._build(context))
-        return jointly
+        return core.automatic(context.moves(indices))
 
 
 def _for_integers(indices: Indices, layout: Layout) -> Kernel:

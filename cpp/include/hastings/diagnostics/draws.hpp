@@ -36,6 +36,7 @@ class Draws {
   void rearrange(Index count, Index stride, Index room);
 
   /// About `most` evenly spaced draws of `columns`, one in each matrix column, chain after chain.
+  /// As in `trace`, column `width()` is the log density.
   Matrix cloud(std::span<const Index> columns, Index most) const;
 
   void persist(Archive& archive);

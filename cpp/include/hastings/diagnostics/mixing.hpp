@@ -13,6 +13,7 @@ struct Mixing {
   double ess_tail = not_a_number;  ///< The smaller of those at the 5% and 95% quantiles.
   double ess_spread = infinity;    ///< Of the distance from the median, if that sets a high R-hat.
   double largest_offset = 0;       ///< Of a chain's mean normal score.
+  Index longest_excursion = 0;     ///< The most draws in a row beyond one of those quantiles.
   Index frozen_chains = 0;         ///< Those that hold one value throughout.
   double lowest = not_a_number;
   double highest = not_a_number;

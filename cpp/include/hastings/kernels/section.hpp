@@ -1,5 +1,6 @@
 #pragma once
 #include "hastings/kernels/chains.hpp"
+#include "hastings/proposals/gradient_proposal.hpp"
 
 namespace hastings {
 
@@ -77,6 +78,25 @@ class Section {
   void read_current_gradient(Index pack, Coordinates out) { gather(chains_.gradient[pack], out); }
   void read_candidate_gradient(Index pack, Coordinates out) {
     gather(chains_.candidate_gradient[pack], out);
+  }
+
+  /// Copies these chains' candidates, which have their gradients.
+  void set_aside(Index pack, Mask which, Candidates& aside) const {
+    aside.points.reshape(chains_.scratch.candidate.dim(), packs());
+    aside.gradients.reshape(chains_.points.dim(), packs());
+    aside.log_density.resize(packs());
+    if (none(which)) return;
+    aside.points.copy_where(pack, which, chains_.scratch.candidate);
+    aside.gradients.copy_where(pack, which, chains_.candidate_gradient);
+    aside.log_density[pack] = select(which, candidate_log_density(pack), aside.log_density[pack]);
+  }
+
+  /// Makes those the candidates again.
+  void take_up(Index pack, const Candidates& aside) {
+    chains_.candidate_gradient.reshape(chains_.points.dim(), packs());
+    std::ranges::copy(aside.points[pack], candidate(pack).begin());
+    std::ranges::copy(aside.gradients[pack], chains_.candidate_gradient[pack].begin());
+    chains_.scratch.log_density[pack] = aside.log_density[pack];
   }
 
   /// Moves chains to the candidate. Each chain may move once.

@@ -35,6 +35,7 @@ struct Epoch {
   double ess;          ///< A rough effective size of `draws`.
   Evaluate evaluate;
   Differentiate differentiate = {};
+  Index span = 0;  ///< The steps of each chain that `draws` cover.
 };
 
 struct Total {
@@ -52,8 +53,11 @@ struct Needs {
   bool unsettled = false;       ///< Warm-up should go on, or begin again, however well chains mix.
   double leapfrog_steps = 0;    ///< Gradients in one step, if trajectories do most of the moving.
   Index shortest_epoch = 0;     ///< Steps before there can be anything to learn.
+  Index least_steps = 0;        ///< Of warm-up and of sampling, since they cost next to nothing.
+  bool checks_excursions = false;  ///< Long stays in a tail mean that the kernel has missed mass.
 
   void include(const Needs& other) {
+    checks_excursions |= other.checks_excursions;
     shortest_epoch = std::max(shortest_epoch, other.shortest_epoch);
     tunes |= other.tunes;
     keeps_adapting |= other.keeps_adapting;

@@ -9,19 +9,17 @@ namespace hastings {
 /// walk shaped like the nearest component; a step of 1 forgets x but for its distance.
 struct CrankNicolson {
   targets::Mixture law;
-  double step = 1;  ///< In (0, 1].
+  double step = 1;       ///< In (0, 1].
+  double shrinkage = 0;  ///< Each chain shortens its step at random, by this many nats on average.
 
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
-    const Real at_x = law.autoregress(x, y, step, pack.random);
+    Real own(step);
+    if (shrinkage > 0) own *= exp(-shrinkage * pack.random.exponential());
+    const Real at_x = law.autoregress(x, y, own, pack.random);
     return at_x - law.log_density(y);
   }
 
-  void describe(PlanEntry& entry) const {
-    entry.kernel = "CrankNicolson";
-    entry.set("step", step);
-  }
-
-  void persist(Archive& archive) { archive(law, step); }
+  void persist(Archive& archive) { archive(law); }
 };
 
 }  // namespace hastings

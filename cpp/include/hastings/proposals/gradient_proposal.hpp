@@ -5,6 +5,12 @@
 
 namespace hastings {
 
+/// Evaluated candidates, set aside while others are tried.
+struct Candidates {
+  Points points, gradients;
+  std::vector<Real> log_density;
+};
+
 /// The base of proposals that follow the gradient. They evaluate the target on their way, so
 /// `propose(section, log_factors)` takes a whole batch and leaves its candidates evaluated.
 ///
@@ -54,6 +60,14 @@ class GradientProposal {
     section.read_current_gradient(pack, work_);
     find_force(x, force_[pack]);
     return section.current_log_density(pack) + jacobian_[pack];
+  }
+
+  /// Takes up the candidate as a new start, and returns its height.
+  template <class Section>
+  Real turn_back(Section& section, Index pack) {
+    std::ranges::copy(section.candidate(pack), position_[pack].begin());
+    jacobian_[pack] = settings_.bijector.unconstrain(position_[pack].data());
+    return arrive(section, pack);
   }
 
   /// Moves the candidate on by `size` times the motion.

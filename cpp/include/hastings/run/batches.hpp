@@ -12,7 +12,7 @@ inline constexpr Index lane_batch = std::max<Index>(lanes, 4);
 
 /// Few chains keep warm-up short where each evaluation counts. Lanes are nearly free.
 inline Index default_chains(Evaluation evaluation) {
-  if (evaluation == Evaluation::lanes) return 4 * lane_batch;
+  if (evaluation == Evaluation::lanes) return 8;
   return evaluation == Evaluation::serial ? 4 : evaluation == Evaluation::points ? 8 : 16;
 }
 

@@ -32,8 +32,8 @@ class Schedule {
   Index warmup_steps() const { return warming_up() ? now_.steps : now_.sampling_start; }
   Index steps_left_in_epoch() const { return now_.epoch_end - now_.steps; }
 
-  /// What the draws of the present phase must reach.
-  Criteria criteria() const;
+  /// What the draws of the present phase must reach, if they are `thin` steps apart.
+  Criteria criteria(Index thin = 1) const;
 
   /// See `Progress`. Each chain holds this many `draws`.
   double fraction_done(const Review& review, Index draws) const;

@@ -9,6 +9,14 @@
 
 namespace hastings::targets {
 
+/// A t law is N(centre, s^2 shape shape') with a random s. This draws s; given the distance of a
+/// point in `observed` dimensions, it draws s conditionally on that point.
+inline Real student_spread(Real degrees, Random& random, Real distance_squared = 0.0,
+                           Index observed = 0) {
+  const Real chi_squared = 2.0 * random.gamma(0.5 * (degrees + double(observed)));
+  return sqrt((degrees + distance_squared) / chi_squared);
+}
+
 /// The multivariate Student t law, or the Gaussian if the degrees of freedom are infinite.
 /// Normalised. With a diagonal shape everything costs O(dim).
 class Elliptical {
@@ -75,16 +83,8 @@ class Elliptical {
   double cost() const { return double(dim() * (data_->inverse.is_diagonal() ? 3 : 3 + dim())); }
   double gradient_cost() const { return 1.6; }
 
-  /// The law is N(centre, s^2 shape shape') with a random s. This draws s; given the distance of
-  /// a point in `observed` dimensions, it draws s conditionally on that point.
-  Real draw_spread(Random& random, Real distance_squared = 0.0, Index observed = 0) const {
-    if (degrees_ == infinity) return 1.0;
-    const Real chi_squared = 2.0 * random.gamma(0.5 * (degrees_ + double(observed)));
-    return sqrt((degrees_ + distance_squared) / chi_squared);
-  }
-
   void draw(Coordinates y, Random& random) {
-    const Real spread = draw_spread(random);
+    const Real spread = degrees_ == infinity ? Real(1.0) : student_spread(degrees_, random);
     const double* centre = ellipsoid().centre.data();
     random.fill_normal(scratch_);
     for_each_product(ellipsoid().shape, scratch_,

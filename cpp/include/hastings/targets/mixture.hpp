@@ -3,17 +3,18 @@
 
 namespace hastings::targets {
 
-/// A mixture of Gaussian laws, or of Student t laws with the same degrees of freedom. Normalised.
+/// A mixture of Gaussian laws, or of Student t laws. Normalised.
 class Mixture {
  public:
-  explicit Mixture(const std::vector<Component>& components, double degrees = infinity)
+  explicit Mixture(const std::vector<Component>& components)
       : distances_(components.size(), Real(0.0)),
         shares_(distances_),
         noise_(components.front().ellipsoid.centre.size(), Real(0.0)) {
     double total = 0;
     for (const Component& component : components) total += component.weight;
-    for (const auto& [ellipsoid, weight] : components) {
+    for (const auto& [ellipsoid, weight, degrees] : components) {
       components_.emplace_back(ellipsoid, degrees);
+      degrees_.emplace_back(degrees);
       weights_.emplace_back(weight / total);
       log_weights_.push_back(std::log(weight / total));
     }
@@ -49,7 +50,7 @@ class Mixture {
 
   void draw(Coordinates y, Random& random) {
     const Real chosen = choose(weights_, random);
-    const Real spread = components_.front().draw_spread(random);
+    const Real spread = draw_spread(chosen, random, 0.0, 0);
     for_chosen(chosen, random, [&](Index i, Mask lanes_here, double centre, Real noise) {
       y[i] = select(lanes_here, centre + spread * noise, y[i]);
     });
@@ -58,15 +59,11 @@ class Mixture {
   /// One step from x to y of an autoregression that is reversible for this law: draw the
   /// component and its spread given x, then keep sqrt(1 - step^2) of the way from its centre.
   /// Returns the log density at x.
-  Real autoregress(ConstCoordinates x, Coordinates y, double step, Random& random) {
+  Real autoregress(ConstCoordinates x, Coordinates y, Real step, Random& random) {
     const Real at_x = log_density(x);
     const Real chosen = choose(shares_, random);
-    Real distance = distances_[0];
-    for (size_t k = 1; k < components_.size(); ++k) {
-      distance = select(chosen == double(k), distances_[k], distance);
-    }
-    const Real spread = step * components_.front().draw_spread(random, distance, dim());
-    const double pull = step * step / (1 + std::sqrt(1 - step * step));
+    const Real spread = step * draw_spread(chosen, random, of_chosen(chosen, distances_), dim());
+    const Real pull = step * step / (1.0 + sqrt(1.0 - step * step));
     for_chosen(chosen, random, [&](Index i, Mask lanes_here, double centre, Real noise) {
       y[i] = select(lanes_here, x[i] + (spread * noise - pull * (x[i] - centre)), y[i]);
     });
@@ -74,12 +71,23 @@ class Mixture {
   }
 
   void persist(Archive& archive) {
-    archive(components_, log_weights_, weights_, distances_, shares_, noise_);
+    archive(components_, log_weights_, weights_, degrees_, distances_, shares_, noise_);
   }
 
  private:
   static Real choose(ConstCoordinates weights, Random& random) {
     return weights.size() == 1 ? Real(0.0) : random.categorical(weights);
+  }
+
+  static Real of_chosen(Real chosen, ConstCoordinates values) {
+    Real value = values[0];
+    for (size_t k = 1; k < values.size(); ++k) value = select(chosen == double(k), values[k], value);
+    return value;
+  }
+
+  Real draw_spread(Real chosen, Random& random, Real distance_squared, Index observed) const {
+    if (components_.front().degrees() == infinity) return 1.0;
+    return student_spread(of_chosen(chosen, degrees_), random, distance_squared, observed);
   }
 
   /// Calls `place(i, lanes, centre[i], (shape z)[i])` for each component that some lane chose.
@@ -98,7 +106,7 @@ class Mixture {
 
   std::vector<Elliptical> components_;
   std::vector<double> log_weights_;
-  std::vector<Real> weights_, distances_, shares_, noise_;
+  std::vector<Real> weights_, degrees_, distances_, shares_, noise_;
 };
 
 }  // namespace hastings::targets

@@ -11,9 +11,15 @@ double student_log_peak(double dim, double degrees);
 /// One term of a mixture of Gaussian or t laws.
 struct Component {
   Ellipsoid ellipsoid;
-  double weight = 1;  ///< Need not be normalised.
+  double weight = 1;          ///< Need not be normalised.
+  double degrees = infinity;  ///< Infinite for a Gaussian.
 
-  void persist(Archive& archive) { archive(ellipsoid, weight); }
+  void persist(Archive& archive) { archive(ellipsoid, weight, degrees); }
 };
+
+inline std::vector<Component> with_degrees(std::vector<Component> components, double degrees) {
+  for (Component& component : components) component.degrees = degrees;
+  return components;
+}
 
 }  // namespace hastings

@@ -18,6 +18,9 @@ class Geometry {
 
   Index dim() const { return std::ssize(block_); }
 
+  /// About how many draws are worth learning from.
+  Index cloud_size(const Epoch& epoch) const;
+
   /// The draws of the block to learn from, or nothing if too few of them differ.
   std::optional<Matrix> cloud(const Epoch& epoch) const;
 

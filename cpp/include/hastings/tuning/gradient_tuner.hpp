@@ -41,7 +41,7 @@ class GradientTuner {
   /// Effective draws for each arithmetic operation, as last estimated, or 0.
   double efficiency() const { return efficiency_; }
   double value_cost() const { return value_cost_; }
-  double step_cost(Index steps) const;
+  double step_cost(double steps) const;
   bool diverged_lately() const { return calm_epochs_ < 2; }
 
   /// `divergences` are those since warm-up ended. `bijector` is the one to go on in.

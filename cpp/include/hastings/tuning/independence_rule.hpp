@@ -4,56 +4,48 @@
 #include "hastings/proposals/transformed.hpp"
 #include "hastings/targets/mixture.hpp"
 #include "hastings/tuning/adaptive.hpp"
-#include "hastings/tuning/surrogate.hpp"
+#include "hastings/tuning/fitted_law.hpp"
 
 namespace hastings {
 
-/// A proposal built on a mixture `law`, run in the coordinates of a surrogate.
+/// A proposal built on a mixture `law`, run in the coordinates where that was fitted.
 template <class Inner>
-struct OnSurrogate : Transformed<Transformed<Inner, Bends>> {
+struct OnFittedLaw : Transformed<Inner> {
   /// The default law only stands in until one is installed.
-  explicit OnSurrogate(targets::Mixture law = targets::Mixture({Component{
+  explicit OnFittedLaw(targets::Mixture law = targets::Mixture({Component{
                            {Vector::Zero(1), Shape::isotropic(1, 1)}}}))
-      : Transformed<Transformed<Inner, Bends>>(Transformed<Inner, Bends>(Inner{std::move(law)})) {}
+      : Transformed<Inner>(Inner{std::move(law)}) {}
 
-  Inner& innermost() { return this->inner.inner; }
-
-  void install(const Surrogate& surrogate, const targets::Mixture& law) {
-    this->bijector = surrogate.geometry().bijector;
-    this->fence = surrogate.fence();
-    this->inner.bijector = surrogate.bends();
-    innermost().law = law;
+  void install(const FittedLaw& fit) {
+    this->bijector = fit.geometry().bijector;
+    this->jump_limit = fit.jump_limit();
+    this->inner.law = targets::Mixture(fit.components());
   }
 };
 
-using FittedIndependence = OnSurrogate<Independence<targets::Mixture>>;
-
-inline targets::Mixture law_of(const Surrogate& surrogate) {
-  return targets::Mixture(surrogate.components(), surrogate.degrees());
-}
+using FittedIndependence = OnFittedLaw<Independence<targets::Mixture>>;
 
 /// Fits the law of an independence proposal to the pooled draws, during warm-up only.
 class FitIndependence : public Rule {
  public:
   double warmup_ess(const FittedIndependence& proposal) const {
-    return 100 + 10 * double(proposal.inner.inner.law.dim());
+    return 100 + 10 * double(proposal.inner.law.dim());
   }
 
   void start(FittedIndependence& proposal, const Block& block, Setup& setup) {
-    surrogate_.emplace(setup.space, block, Survey(setup, block).peaks());
-    proposal.install(*surrogate_, law_of(*surrogate_));
+    proposal.install(fit_.emplace(setup.space, block, Survey(setup, block).peaks()));
   }
 
   void adapt(FittedIndependence& proposal, const Epoch& epoch) {
     if (!epoch.warming_up) return;
-    surrogate_->refit(epoch, {});
-    proposal.install(*surrogate_, law_of(*surrogate_));
+    fit_->refit(epoch, {});
+    proposal.install(*fit_);
   }
 
-  void persist(Archive& archive) { archive(surrogate_); }
+  void persist(Archive& archive) { archive(fit_); }
 
  private:
-  std::optional<Surrogate> surrogate_;
+  std::optional<FittedLaw> fit_;
 };
 
 }  // namespace hastings

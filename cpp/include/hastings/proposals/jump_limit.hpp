@@ -8,7 +8,7 @@ namespace hastings {
 /// raise. A move may not take a coordinate more than `reach` past twice its distance from the
 /// centre. The rule is the same both ways, so it keeps the balance, and a chain can still go
 /// anywhere in a few moves. With no centre, everything is allowed.
-struct Fence {
+struct JumpLimit {
   Vector centre, reach;
 
   /// False where y is not finite, too.

@@ -1,0 +1,60 @@
+#pragma once
+#include "hastings/fit/mixture_fit.hpp"
+#include "hastings/proposals/jump_limit.hpp"
+#include "hastings/tuning/geometry.hpp"
+
+namespace hastings {
+
+/// A mixture of t laws that imitates a block's target, in unconstrained coordinates. It starts as
+/// one law for each peak, and is meant to be wider than the target everywhere.
+class FittedLaw {
+ public:
+  struct Effort {
+    bool grow = false;  ///< Add components, which cost time at every step.
+    Retransform retransform = Retransform::within_bounds;
+    bool find_edges = false;  ///< See `Geometry::discover_edges`.
+  };
+
+  /// In more than this many it gets no new components.
+  static constexpr Index most_dimensions = 64;
+
+  FittedLaw(const Space& space, const Block& block, const std::vector<Peak>& peaks);
+
+  const Geometry& geometry() const { return geometry_; }
+  const JumpLimit& jump_limit() const { return jump_limit_; }
+  Index size() const { return mixture_.size(); }  ///< Its fitted components.
+
+  /// Those to propose from: the fitted ones, and some that guard against a poor fit.
+  std::vector<Component> components() const;
+
+  /// By how many nats target / law exceeded its median at the worst of the latest draws, before they
+  /// were fitted. Chains stick at such a place for about exp(gap) steps. It is 0 on a block.
+  double gap() const { return gap_; }
+
+  double proposal_cost() const;  ///< In operations, as is the next.
+  double refit_cost(const Epoch& epoch) const;
+
+  void refit(const Epoch& epoch, Effort effort);
+
+  /// Finds undeclared edges and transforms them away, without fitting the law.
+  void transform_edges(const Epoch& epoch);
+
+  FittedLaw() = default;  ///< To be read into.
+  void persist(Archive& archive) {
+    archive(geometry_, jump_limit_, mixture_, modes_, whole_, fitted_at_, gap_);
+  }
+
+ private:
+  Sample sample_of(const Matrix& cloud, const Epoch& epoch) const;
+  void limit_jumps(const Vector& low, const Vector& high);
+
+  Geometry geometry_;
+  JumpLimit jump_limit_;
+  MixtureFit mixture_;       ///< Its first component is the geometry's law.
+  std::vector<Peak> modes_;  ///< If the search found several.
+  bool whole_;
+  Index fitted_at_ = 0;
+  double gap_ = 0;
+};
+
+}  // namespace hastings

@@ -1,0 +1,66 @@
+#include "hastings/automatic/allocation.hpp"
+
+#include "hastings/base/knob.hpp"
+
+namespace hastings {
+namespace {
+
+/// The shares of the work where nothing can be trusted.
+constexpr ByMove<double> even_shares{1, 1, 0.3, 0.2, 2, 1};
+/// Every move keeps this much of its even share, so that it is still measured, and can still reach
+/// what the others cannot.
+#define least_share knob("floor", 0.06)
+/// Shares go by this power of efficiency, if the promise is kept.
+#define greed knob("greed", 2)
+/// At this reliability they go by about half of that power.
+#define half_trusted knob("half", 0.15)
+
+/// The effective draws that one step gives, if each coordinate is an autoregression.
+double yield_of(const MoveRecord& record, const Vector& variances) {
+  const auto [accepted, count] = record.accepted;
+  if (count == 0) return 0;
+  const Eigen::ArrayXd falls = record.travel.array() / (2 * count * variances.array() + 1e-300);
+  // Coordinates count by their slowness, once there have been jumps enough to measure it.
+  const double noise = falls.mean() * std::min(double(falls.size()) / (accepted + 1e-9), 1.0);
+  const double fall = std::min({1 / (falls + noise + 1e-300).inverse().mean(), falls.mean(), 1.0});
+  return fall / (2 - fall);
+}
+
+}  // namespace
+
+void Allocation::update(const ByMove<MoveRecord>& records, const Prices& prices,
+                        const Vector& variances, std::optional<double> ess_per_step) {
+  ByMove<double> yields;
+  Total promised;
+  for (Index move = 0; move < move_count; ++move) {
+    yields[move] = yield_of(records[move], variances);
+    promised.add({yields[move] * records[move].accepted.count, records[move].accepted.count});
+  }
+  if (ess_per_step && promised.sum > 0)
+    reliability_ = std::sqrt(reliability_ * std::min(*ess_per_step / promised.mean(), 1.0));
+  share_out(prices, yields);
+}
+
+void Allocation::share_out(const Prices& prices, const ByMove<double>& yields) {
+  const auto array = [](auto& values) { return Eigen::ArrayXd::Map(values.data(), move_count); };
+  const Eigen::ArrayXd efficiency = array(yields) / array(prices) + 1e-300;
+  const double power = greed * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
+  const Eigen::ArrayXd even = array(prices).isFinite().cast<double>() * array(even_shares);
+  Eigen::ArrayXd merit = even * (efficiency / efficiency.maxCoeff()).pow(power);
+  merit = merit / merit.sum() + least_share * even / even.sum();
+  array(shares_) = merit / merit.sum();
+  const Eigen::ArrayXd rates = array(shares_) / array(prices);
+  step_cost_ = 1 / rates.sum();
+  array(probabilities_) = rates * step_cost_;
+}
+
+Move Allocation::choose(double uniform) const {
+  Move chosen = along_axis;
+  for (Index move = 0; move < move_count && uniform >= 0; ++move) {
+    if (probabilities_[move] > 0) chosen = Move(move);
+    uniform -= probabilities_[move];
+  }
+  return chosen;
+}
+
+}  // namespace hastings
