@@ -1,6 +1,5 @@
 // The whole library.
 #pragma once
-#include "hastings/automatic/contest.hpp"
 #include "hastings/kernels/any_kernel.hpp"
 #include "hastings/kernels/enumerate.hpp"
 #include "hastings/kernels/gibbs.hpp"

@@ -29,7 +29,8 @@ double yield_of(const MoveRecord& record, const Vector& variances) {
 }  // namespace
 
 void Allocation::update(const ByMove<MoveRecord>& records, const Prices& prices,
-                        const Vector& variances, std::optional<double> ess_per_step) {
+                        const Vector& variances, std::optional<double> ess_per_step, double doubt) {
+  doubt_ = doubt;
   ByMove<double> yields;
   Total promised;
   for (Index move = 0; move < move_count; ++move) {
@@ -44,7 +45,7 @@ void Allocation::update(const ByMove<MoveRecord>& records, const Prices& prices,
 void Allocation::share_out(const Prices& prices, const ByMove<double>& yields) {
   const auto array = [](auto& values) { return Eigen::ArrayXd::Map(values.data(), move_count); };
   const Eigen::ArrayXd efficiency = array(yields) / array(prices) + 1e-300;
-  const double power = greed * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
+  const double power = greed * (1 - doubt_) * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
   const Eigen::ArrayXd even = array(prices).isFinite().cast<double>() * array(even_shares);
   Eigen::ArrayXd merit = even * (efficiency / efficiency.maxCoeff()).pow(power);
   merit = merit / merit.sum() + least_share * even / even.sum();

@@ -36,11 +36,12 @@ AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block)
     : AutomaticTuner(setup, block, Survey(setup, block)) {}
 
 AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const Survey& survey)
-    : law_(setup.space, block, survey.peaks()),
+    : law_(setup, block, survey.peaks()),
       block_(setup.space.listed(block)),
       local_step_(std::min(longest_local_step, optimal_scale(dim()))),
       value_cost_(setup.costs.known_value()),
       chains_(setup.starts.cols()),
+      width_(setup.space.dim),
       whole_(block.empty()),
       isolated_modes_(survey.isolated()),
       may_move_(whole_ && setup.may_move),
@@ -105,11 +106,10 @@ bool AutomaticTuner::law_is_poor() const {
 Needs AutomaticTuner::needs() const {
   const bool outdone = trajectories_lead() && allocation_.reliability() > knob("outdone", 0.3);
   Needs needs{.tunes = true, .restart = restart_, .checks_excursions = true};
-  if (law_is_poor() && !outdone) {
-    needs.warmup_ess = 150 + 10 * double(dim());
-    needs.unsettled = law_.gap() > good_gap && work_ < patient_work && low_.size() > 0;
-  }
-  needs.least_steps = Index(least_work / allocation_.step_cost()) / chains_;
+  if (law_is_poor() && !outdone) needs.warmup_ess = 150 + 10 * double(dim());
+  needs.unsettled = law_.found() > knob("found", 0.02) && work_ < knob("W", 1e10) * knob("fshare", 0.1);
+  const double doubt = std::max(std::exp(law_.gap() - knob("g0", 6.5)), knob("d0", 0.003) * std::pow(double(law_.size()), knob("dK", 1)));
+  needs.least_steps = Index(knob("W", 1e10) * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
   if (trajectories_lead()) {
     needs.include(gradient_tuner_->needs());
     const double steps = needs.leapfrog_steps, chance = allocation_.probabilities()[trajectory];
@@ -133,11 +133,12 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
     restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
     refit_law(epoch, outside > 0);
   }
+  if (!epoch.warming_up && law_can_fit(epoch)) law_.inspect(epoch);
   if (gradient_tuner_)
     gradient_tuner_->adapt(epoch, trajectories, divergences, law_.geometry().bijector);
   if (epoch.warming_up) scale_axes(), allocate(epoch);
   if (knob("log", 0)) {
-    std::printf("%s %ld ess %.0f work %.0e K %ld gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
+    std::printf("%s %ld ess %.0f work %.0e K %ld found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
     for (Index m = 0; m < move_count; ++m) std::printf(" %.2f/%.2f", allocation_.share_of_work(Move(m)), records[m].accepted.mean());
     if (gradient_tuner_) std::printf(" | h %.3f L %ld g %.1f div %.0f", gradient_tuner_->settings().step_size, gradient_tuner_->settings().steps, records[trajectory].gradients / records[trajectory].accepted.count, trajectories.divergences.count);
     std::printf("\n");
@@ -164,13 +165,22 @@ void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
                           (epoch.ess > 12 || (trajectories_lead() && epoch.steps > 100));
   if (find_edges) next_edge_search_ = (trajectories_lead() ? 2 : 5) * epoch.steps;
   if (!uses_law_) return find_edges ? law_.transform_edges(epoch) : void();
+  if (law_can_fit(epoch)) law_.inspect(epoch);
   // A mixture takes far longer to fit than an epoch of a cheap target takes to run.
   const bool affordable = law_.size() == 1 || work_ - work_at_refit_ > law_.refit_cost(epoch);
   if (!affordable && !find_edges && epoch.more_warmup) return;
   work_at_refit_ = work_;
-  const bool outdone = trajectories_lead() && allocation_.reliability() > knob("outdone", 0.3);
-  const bool grow = law_is_poor() && !outdone && epoch.ess > knob("grow_ess", 10) + 2 * double(dim());
-  law_.refit(epoch, {grow, whole_ ? Retransform::freely : Retransform::within_bounds, find_edges});
+  const double price = value_cost_ + knob("scalar", 8) * law_.proposal_cost();
+  const double evaluations = (work_ + knob("allow", 5e8)) / price - double(law_.searched());
+  const bool outdone = trajectories_lead() && allocation_.reliability() > knob("outdone", 0.3) && dim() > knob("few", 64);
+  const bool grow = law_can_fit(epoch) && dim() <= FittedLaw::most_dimensions && !outdone && epoch.ess > knob("grow_ess", 10) + 2 * double(dim());
+  law_.refit(epoch, {grow ? Index(knob("search", 1) * evaluations) : 0, whole_ ? Retransform::freely : Retransform::within_bounds, find_edges});
+}
+
+// A block's law is fitted to its marginal. If the rest of the state narrows it much, it is of no use.
+bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
+  const bool held = epoch.draws.width() == width_;
+  return uses_law_ && held && (whole_ || recent_[independent].accepted.mean() > 0.2);
 }
 
 void AutomaticTuner::scale_axes() {
@@ -198,7 +208,7 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
     if (whole_ && epoch.ess > 20)
       ess_per_step = epoch.ess / std::max(1 - epoch.ess / stored, 0.01) / double(epoch.span * chains_);
     allocation_.update(recent_, prices(), mean_of((held.colwise() - mean_of(held)).cwiseAbs2()),
-                       ess_per_step);
+                       ess_per_step, 1 / (1 + knob("dn", 3e4) / double(needs().least_steps * chains_ + 1)));
   }
   low_.resize(epoch.more_warmup ? dim() : 0), high_.resize(low_.size());
   const auto left_out = Index(tail_left_out * double(cloud.cols()));
@@ -262,7 +272,7 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
 
 void AutomaticTuner::persist(Archive& archive) {
   archive(law_, gradient_tuner_, allocation_, block_, low_, high_, axis_scales_, local_step_,
-          axis_factor_, value_cost_, work_, work_at_refit_, chains_, next_edge_search_, whole_,
+          axis_factor_, value_cost_, work_, work_at_refit_, chains_, width_, next_edge_search_, whole_,
           uses_law_, isolated_modes_, climbs_left_, may_move_, restart_, log_mass_, summit_);
   for (MoveRecord& record : recent_) archive(record);
 }

@@ -8,16 +8,11 @@ namespace {
 using Eigen::ArrayXd, Eigen::ArrayXXd;
 
 constexpr int weight_rounds = 8, shape_rounds = 2;
-/// Of the earlier weights, since a rarely visited component may have had no draws of late.
-constexpr double weight_memory = 0.4;
+/// A weight is believed as much as this many visits, so a light one outlasts a short epoch.
+#define prior_visits knob("visits", 3)
 constexpr double least_weight = 1e-5;
 /// A point whose share in a component is smaller is left out of its fit, to save time.
 constexpr double least_share = 0.01;
-/// Draws within this many nats of the worst covered one show how large its region is.
-constexpr double gap_depth = 1.5;
-
-/// Lighter tails lose less where a component fits, and in many dimensions still reach far.
-double component_degrees(Index dim) { return knob("deg0", 4) + knob("deg1", 0.5) * double(dim); }
 
 ArrayXd log_terms(const Component& component, const Matrix& points) {
   const auto& [ellipsoid, weight, degrees] = component;
@@ -46,7 +41,7 @@ struct Assignment {
 /// Moves a component towards the points that it has these shares of, as far as they can be trusted.
 /// A point counts for as much as its chain has moved since the last, so one that is stuck or
 /// creeping cannot make the component collapse onto it.
-void follow(Component& component, const Matrix& points, const ArrayXd& shares, bool move_centre) {
+void follow(Component& component, const Matrix& points, const ArrayXd& shares) {
   Block own;
   for (Index j = 0; j < points.cols(); ++j) {
     if (shares[j] > least_share) own.push_back(j);
@@ -57,7 +52,7 @@ void follow(Component& component, const Matrix& points, const ArrayXd& shares, b
   const ArrayXd distances = white.colwise().squaredNorm();
   ArrayXd pull = shares(own) / (component.degrees + distances);
   pull /= pull.sum();
-  const Vector mean = double(move_centre) * product(white, pull.matrix());
+  const Vector mean = product(white, pull.matrix());
   const Matrix scatter = gram((white.colwise() - mean) * pull.sqrt().matrix().asDiagonal());
   const double extent = scatter.trace() / dim;
 
@@ -77,19 +72,6 @@ void follow(Component& component, const Matrix& points, const ArrayXd& shares, b
       component.ellipsoid.colour({in_centre * mean, Shape::of_covariance(covariance)});
 }
 
-/// 1 for the `count` points that are nearest to an ellipsoid's centre, not counting repeats.
-ArrayXd nearest(const Ellipsoid& ellipsoid, const Matrix& points, Index count) {
-  const ArrayXd distances = ellipsoid.whiten(points).colwise().squaredNorm();
-  ArrayXd distinct = distances;
-  for (Index j = 1; j < distances.size(); ++j) {
-    if (distances[j] == distances[j - 1]) distinct[j] = infinity;
-  }
-  ArrayXd ordered = distinct;
-  const auto last = ordered.begin() + std::min(count, ordered.size() - 1);
-  std::nth_element(ordered.begin(), last, ordered.end());
-  return (distinct < *last).cast<double>();
-}
-
 void normalise(std::vector<Component>& components) {
   double total = 0;
   for (const Component& component : components) total += component.weight;
@@ -102,11 +84,25 @@ Vector log_density_of(const std::vector<Component>& components, const Matrix& po
   return Assignment(components, points).log_density;
 }
 
-void MixtureFit::update(const Sample& sample, Index seeds) {
+void MixtureFit::update(const Matrix& points, const Block& unseen) {
   normalise(components);
-  if (size() > 1) reweigh(sample.points(Eigen::all, sample.unseen));
-  for (int round = 0; round < shape_rounds && size() > 1; ++round) refit(sample.points);
-  if (seeds > 0) seed(sample, seeds);
+  if (size() > 1) reweigh(points(Eigen::all, unseen));
+  for (int round = 0; round < shape_rounds && size() > 1; ++round) refit(points);
+}
+
+void MixtureFit::add(const std::vector<Component>& more) {
+  while (size() + std::ssize(more) > most_components) {
+    Matrix centres(components[0].ellipsoid.centre.size(), size());
+    for (Index k = 0; k < size(); ++k) centres.col(k) = components[k].ellipsoid.centre;
+    // What its own centre would lose counts for more than its weight, which spares the frontier.
+    ArrayXd worth = Assignment(components, centres).shares.matrix().diagonal();
+    for (Index k = 0; k < size(); ++k) worth[k] *= std::pow(components[k].weight, knob("evict", 0.25));
+    Index least;
+    worth.tail(size() - 1).minCoeff(&least);
+    components.erase(components.begin() + 1 + least);
+  }
+  components.insert(components.end(), more.begin(), more.end());
+  normalise(components);
 }
 
 double MixtureFit::update_cost() const {
@@ -123,44 +119,18 @@ void MixtureFit::reweigh(const Matrix& points) {
     const Vector inverses = (shares * factors.matrix()).cwiseInverse() / double(points.cols());
     factors *= (shares.transpose() * inverses).array() / old;
   }
-  for (Index k = 0; k < size(); ++k)
-    components[k].weight *= std::lerp(factors[k], 1.0, weight_memory);
+  double moves = 0;
+  for (Index j = 1; j < points.cols(); ++j) moves += points.col(j) != points.col(j - 1);
+  const ArrayXd expected = moves / 2 * old;
+  factors = (factors * expected + prior_visits) / (expected + prior_visits);
+  for (Index k = 0; k < size(); ++k) components[k].weight *= factors[k];
   components[0].weight = std::max(components[0].weight, least_weight);
   std::erase_if(components, [](const Component& c) { return !(c.weight >= least_weight); });
 }
 
 void MixtureFit::refit(const Matrix& points) {
   const ArrayXXd shares = Assignment(components, points).shares;
-  for (Index k = 1; k < size(); ++k) follow(components[k], points, shares.col(k), true);
-}
-
-void MixtureFit::seed(const Sample& sample, Index count) {
-  const Matrix& points = sample.points;
-  const Index dim = points.rows();
-  const Assignment assignment(components, points);
-  ArrayXd log_law = assignment.log_density;
-  std::vector<Component> seeds;
-  while (std::ssize(seeds) < count) {
-    ArrayXd gaps = -log_law;
-    if (sample.log_density.size() > 0) gaps += sample.log_density.array();
-    Index worst, parent;
-    const double widest = gaps.maxCoeff(&worst);
-    if (!std::isfinite(widest)) break;
-    assignment.shares.row(worst).maxCoeff(&parent);
-    const Index region = (gaps > widest - gap_depth).count();
-    const Index neighbours = std::clamp<Index>(region, Index(knob("nb", 4) * double(dim)) + 8, std::max<Index>(points.cols() / 4, 8 * dim + 8));
-    Component& seed = seeds.emplace_back(
-        Component{{points.col(worst), components[parent].ellipsoid.shape},
-                  double(neighbours) / double(points.cols()) / 2, component_degrees(dim)});
-    for (int round = 0; round < shape_rounds; ++round)
-      follow(seed, points, nearest(seed.ellipsoid, points, neighbours), false);
-    log_law = log_law.max(log_terms(seed, points));
-  }
-  std::stable_sort(components.begin() + 1, components.end(),
-                   [](const Component& a, const Component& b) { return a.weight > b.weight; });
-  components.resize(std::min(components.size(), most_components - seeds.size()));
-  components.insert(components.end(), seeds.begin(), seeds.end());
-  normalise(components);
+  for (Index k = 1; k < size(); ++k) follow(components[k], points, shares.col(k));
 }
 
 }  // namespace hastings

@@ -80,7 +80,7 @@ bool Schedule::may_prolong_warmup(const Review& review) const {
 
 bool Schedule::wants_more_warmup(const Review& review) const {
   if (goal_.warmup) return steps() < *goal_.warmup;
-  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < needs().least_steps / 2);
+  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < double(needs().least_steps) * knob("wshare", 0.4));
 }
 
 void Schedule::begin_sampling() {
@@ -104,7 +104,7 @@ void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
   const bool well_measured = review.worst() == Finding::scarce && review.ess > first_look / 3;
   const double growth =
       std::clamp(margin * review.shortfall - 1, margin - 0.95, well_measured ? 30.0 : 1.0);
-  plan_sampling(recorder, double(sampled()) * growth);
+  plan_sampling(recorder, std::max(double(sampled()) * growth, double(std::min(needs().least_steps - sampled(), 2 * sampled()))));
 }
 
 void Schedule::plan_sampling(Recorder& recorder, double wanted) {
@@ -140,7 +140,7 @@ bool Schedule::worth_retuning(const Review& review) const {
 }
 
 bool Schedule::goal_met(const Draws& draws, const Review& review) const {
-  return goal_.draws ? draws.size() >= *goal_.draws : review.passed();
+  return goal_.draws ? draws.size() >= *goal_.draws : review.passed() && sampled() >= needs().least_steps;
 }
 
 bool Schedule::give_up(const Draws& draws, const Review& review) {

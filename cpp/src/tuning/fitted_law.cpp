@@ -12,23 +12,21 @@ namespace {
 constexpr double modes_share = 0.2;
 /// Weights are raised to this power, which sends more proposals to the light components at the
 /// frontier of what has been seen.
-#define flattening knob("flat", 0.7)
+#define flattening knob("flat", 0.5)
 /// Jumps reach this many ranges of the draws, and at least this many scales of the law.
 #define ranges_reached knob("ranges", 2)
 #define scales_reached knob("scales", 12)
 
-double median_of(Vector values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
+/// On a block, each draw whose gap is measured costs an evaluation.
+constexpr Index most_measured = 400;
 
 }  // namespace
 
-FittedLaw::FittedLaw(const Space& space, const Block& block, const std::vector<Peak>& peaks)
-    : geometry_(space, block, peaks[0]),
+FittedLaw::FittedLaw(Setup& setup, const Block& block, const std::vector<Peak>& peaks)
+    : geometry_(setup.space, block, peaks[0]),
       mixture_{{{geometry_.law.ellipsoid, 1, geometry_.law.degrees}}},
-      whole_(block.empty()) {
+      block_(block),
+      random_(setup.random()) {
   if (peaks.size() > 1) modes_ = peaks;
   for (const Peak& mode : modes_) {
     const double weight = std::max(std::exp(mode.log_mass - peaks[0].log_mass), modes_share);
@@ -61,52 +59,78 @@ double FittedLaw::refit_cost(const Epoch& epoch) const {
   return knob("refit", 16) * double(std::min(geometry_.cloud_size(epoch), epoch.draws.size() * epoch.draws.chains())) * mixture_.update_cost();
 }
 
-Sample FittedLaw::sample_of(const Matrix& cloud, const Epoch& epoch) const {
-  Sample sample{geometry_.bijector.unconstrained(cloud)};
-  const Index length = cloud.cols() / epoch.draws.chains();
-  const Index unseen = divide_up(length * (epoch.steps - fitted_at_), std::max<Index>(epoch.span, 1));
-  for (Index j = 0; j < cloud.cols(); ++j) {
-    if (j % length >= length - unseen) sample.unseen.push_back(j);
+// The rest of the state is held where the first chain has it.
+Evaluate FittedLaw::heights(const Epoch& epoch) const {
+  return [this, &epoch](const Matrix& points) {
+    const Draws& draws = epoch.draws;
+    const Matrix x = geometry_.bijector.constrained(points);
+    Matrix states = Vector::Map(draws.row(0, draws.size() - 1), draws.width()).replicate(1, x.cols());
+    states(Space{draws.width()}.listed(block_), Eigen::all) = x;
+    Vector values = epoch.evaluate(states);
+    for (Index j = 0; j < x.cols(); ++j) values[j] += geometry_.bijector.log_jacobian(&x(0, j));
+    return values;
+  };
+}
+
+GapSearch FittedLaw::gaps_in(const Matrix& cloud, const Epoch& epoch) const {
+  Matrix points = geometry_.bijector.unconstrained(cloud);
+  if (!block_.empty()) {
+    points = points(Eigen::all, Eigen::seq(0, Eigen::last, divide_up(cloud.cols(), most_measured))).eval();
+    return {components(), points, heights(epoch)(points)};
   }
-  if (!whole_) return sample;
-  sample.log_density =
+  Vector values =
       epoch.draws.cloud(Block{epoch.draws.width()}, geometry_.cloud_size(epoch)).transpose();
-  for (Index j = 0; j < cloud.cols(); ++j)
-    sample.log_density[j] += geometry_.bijector.log_jacobian(&cloud(0, j));
-  return sample;
+  for (Index j = 0; j < cloud.cols(); ++j) values[j] += geometry_.bijector.log_jacobian(&cloud(0, j));
+  return {components(), points, values};
+}
+
+Block FittedLaw::unseen(Index points, const Epoch& epoch) const {
+  const Index length = points / epoch.draws.chains();
+  const Index newest = divide_up(length * (epoch.steps - fitted_at_), std::max<Index>(epoch.span, 1));
+  Block columns;
+  for (Index j = 0; j < points; ++j) {
+    if (j % length >= length - newest) columns.push_back(j);
+  }
+  return columns;
+}
+
+void FittedLaw::inspect(const Epoch& epoch) {
+  found_ = 0;
+  if (const auto cloud = geometry_.cloud(epoch)) gap_ = gaps_in(*cloud, epoch).widest_gap();
 }
 
 void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   const auto cloud = geometry_.cloud(epoch);
-  if (!cloud) return;
-  Sample sample = sample_of(*cloud, epoch);
-  if (sample.unseen.empty()) return;
-  if (whole_) {
-    const Vector gaps = sample.log_density(sample.unseen) -
-                        log_density_of(components(), sample.points(Eigen::all, sample.unseen));
-    gap_ = gaps.allFinite() ? gaps.maxCoeff() - median_of(gaps) : 0;
-  }
-  if (!modes_.empty()) effort = {effort.grow};  // A guessed edge could fence a mode off.
+  if (!cloud || epoch.steps == fitted_at_) return;
+  if (!modes_.empty()) effort = {effort.search};  // A guessed edge could fence a mode off.
   const Bijector before = geometry_.bijector;
-  if (effort.find_edges) geometry_.discover_edges(*cloud, epoch);
-  geometry_.refit(*cloud, effort.retransform);
+  const bool new_edges = effort.find_edges && geometry_.discover_edges(*cloud, epoch);
+  geometry_.refit(*cloud, size() > knob("freeze", 4) && !new_edges ? Retransform::never : effort.retransform);
 
   std::vector<Component>& parts = mixture_.components;
   if (before.bounds != geometry_.bijector.bounds) {
-    sample = sample_of(*cloud, epoch);
     for (Component& part : parts)
       part.ellipsoid = geometry_.bijector.translate(part.ellipsoid, before);
   }
   parts[0] = {geometry_.law.ellipsoid, parts[0].weight, geometry_.law.degrees};
   std::erase_if(parts, [](const Component& part) { return !part.ellipsoid.centre.allFinite(); });
+  const Matrix points = geometry_.bijector.unconstrained(*cloud);
+  if (!points.allFinite()) return;
+  mixture_.update(points, unseen(points.cols(), epoch));
   fitted_at_ = epoch.steps;
-  if (!sample.points.allFinite()) return;
-  const bool grows = effort.grow && geometry_.dim() <= most_dimensions;
-  mixture_.update(sample, grows ? std::clamp<Index>(size() / 2, 2, 8) : 0);
-  limit_jumps(sample.points.rowwise().minCoeff(), sample.points.rowwise().maxCoeff());
+  found_ = 0;
+  if (effort.search > 0) {
+    GapSearch search = gaps_in(*cloud, epoch);
+    const std::vector<Component> added = search.run([&](const Matrix& tried) { return searched_ += tried.cols(), heights(epoch)(tried); }, effort.search, random_);
+    for (const Component& component : added) found_ += component.weight;
+    mixture_.add(added);
+  }
+  limit_jumps(points.rowwise().minCoeff(), points.rowwise().maxCoeff());
 }
 
-void FittedLaw::limit_jumps(const Vector& low, const Vector& high) {
+void FittedLaw::limit_jumps(Vector low, Vector high) {
+  for (const Component& part : mixture_.components)
+    low = low.cwiseMin(part.ellipsoid.centre), high = high.cwiseMax(part.ellipsoid.centre);
   const Vector scales = geometry_.law.ellipsoid.shape.standard_deviations();
   Vector &centre = jump_limit_.centre, &reach = jump_limit_.reach;
   centre = (low + high) / 2;

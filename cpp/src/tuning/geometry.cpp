@@ -66,7 +66,7 @@ std::optional<Matrix> Geometry::cloud(const Epoch& epoch) const {
   return points;
 }
 
-void Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
+bool Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
   Terrain terrain(epoch.evaluate, {});
   std::vector<Bound> bounds;
   for (Index i = 0; i < dim(); ++i) {
@@ -78,7 +78,7 @@ void Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
       bound.high = terrain.wall(cloud, i, reach).value_or(bound.high);
     if (bound.low > -infinity || bound.high < infinity) bounds.push_back(bound);
   }
-  own_space_.bounds = bounds;
+  return std::exchange(own_space_.bounds, bounds) != bounds;
 }
 
 void Geometry::refit(const Matrix& cloud, Retransform retransform) {

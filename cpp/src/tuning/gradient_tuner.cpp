@@ -162,7 +162,7 @@ void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statis
   const bool tried = epochs_ > 3 || !epoch.more_warmup;
   if (tried && (settings_.matched || settings_.speed_limit < infinity))
     settings_.speed_limit = speed_limit;
-  if (tried && settings_.jittered) settings_.halvings = Index(knob("halvings", 10));
+  if (tried && settings_.jittered) settings_.halvings = Index(knob("halvings", 12));
   settings_.tolerance = {knob("tol0", 3), knob("tol1", 3)};
   set_trial_lengths(epoch.more_warmup && needs().tunes);
 }

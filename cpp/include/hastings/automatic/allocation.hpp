@@ -18,7 +18,7 @@ class Allocation {
 
   /// `variances` are of the coordinates whose jumps were measured. `ess_per_step` is of one chain.
   void update(const ByMove<MoveRecord>& records, const Prices& prices, const Vector& variances,
-              std::optional<double> ess_per_step);
+              std::optional<double> ess_per_step, double doubt);
 
   const ByMove<double>& probabilities() const { return probabilities_; }
   Move choose(double uniform) const;
@@ -35,7 +35,7 @@ class Allocation {
   void share_out(const Prices& prices, const ByMove<double>& yields);
 
   ByMove<double> probabilities_{}, shares_{};
-  double step_cost_ = 0, reliability_ = 1;
+  double step_cost_ = 0, reliability_ = 1, doubt_ = 0;
 };
 
 }  // namespace hastings

@@ -45,6 +45,7 @@ class AutomaticTuner {
 
   Allocation::Prices prices() const;
   bool trajectories_lead() const;
+  bool law_can_fit(const Epoch& epoch) const;
   bool law_is_poor() const;
   void tune_sizes(const ByMove<MoveRecord>& records);
   void refit_law(const Epoch& epoch, bool hit_edges);
@@ -61,7 +62,7 @@ class AutomaticTuner {
   double local_step_, axis_factor_ = 1;
   double value_cost_;
   double work_ = 0, work_at_refit_ = 0;  ///< Counted operations of all chains in warm-up.
-  Index chains_, next_edge_search_ = 0;
+  Index chains_, width_, next_edge_search_ = 0;
   bool whole_, uses_law_ = true;
 
   Index isolated_modes_, climbs_left_ = 3;

@@ -4,25 +4,19 @@
 
 namespace hastings {
 
-/// Draws to fit a law to.
-struct Sample {
-  Matrix points;       ///< One in each column, chain after chain.
-  Vector log_density;  ///< Of the target at each, or empty if that is not known.
-  Block unseen;        ///< The columns that no earlier fit has used.
-};
-
-/// A mixture of t laws that grows wherever it falls short of the target.
+/// A mixture of t laws whose components follow their draws, by expectation-maximisation.
 ///
-/// The first component is the caller's, and only its weight is learned. The others start at the
-/// draws that the mixture covers worst (Raftery and Bao, 2010), and follow their draws by
-/// expectation-maximisation. Weights are learned from unseen draws alone, so a component that has
-/// only memorised its own dies out.
+/// The first component is the caller's, and only its weight is learned. Weights are learned from
+/// draws that no fit has seen, so a component that has only memorised its own dies out.
 class MixtureFit {
  public:
-  static constexpr Index most_components = 48;
+  static constexpr Index most_components = 64;
 
-  /// `seeds` is the most components to add.
-  void update(const Sample& sample, Index seeds);
+  /// The `points` come chain after chain. No earlier fit has used the columns `unseen`.
+  void update(const Matrix& points, const Block& unseen);
+
+  /// The lightest components make way, if there are too many.
+  void add(const std::vector<Component>& more);
 
   /// The operations that `update` takes for each point.
   double update_cost() const;
@@ -36,7 +30,6 @@ class MixtureFit {
  private:
   void reweigh(const Matrix& points);
   void refit(const Matrix& points);
-  void seed(const Sample& sample, Index count);
 };
 
 /// At each point, the log density of a mixture.

@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/fit/mixture_fit.hpp"
+#include "hastings/fit/gap_search.hpp"
 #include "hastings/proposals/jump_limit.hpp"
 #include "hastings/tuning/geometry.hpp"
 
@@ -10,7 +10,7 @@ namespace hastings {
 class FittedLaw {
  public:
   struct Effort {
-    bool grow = false;  ///< Add components, which cost time at every step.
+    Index search = 0;  ///< Evaluations to spend on closing gaps.
     Retransform retransform = Retransform::within_bounds;
     bool find_edges = false;  ///< See `Geometry::discover_edges`.
   };
@@ -18,7 +18,7 @@ class FittedLaw {
   /// In more than this many it gets no new components.
   static constexpr Index most_dimensions = 64;
 
-  FittedLaw(const Space& space, const Block& block, const std::vector<Peak>& peaks);
+  FittedLaw(Setup& setup, const Block& block, const std::vector<Peak>& peaks);
 
   const Geometry& geometry() const { return geometry_; }
   const JumpLimit& jump_limit() const { return jump_limit_; }
@@ -31,30 +31,41 @@ class FittedLaw {
   /// were fitted. Chains stick at such a place for about exp(gap) steps. It is 0 on a block.
   double gap() const { return gap_; }
 
+  /// The share of the mass in the components that the last refit added.
+  double found() const { return found_; }
+
+  Index searched() const { return searched_; }  ///< Evaluations, in all searches for gaps.
+
   double proposal_cost() const;  ///< In operations, as is the next.
   double refit_cost(const Epoch& epoch) const;
 
   void refit(const Epoch& epoch, Effort effort);
+
+  /// Measures the `gap` alone.
+  void inspect(const Epoch& epoch);
 
   /// Finds undeclared edges and transforms them away, without fitting the law.
   void transform_edges(const Epoch& epoch);
 
   FittedLaw() = default;  ///< To be read into.
   void persist(Archive& archive) {
-    archive(geometry_, jump_limit_, mixture_, modes_, whole_, fitted_at_, gap_);
+    archive(geometry_, jump_limit_, mixture_, modes_, block_, random_, fitted_at_, searched_, gap_, found_);
   }
 
  private:
-  Sample sample_of(const Matrix& cloud, const Epoch& epoch) const;
-  void limit_jumps(const Vector& low, const Vector& high);
+  Evaluate heights(const Epoch& epoch) const;
+  GapSearch gaps_in(const Matrix& cloud, const Epoch& epoch) const;
+  Block unseen(Index points, const Epoch& epoch) const;
+  void limit_jumps(Vector low, Vector high);
 
   Geometry geometry_;
   JumpLimit jump_limit_;
   MixtureFit mixture_;       ///< Its first component is the geometry's law.
   std::vector<Peak> modes_;  ///< If the search found several.
-  bool whole_;
-  Index fitted_at_ = 0;
-  double gap_ = 0;
+  Block block_;  ///< Empty for the whole state.
+  ScalarRandom random_;
+  Index fitted_at_ = 0, searched_ = 0;
+  double gap_ = 0, found_ = 0;
 };
 
 }  // namespace hastings

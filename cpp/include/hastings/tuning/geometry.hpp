@@ -25,8 +25,8 @@ class Geometry {
   std::optional<Matrix> cloud(const Epoch& epoch) const;
 
   /// Looks for edges of the support that the draws come close to but nobody declared, and lets
-  /// the bijector use them. The block must be the whole state.
-  void discover_edges(const Matrix& cloud, const Epoch& epoch);
+  /// the bijector use them. The block must be the whole state. Tells whether it found any.
+  bool discover_edges(const Matrix& cloud, const Epoch& epoch);
 
   void refit(const Matrix& cloud, Retransform retransform);
   void choose_bijector(const Matrix& points, bool guess_signs);

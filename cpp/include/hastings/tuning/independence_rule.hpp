@@ -33,7 +33,7 @@ class FitIndependence : public Rule {
   }
 
   void start(FittedIndependence& proposal, const Block& block, Setup& setup) {
-    proposal.install(fit_.emplace(setup.space, block, Survey(setup, block).peaks()));
+    proposal.install(fit_.emplace(setup, block, Survey(setup, block).peaks()));
   }
 
   void adapt(FittedIndependence& proposal, const Epoch& epoch) {
