@@ -94,7 +94,7 @@ void absorb(Reservoir& reservoir, const Contents& contents) {
   const auto& [points, log_density, strata, keys, limits] = contents;
   const Index count = points.rows(), dim = reservoir.dim();
   const bool fits = points.cols() == dim && log_density.size() == count && strata.size() == count &&
-                    keys.size() == count && limits.size() == reservoir.strata() &&
+                    keys.size() == count && limits.size() <= reservoir.strata() &&
                     (strata.array() >= 0 && strata.array() < reservoir.strata()).all();
   if (!fits) throw std::invalid_argument("The saved evaluations are of another shape.");
   if (count == 0) return;

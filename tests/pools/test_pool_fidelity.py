@@ -8,7 +8,9 @@ import subprocess
 import sys
 import sysconfig
 import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import cloudpickle
 import numpy as np
@@ -129,9 +131,47 @@ def test_a_pool_with_other_settings_is_refused(monkeypatch):
     target = black_box(lambda x: -0.5 * x @ x if x[0] < float(os.getenv("TOP", 1)) else -np.inf)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         monkeypatch.setenv("TOP", "100")
-        with pytest.raises(RuntimeError, match="they give -inf, and this process") as caught:
+        with pytest.raises(RuntimeError, match=r"another log density.*-inf"):
             hs.sample(target, **BRIEF, pool=pool)
-    assert caught.value.point[0] > 1
+
+
+def test_a_bound_that_only_this_process_has_is_noticed_and_marks_the_file(analysis, tmp_path):
+    analysis.top = 1.5
+    target, options = black_box(analysis.log_density), BRIEF | {"checkpoint": tmp_path / "run"}
+    with pytest.raises(RuntimeError, match=r"another log density.*is now -inf") as caught:
+        hs.sample(target, **options, pool=2)
+    for result in caught.value.result, hs.load(tmp_path / "run"):
+        assert "not of your target" in result.problems[0]
+
+
+def test_a_finished_checkpoint_is_not_judged_by_the_workers_alone(analysis, tmp_path):
+    target, options = black_box(analysis.log_density), BRIEF | {"checkpoint": tmp_path / "run"}
+    hs.sample(target, **options)
+    analysis.top = 1.5
+    with pytest.raises((RuntimeError, hs.FileError), match="is now -inf"):
+        hs.sample(target, **options, pool=2)
+
+
+def test_threads_that_share_the_state_of_a_function_are_stopped_early():
+    shared = np.zeros(2)
+
+    def log_density(x):
+        shared[:] = x
+        time.sleep(1e-4)  # Another thread's turn.
+        return -0.5 * shared @ shared
+
+    with ThreadPoolExecutor(4) as pool, pytest.raises(RuntimeError, match="Threads") as caught:
+        hs.sample(black_box(log_density), **BRIEF | {"draws": 20_000}, pool=pool)
+    assert caught.value.result["x"].shape[1] < 20_000
+
+
+def test_workers_that_agree_with_each_other_must_agree_with_this_process(monkeypatch):
+    """As when a set has another order there. It does not show at the starts."""
+    monkeypatch.setenv("PYTHONHASHSEED", "4321")
+    ours = hash("label")
+    target = black_box(lambda x: -0.5 * x @ x + (hash("label") == ours) * max(x[0] - 1, 0))
+    with pytest.raises(RuntimeError, match=r"another log density.*sort sets"):
+        hs.sample(target, **BRIEF, pool=2)
 
 
 def test_a_density_that_differs_in_each_process_is_refused(monkeypatch):

@@ -253,12 +253,15 @@ def test_a_death_shows_although_a_simulator_of_the_worker_lives_on(start):
 
 
 def test_ctrl_c_while_workers_are_leaving_keeps_the_draws_and_ends_them():
+    parent = os.getpid()
+
     def lingering(x):
         def at_exit():
             os.kill(os.getppid(), signal.SIGINT)
             time.sleep(600)
 
-        atexit.register(at_exit)
+        if os.getpid() != parent:
+            atexit.register(at_exit)
         return -0.5 * x @ x
 
     with pytest.raises(KeyboardInterrupt) as caught:

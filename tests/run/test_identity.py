@@ -134,11 +134,52 @@ def test_an_allowed_state_of_an_integer_target_is_noticed():
         result.extend(draws=1, target=target(99))
 
 
-def test_the_recognition_of_a_slow_function_leaves_time_for_the_run(monkeypatch):
-    monkeypatch.setattr("hastings.run.identity.black_boxes._LEAST_SECONDS", 0)
-    result, calls = hs.sample(black_box(bell), [0.0], rng=1), []
-    result.extend(draws=99, max_time=1e-9, target=black_box(lambda x: calls.append(1) or bell(x)))
-    assert len(calls) <= 2 * result.plan.chains
+def box(tops, outside=-np.inf):
+    return black_box(lambda x: outside if (x > tops).any() else -0.5 * x @ x)
+
+
+@pytest.mark.parametrize(("dim", "draws"), [(3, 30), (24, 2000)])
+def test_every_side_of_a_box_is_tried(dim, draws):
+    tops, kernel = np.ones(dim), hs.RandomWalk(1.5 / np.sqrt(dim))
+    result = hs.sample(box(tops), np.zeros(dim), kernel=kernel, warmup=0, draws=draws, rng=1)
+    result.extend(draws=1)
+    for side in np.eye(dim):
+        with refused("was -inf"):
+            result.extend(draws=1, target=box(tops + 8 * side))
+
+
+def test_every_entry_of_a_table_that_was_drawn_is_tried():
+    table = np.zeros(400)
+    target = black_box(lambda k: table[k[0]], integer=True, bounds=[(0, 399)])
+    result = hs.sample(target, [100], draws=300, rng=1)
+    result.extend(draws=1)
+    for state in np.unique(result["x"]).astype(int)[::40]:
+        table[state] = 8
+        with refused(rf"at \[{state}\.0\]"):
+            result.extend(draws=1)
+        table[state] = 0
+
+
+@pytest.mark.parametrize("effect", [1e-7, 1e-3])
+def test_a_value_may_depend_a_little_on_the_other_rows_of_a_call(effect):
+    def target(centre):
+        return black_box(lambda x: bell(x - centre) + effect / len(x), vectorized=True)
+
+    options = {"kernel": hs.RandomWalk(1.0), "chains": 3, "draws": 100, "rng": 1}
+    result = hs.sample(target(0), [0.0], **options)
+    assert result.extend(draws=1)["x"].shape[1] == 101
+    with refused():
+        result.extend(draws=1, target=target(0.05))
+
+
+def test_float32_may_round_otherwise_on_the_same_machine():
+    def target(y):
+        return black_box(lambda x: -np.sum((y - np.float32(x[0])) ** 2))
+
+    y = np.random.default_rng(0).normal(size=500).astype(np.float32)
+    for seed in range(5):
+        result = hs.sample(target(y), [0.0], draws=20, rng=seed)
+        assert result.extend(draws=1, target=target(np.sort(y)))["x"].shape[1] == 21
 
 
 def far_off(x, edge=1e6, mode=1e5, table=(0.0, 1.0, 2.0)):
@@ -362,6 +403,15 @@ def test_a_builtin_goes_by_its_parameters(builtin, before, now, tmp_path):
     assert result.extend(draws=1, target=builtin(before)).log_density.shape[1] == 21
 
 
+def test_the_rows_of_a_builtin_regression_may_come_in_any_order():
+    design, y = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 2
+    result = hs.sample(hs.targets.LogisticRegression(design, y), draws=20, rng=1)
+    longer = result.extend(draws=1, target=hs.targets.LogisticRegression(design[::-1], y[::-1]))
+    assert longer["x"].shape[1] == 21
+    assert digests.of_rows(design, y) != digests.of_rows(design, y[::-1])
+    assert digests.of_rows(design, y) != digests.of_rows(design[:, ::-1], y)
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_no_unchanged_target_is_refused_by_another_build(name):
     longer = from_another_build(hs.sample(**short(name))).extend(draws=1)
@@ -391,18 +441,6 @@ def test_no_unchanged_target_is_refused_under_another_instruction_set(tmp_path):
     for name in RUNS:
         earlier = hs.sample(**short(name), checkpoint=tmp_path / name)
         assert earlier.extend(draws=1).log_density.shape[1] == 21
-
-
-def test_changed_extras_are_refused_but_not_those_that_vary_by_themselves():
-    rng = np.random.default_rng(0)
-
-    def target(scale, host):
-        return black_box(lambda x: (bell(x), {"flux": scale * x, "at": (rng.random(), host, "ok")}))
-
-    result = hs.sample(target(2.0, 1234.5), [0.0], draws=30, rng=1)
-    assert result.extend(draws=1, target=target(2.0, 4321.5)).extras.shape == (4, 31)
-    with refused("extra values"):
-        result.extend(draws=1, target=target(2.1, 1234.5))
 
 
 def test_a_result_does_not_hold_the_plan_of_its_model(monkeypatch):

@@ -1,5 +1,8 @@
 """A noisy density is told from a changed one, at a known rate of false alarms."""
 
+import itertools
+import time
+
 import numpy as np
 import pytest
 
@@ -71,6 +74,14 @@ def test_data_that_move_by_one_deviation_are_seen_through_noise():
         result = hs.sample(noisy(bell, "normal", seed), [0.0], rng=seed)
         with pytest.raises(ValueError, match="its noisy log density has other values"):
             result.extend(draws=1, target=noisy(lambda x: bell(x - 1), "normal", seed + 9))
+
+
+def test_a_lack_of_time_does_not_pass_for_agreement(monkeypatch):
+    result = run_of(noisy(bell, "normal", 1), 1, 1000)
+    clock = itertools.count(time.monotonic(), 10)
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    with pytest.raises(ValueError, match="its noisy log density has other values"):
+        result.extend(draws=1, max_time=1, target=noisy(lambda x: bell(x - 1), "normal", 2))
 
 
 def share_refused(change, seeds):

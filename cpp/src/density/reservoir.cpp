@@ -7,14 +7,19 @@ constexpr Index uniform_capacity = 512, among_capacity = 128, beyond_capacity = 
                 tail_capacity = 12, outermost_capacity = 6, least_capacity = 4;
 /// Above this dimension the strata shrink, so that the sample stays within a few megabytes.
 constexpr Index widest_in_full = 128;
+/// The misses beyond a single side that are kept, for the low or the high sides together.
+constexpr Index sides_capacity = 512;
 
 }  // namespace
 
-Reservoir::Reservoir(Index dim) : limits_(outermost + 2 * dim), heaps_(limits_.size()) {
-  for (Index k = 0; k < strata(); ++k) limits_[k] = k < outermost ? 1 : infinity;
+Reservoir::Reservoir(Index dim) : limits_(outermost + 4 * dim), heaps_(limits_.size()) {
+  for (Index k = 0; k < strata(); ++k)
+    limits_[k] = k < outermost || k >= beyond_one_side() ? 1 : infinity;
 }
 
 size_t Reservoir::capacity(Index stratum) const {
+  if (stratum >= beyond_one_side())
+    return size_t(std::min(sides_capacity / dim(), beyond_capacity));
   // A stratum with no room still has a limit, which is then the outermost hit's key.
   if (stratum >= outermost)
     return (stratum - outermost) / 2 * dim() < square(widest_in_full) ? outermost_capacity : 0;
@@ -26,11 +31,13 @@ size_t Reservoir::capacity(Index stratum) const {
 }
 
 Index Reservoir::stratum_of_miss(std::span<const double> point) const {
-  for (Index i = 0; i < dim(); ++i) {
-    if (point[i] < low(i) || point[i] > high(i))
-      return beyond_hits + (2 * i + (point[i] > high(i))) % (tails - beyond_hits);
+  Index sides = 0, side = 0;
+  for (Index i = 0; i < dim() && sides < 2; ++i) {
+    if (point[i] < low(i) || point[i] > high(i)) ++sides, side = 2 * i + (point[i] > high(i));
   }
-  return among_hits;
+  if (sides == 0) return among_hits;
+  if (sides == 1 && dim() <= sides_capacity) return beyond_one_side() + side;
+  return beyond_hits + side % (tails - beyond_hits);
 }
 
 void Reservoir::add(Index stratum, double key, std::span<const double> point, double log_density) {
@@ -56,7 +63,7 @@ void Reservoir::add_record(std::span<const double> point, double log_density) {
 }
 
 void Reservoir::follow(std::span<const double> limits, double height) {
-  for (Index k = 0; k < strata(); ++k) limits_[k] = std::min(limit(k), limits[k]);
+  for (Index k = 0; k < std::ssize(limits); ++k) limits_[k] = std::min(limit(k), limits[k]);
   height_ = height;
 }
 

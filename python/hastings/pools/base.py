@@ -34,10 +34,6 @@ class Workers(abc.ABC):
             raise value
 
     @abc.abstractmethod
-    def may_differ(self, x: Floats) -> bool:
-        """Whether the log density could be another here than in the user's process."""
-
-    @abc.abstractmethod
     def close(self, abruptly: bool) -> None: ...
 
     @abc.abstractmethod

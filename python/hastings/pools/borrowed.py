@@ -49,13 +49,9 @@ class Mapped(Workers):
         names = "_processes", "_max_workers", "size", "num_workers"
         sizes = (getattr(self._pool, name, None) for name in names)
         self.count = next((size for size in sizes if isinstance(size, int)), None)
-        self._is_elsewhere = False
         self._have_lacked: set[Any] = set()
         self._members: set[Any] = set()
         _own[os.getpid(), self._token] = evaluator
-
-    def may_differ(self, x: Floats) -> bool:
-        return self._is_elsewhere
 
     def close(self, abruptly: bool) -> None:
         del _own[os.getpid(), self._token]
@@ -71,7 +67,6 @@ class Mapped(Workers):
                     lacking.add(reply)
                 else:
                     replies[row] = reply if kind == "here" else received(reply)
-                    self._is_elsewhere |= kind != "here"
         return [replies[row] for row in range(len(points))]
 
     def _tasks(self, which: int, points: list[Any], lacking: set[Any]) -> list[Task]:

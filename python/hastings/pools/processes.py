@@ -17,11 +17,9 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe, wait
 from typing import Any
 
-import numpy as np
-
 from hastings._common.checks import Floats
 from hastings.pools import worker
-from hastings.pools.base import Workers, death, log_density_of, received
+from hastings.pools.base import Workers, death, received
 from hastings.pools.worker import Evaluator, Reply
 
 _SECONDS_TO_LEAVE, _QUICK_SECONDS = 2.0, 0.1
@@ -38,7 +36,7 @@ class Processes(Workers):
 
     def __init__(self, evaluator: Evaluator, by_value: bool, count: int) -> None:
         super().__init__(evaluator, by_value)
-        self.count, self._quick, self._has_imported = count, False, False
+        self.count, self._quick = count, False
         self._processes: dict[Any, subprocess.Popen[bytes]] = {}
         self._lifeline = Pipe(duplex=False)  # It closes however this process ends.
 
@@ -79,8 +77,7 @@ class Processes(Workers):
                         connection.send((which, points[queue[-1]]))
                 ready: list[Any] = wait([c for c, queue in rows.items() if queue])
                 for connection in ready:
-                    replies[rows[connection][0]], has_imported = connection.recv()
-                    self._has_imported |= has_imported
+                    replies[rows[connection][0]] = connection.recv()
                     rows[connection].popleft()
         except (EOFError, ConnectionError):
             error = death(self._processes[connection].wait())
@@ -88,12 +85,6 @@ class Processes(Workers):
             raise error from None
         self._quick = time.monotonic() - began < _QUICK_SECONDS
         return list(map(received, replies))
-
-    def may_differ(self, x: Floats) -> bool:
-        """Not if it came whole, needing nothing but NumPy, and all the workers agree."""
-        if self._has_imported:
-            return True
-        return len(set(map(log_density_of, self.map(0, np.tile(x, (self.count, 1)))))) > 1
 
     def close(self, abruptly: bool) -> None:
         try:

@@ -160,17 +160,11 @@ def _serve(connection: Connection, lifeline: int) -> None:
     os.register_at_fork(after_in_child=connection.close)
     threading.Thread(target=die_with_parent, daemon=True).start()
     bits, state = connection.recv()
-    plain = set(sys.modules)
     evaluator = unpack(connection.recv_bytes())
     numpy_random.set_bit_generator(bits)
     random.setstate(state)
-    modules, has_imported = 0, False
     while (task := connection.recv()) is not None:
-        reply = pack(evaluator.attempt(*task))
-        if modules != (modules := len(sys.modules)):
-            packages = {name.partition(".")[0] for name in set(sys.modules) - plain}
-            has_imported = bool(packages - sys.stdlib_module_names - {"numpy"})
-        connection.send((reply, has_imported))
+        connection.send(pack(evaluator.attempt(*task)))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,8 +21,12 @@ from hastings.run.identity.recorder import Recorder
 from hastings.run.job import Job
 from hastings.run.memory import require_room
 from hastings.run.progress import ProgressBar
+from hastings.targets.function.callback import Callback
 from hastings.targets.function.target import Target
 from hastings.targets.prepared import Evaluation, Prepared
+
+if TYPE_CHECKING:
+    from hastings.run.identity.pooled import PoolAudit
 
 _one_at_a_time = threading.RLock()
 
@@ -77,12 +82,22 @@ def _run_prepared(
             recognised(replace(job, earlier=job.overwritten, from_checkpoint=True), prepared)
         job = replace(job, earlier=(earlier := recognised(job, prepared)))
         if job.is_complete:
+            if audit := _audit_of_pool(job, prepared):
+                audit.require_agreement(earlier)
             result, checkpoint = job.with_sources(earlier), job.checkpoint
             if checkpoint and not job.from_checkpoint and (failure := checkpoint.finish(result)):
                 warn(failure)
             return result
     executions.append(_Execution(job, prepared, why_not_traced))
     return executions[-1].complete()
+
+
+def _audit_of_pool(job: Job, prepared: Prepared) -> "PoolAudit | None":
+    if not (isinstance(prepared, Callback) and prepared.workers):
+        return None
+    from hastings.run.identity.pooled import PoolAudit
+
+    return PoolAudit(job, prepared.workers, job.chains(prepared.evaluation))
 
 
 def _untraced(job: Job, stack: ExitStack) -> Prepared:
@@ -203,11 +218,13 @@ class _Execution:
         checkpoint, earlier = job.checkpoint, job.earlier
         if earlier:
             self._resume(earlier)
-        bar = ProgressBar(job.controls.progress)
+        bar, audit = ProgressBar(job.controls.progress), _audit_of_pool(job, prepared)
 
         def observe(warming_up: bool, fraction: float, evaluations: int) -> None:
             prepared.prune_extras(run)
             bar.update(warming_up, fraction, evaluations)
+            if audit and audit.has_come_due(evaluations):
+                audit.require_agreement(self._collector.so_far(-1))
             if checkpoint:
                 checkpoint.write_if_due(self._collector.so_far)
 
@@ -218,12 +235,16 @@ class _Execution:
             with prepared.running():
                 run.finish(observe, not self._evaluation.in_python)
             self.result = result = self._collector.collect(diagnose=True)
+            if audit and result._resumption.finished:
+                audit.require_agreement(result)
             if checkpoint and (failure := checkpoint.finish(result)):
                 warn(failure)
         except NotTraced:
             raise
         except BaseException as error:
             self.result = result = self.result or self._collector.collect(diagnose=False)
+            if audit and audit.fault:
+                self.result = result = replace(result, problems=[audit.fault, *result.problems])
             bar.close(None)
             if checkpoint and (failure := checkpoint.finish(result)):
                 error.add_note(failure)

@@ -22,15 +22,17 @@ class Reservoir {
   };
 
   /// The strata, which files store. The first has evaluations of every kind. Then come the misses:
-  /// those among the hits, and those beyond them, by side. Next are the hits in the tails, by the
-  /// logarithm of their depth. All these have uniform keys. Last are the outermost hits on the low
-  /// and the high side of each coordinate, whose keys are that coordinate and its negative.
+  /// those among the hits, and those beyond them on several sides. Next are the hits in the tails,
+  /// by the logarithm of their depth. Then each side, the low and the high of each coordinate, has
+  /// its outermost hits, whose keys are that coordinate and its negative. Last, each has the misses
+  /// beyond it alone, which a move of that edge turns into hits. All other keys are uniform.
   static constexpr Index uniform = 0, among_hits = 1, beyond_hits = 2, tails = 18, outermost = 34;
 
   explicit Reservoir(Index dim);
 
   Index strata() const { return std::ssize(limits_); }
-  Index dim() const { return (strata() - outermost) / 2; }
+  Index dim() const { return (strata() - outermost) / 4; }
+  Index beyond_one_side() const { return outermost + 2 * dim(); }
   double limit(Index stratum) const { return limits_[stratum].load(std::memory_order_relaxed); }
   double height() const { return height_.load(std::memory_order_relaxed); }
 

@@ -1,17 +1,17 @@
 """Compares a function with the values that an earlier run got from it.
 
 A function that agrees at every point of that run would have given the same draws. Of N such
-points, a few times the square root of N are tried, so the share of the cost falls as a run grows.
+points, a few times the square root of N are tried, so the share of the cost falls as a run grows,
+and some on every side of every coordinate. No clock cuts that short: less would prove nothing.
 A difference then has to be told from noise, which may be as rare as a solver's time-out.
 
 The tests for a noisy function rest on one fact: unless it has changed, the old value at a point
 and the new ones are exchangeable.
 """
 
-import itertools
 import math
-import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,15 +23,18 @@ from hastings.run.identity.probes import (
     Evaluate,
     Flags,
     Tolerance,
+    are_float32,
     describe,
     differ_beyond_rounding,
     interleaved,
     outermost_draws,
+    some_draws,
 )
 from hastings.run.identity.strata import Strata
 
-_POINTS_PER_ROOT, _PAIRS_PER_ROOT, _SIDES_PER_ROOT = 2, 5, 0.2
-_LEAST_SECONDS, _SHARE_OF_TIME = 1.0, 0.1  # Of `max_time`.
+_POINTS_PER_ROOT, _PAIRS_PER_ROOT = 2, 5
+_MISSES_AT_A_SIDE = 3
+_FEWEST_STATES, _EVALUATIONS_FOR_A_STATE = 1024, 10  # Of integers, if the run met that many.
 
 # The tests of one side of one coordinate, which call the function again and again at a few points.
 _CHANCE_AT_A_SIDE = 1e-8
@@ -45,6 +48,7 @@ _REPEATS_AT_AN_EDGE = 64
 _FEWEST_REOPENED = 8  # Fewer say too little of their share.
 _SPARE_REPEATS = 512  # Worth spending before any run is refused on little evidence.
 _GROSS = 25  # In standard deviations of the noise.
+_MARGIN_FOR_BATCHES, _MOST_FOR_BATCHES = 10, 0.2  # Over the largest effect seen; and in all.
 
 
 class _Pairs(NamedTuple):
@@ -59,22 +63,41 @@ class _Pairs(NamedTuple):
         return describe(*(array[0] for array in self))
 
 
+def _distinct(points: Floats) -> Indices:
+    """A row for each point, in the order of their first appearance."""
+    return np.fromiter({x.tobytes(): row for row, x in enumerate(points)}.values(), np.intp)
+
+
 class Comparison:
     """Each of its tests gives the difference that it has found, if any."""
 
-    def __init__(self, evaluate: Evaluate, result: Result, deadline: float) -> None:
-        self._evaluate, self._run = evaluate, result._resumption
+    def __init__(self, evaluate: Evaluate, result: Result, integer: Flags, budget: int) -> None:
+        """The calls are in proportion to a run of `budget` evaluations."""
+        self._evaluate, self._run, self._integer = evaluate, result._resumption, integer
         sample = self._run.identity and self._run.identity.sample
         self._strata = Strata(sample) if sample else None
         self._evaluations, self._group = result.evaluations, max(result.plan.chains, 4)
-        self._root = math.isqrt(self._evaluations)
+        self._budget, self._root = budget, math.isqrt(budget)
         self._tolerance = Tolerance.in_any_precision(self._run.reference_points[1])
-        now = time.monotonic()
-        self._deadline = now + max(_SHARE_OF_TIME * (deadline - now), _LEAST_SECONDS)
         self._is_noisy = False
+
+    def allow_for_batches(self) -> bool:
+        """Whether a vectorized function's value depends on the other rows of the call, as through
+        the order of a sum or a shared step size. If so, that much counts as rounding."""
+        points, before = self._reference_points()
+        points = points[self._tolerance.matters(before)][: 2 * self._group]
+        together = self._evaluate(points)
+        if not np.array_equal(together, self._evaluate(points)):
+            return False
+        alone = np.concatenate([self._evaluate(x[None]) for x in points])
+        effect = abs(alone - together)[self._hits(np.minimum(alone, together))].max(initial=0)
+        slack = min(_MARGIN_FOR_BATCHES * effect, _MOST_FOR_BATCHES)
+        self._tolerance = replace(self._tolerance, slack=max(self._tolerance.slack, slack))
+        return bool(effect)
 
     def find_change(self, exactly: bool) -> str | None:
         """`exactly` if the arithmetic is as it was."""
+        exactly = exactly and not are_float32(self._run.reference_points[1])
         pairs = _Pairs(np.empty(0), np.empty(0), np.empty(0))
         for pairs in self._growing(*self._reference_points()):
             if change := self._other_values(pairs, fewest=_FEWEST_AT_A_SIDE):
@@ -101,16 +124,32 @@ class Comparison:
         points, values = map(np.concatenate, zip(*parts, strict=True))
         ends = np.cumsum([len(part[1]) for part in parts])
         rows = interleaved(np.split(np.arange(len(values)), ends[:-1]))
-        rows = np.fromiter({points[row].tobytes(): row for row in rows}.values(), np.intp)[:wanted]
-        first = self._run.reference_points
-        return np.concatenate([first[0], points[rows]]), np.concatenate([first[1], values[rows]])
+        rows = rows[_distinct(points[rows])[:wanted]]
+        parts = [self._run.reference_points, (points[rows], values[rows])]
+        if strata:
+            sides = [rows[:_MISSES_AT_A_SIDE] for rows in strata.misses_beyond_the_hits()]
+            rows = interleaved(sides + [rows[:1] for rows in strata.outermost_hits])
+            parts.append((strata.points[rows], strata.log_density[rows]))
+        if self._integer.any():
+            parts.append(self._states_of_integers())
+        points, values = map(np.concatenate, zip(*parts, strict=True))
+        rows = _distinct(points)
+        return points[rows], values[rows]
+
+    def _states_of_integers(self) -> tuple[Floats, Floats]:
+        """One state's value says nothing of the next one's, as in a table, so each is tried."""
+        parts = [some_draws(self._run)]
+        if self._strata:
+            parts.append((self._strata.points, self._strata.log_density))
+        points, values = map(np.concatenate, zip(*parts, strict=True))
+        rows = np.random.default_rng(0).permutation(_distinct(points[:, self._integer]))
+        rows = rows[: _FEWEST_STATES + self._budget // _EVALUATIONS_FOR_A_STATE]
+        return points[rows], values[rows]
 
     def _growing(self, points: Floats, before: Floats) -> Iterator[_Pairs]:
-        """The pairs so far, after each step's worth of calls, for as long as there is time."""
+        """The pairs so far, after each step's worth of calls."""
         now = np.empty(len(points))
         for start in range(0, len(points), self._group):
-            if start and time.monotonic() > self._deadline:
-                return
             end = start + self._group
             now[start:end] = self._evaluate(points[start:end])
             yield _Pairs(points[:end], before[:end], now[:end])
@@ -149,7 +188,7 @@ class Comparison:
         if not len(crossed.now):
             return None
         strata, closed = self._strata, crossed.where(crossed.now < crossed.before)
-        if strata and len(closed.now) < len(crossed.now) and (change := self._opened_side(strata)):
+        if strata and (change := self._opened_side(strata, crossed)):
             return change
         if strata and (change := self._closed_region(strata, closed)):
             return change
@@ -171,9 +210,12 @@ class Comparison:
         rarity = (len(hits) + 1) / (hits.sum() + 1)
         return int(min(_REPEATS * rarity**2, self._evaluations + 2 * _SPARE_REPEATS))
 
-    def _opened_side(self, strata: Strata) -> str | None:
+    def _opened_side(self, strata: Strata, crossed: _Pairs) -> str | None:
         """If m more calls give a hits, the chance that the first missed is 1 - a / (m + 1)."""
-        for rows in self._some_sides(strata.misses_beyond_the_hits()):
+        suspects = {x.tobytes() for x in crossed.points}
+        for rows in strata.misses_beyond_the_hits():
+            if suspects.isdisjoint(x.tobytes() for x in strata.points[rows]):
+                continue
             pairs = self._paired(strata, rows[:_MOST_AT_A_SIDE])
             opened = self._tolerance.differ(pairs.before, pairs.now)
             if opened.sum() < _FEWEST_AT_A_SIDE:
@@ -191,7 +233,7 @@ class Comparison:
 
     def _closed_region(self, strata: Strata, closed: _Pairs) -> str | None:
         """If the function never missed in between its hits, it does not do so by chance."""
-        if len(closed.now) < _FEWEST_AT_A_SIDE or strata.has_misses_among_the_hits():
+        if len(closed.now) < _FEWEST_AT_A_SIDE or strata.among_the_hits(strata.misses).any():
             return None
         points = closed.points[: 2 * _FEWEST_AT_A_SIDE]
         rounds = math.ceil(_CHANCE_AT_A_SIDE ** (-1 / len(points)))
@@ -199,15 +241,16 @@ class Comparison:
         return None if hits else closed.first()
 
     def _opened_region(self, strata: Strata) -> str | None:
-        """Misses are gone. There must be too many of them to have been rare accidents."""
+        """Misses are gone. Rare accidents befall points among the hits, so there it takes too many
+        to have been such. Beyond the hits, one is enough."""
         pairs = self._paired(strata, strata.misses)
         opened = self._tolerance.differ(pairs.before, pairs.now)
-        if opened.sum() < _FEWEST_REOPENED:
+        if not (rows := strata.misses[opened]).size:
             return None
-        count = strata.count_like(strata.misses[: len(opened)][opened])
-        if (
-            repeats := int(_REPEATS * self._evaluations / count)
-        ) > self._evaluations + _SPARE_REPEATS:
+        repeats = int(_REPEATS * self._evaluations / strata.count_like(rows))
+        if strata.among_the_hits(rows).mean() < 0.5:
+            repeats = min(repeats, _SPARE_REPEATS)
+        elif len(rows) < _FEWEST_REOPENED or repeats > self._evaluations + _SPARE_REPEATS:
             return None
         self._is_noisy = self._varies(pairs.where(opened), repeats)
         return None if self._is_noisy else pairs.where(opened).first()
@@ -220,7 +263,9 @@ class Comparison:
 
     def _changed_tail(self, strata: Strata) -> str | None:
         """The chance that the first of m + 1 hits at a point is the lowest is 1 / (m + 1)."""
-        for rows in self._some_sides(strata.outermost_hits()):
+        for rows in strata.outermost_hits:
+            if len(rows) < _FEWEST_AT_A_SIDE:
+                continue
             points, before = strata.points[rows], strata.log_density[rows]
             slack = _FAR_ROUNDING * (1 + abs(self._tolerance.level - before))
             hits, rises, falls = np.zeros((3, len(rows)))
@@ -236,14 +281,6 @@ class Comparison:
                 if np.prod(1 / (hits + 1)) < _CHANCE_AT_A_SIDE:
                     return _Pairs(points, before, now).where(hit).first()
         return None
-
-    def _some_sides(self, sides: Iterator[Indices]) -> Iterator[Indices]:
-        sides = (rows for rows in sides if len(rows) >= _FEWEST_AT_A_SIDE)
-        for count, rows in enumerate(
-            itertools.islice(sides, 2 + int(_SIDES_PER_ROOT * self._root))
-        ):
-            if not count or time.monotonic() < self._deadline:
-                yield rows
 
     def _gross_change(self) -> str | None:
         """For a file that has only the values at draws, which luck has raised."""

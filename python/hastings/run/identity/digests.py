@@ -34,6 +34,14 @@ def of_data(value: Any) -> int:
     return _of_text(value) if isinstance(value, int | str) else _PASSED
 
 
+def of_rows(*columns: Any) -> int:
+    """Of the rows of a table, in any order."""
+    bits = np.zeros(len(columns[0]), np.uint64)
+    for column in np.column_stack(columns).T:
+        bits = _scrambled(bits + _rounded(column))
+    return int(bits.sum())
+
+
 def of_nodes(outputs: Sequence[Node], names: Mapping[Node, str] | None = None) -> list[int]:
     """A node's digest comes from its operation and its arguments' digests, and a leaf's from its
     name. A run of sums, or of products, goes by the total of its operands' digests."""
@@ -72,12 +80,14 @@ def _of_bytes(content: Any) -> int:
 
 def _of_multiset(values: Any) -> int:
     bits = _rounded(values)
-    if len(bits) == 1:
-        return int(bits[0])
+    return int(bits[0] if len(bits) == 1 else _scrambled(bits).sum())
+
+
+def _scrambled(bits: Any) -> Any:
     for _ in range(2):  # The scrambling of SplitMix64, so that no two changes cancel in the sum.
         bits *= np.uint64(0xBF58476D1CE4E5B9)
         bits ^= bits >> np.uint64(31)
-    return int(bits.sum())
+    return bits
 
 
 def _rounded(values: Any) -> Any:

@@ -47,10 +47,10 @@ class Tolerance:
     def in_any_precision(cls, typical: Floats) -> "Tolerance":
         """If the values are not plainly in float32, a part of them may still be."""
         level = cls.at(typical).level
-        with np.errstate(over="ignore"):
-            single = (np.float32(typical) == typical).all() and (typical % 1).any()
         slack = _RELATIVE_IN_FLOAT32 * abs(level)
-        return cls(level, slack if single else min(slack, _MOST_FOR_A_PART_IN_FLOAT32))
+        return cls(
+            level, slack if are_float32(typical) else min(slack, _MOST_FOR_A_PART_IN_FLOAT32)
+        )
 
     def hits(self, values: Floats) -> Flags:
         """As in the core, a number such as -1e100 is taken to mean -inf."""
@@ -65,6 +65,11 @@ class Tolerance:
         depth = np.maximum(self.level - higher, 0)
         slack = _ABSOLUTE + self.slack + _RELATIVE * abs(higher) + _PER_DEPTH * depth
         return np.asarray((abs(now - before) > slack) & self.matters(higher))
+
+
+@np.errstate(all="ignore")
+def are_float32(values: Floats) -> bool:
+    return bool((np.float32(values) == values).all() and (values % 1).any())
 
 
 @np.errstate(invalid="ignore")
@@ -98,25 +103,41 @@ def some_states(run: Resumption, wanted: int) -> Floats:
     return np.asarray(run.states[np.divmod(rows, draws)])
 
 
-def outermost_draws(run: Resumption, wanted: int) -> tuple[Floats, Floats]:
-    """With their log densities. An edge that has moved inwards cuts these off first."""
-    (chains, draws, width), dim = run.states.shape, run.snapshot.positions.shape[1]
+def some_rows(run: Resumption) -> tuple[Indices, Indices]:
+    """The chains and the numbers of the draws: all of them, unless they are many."""
+    chains, draws, width = run.states.shape
+    return np.divmod(spaced(chains * draws, max(_MOST_NUMBERS // width, 4)), draws)
+
+
+def some_draws(run: Resumption) -> tuple[Floats, Floats]:
+    """With their log densities, if they are stored whole."""
+    (_, draws, width), dim = run.states.shape, run.snapshot.positions.shape[1]
     if width < dim or not draws:
         return np.empty((0, dim)), np.empty(0)
-    rows = np.divmod(spaced(chains * draws, max(_MOST_NUMBERS // dim, 4)), draws)
-    points, values = run.states[rows], run.state_log_density[rows]
+    rows = some_rows(run)
+    return run.states[rows], run.state_log_density[rows]
+
+
+def outermost_draws(run: Resumption, wanted: int) -> tuple[Floats, Floats]:
+    """With their log densities. An edge that has moved inwards cuts these off first."""
+    points, values = some_draws(run)
+    chosen = outermost(points, values, wanted) if len(values) else slice(0)
+    return points[chosen], values[chosen]
+
+
+def outermost(points: Floats, values: Floats, wanted: int) -> Indices:
+    """Rows far out along the coordinates, or along other directions, and at every level."""
     with np.errstate(all="ignore"):
         scores = np.nan_to_num((points - points.mean(axis=0)) / points.std(axis=0))
     rng = np.random.default_rng(0)
-    directions = rng.normal(size=(dim, min(wanted // 4, 64)))
+    directions = rng.normal(size=(points.shape[1], min(wanted // 4, 64)))
     levels = np.unique(values, return_index=True)[1]  # Also tells a discrete target's states apart.
     lists = (
         interleaved([scores.argmax(axis=0), scores.argmin(axis=0)]),
         (scores @ directions).argmax(axis=0),
         rng.permutation(levels[spaced(len(levels), wanted)]),
     )
-    chosen = interleaved(lists)[:wanted]
-    return points[chosen], values[chosen]
+    return interleaved(lists)[:wanted]
 
 
 @np.errstate(all="ignore")

@@ -21,10 +21,16 @@ from hastings.run.identity.probes import (
 )
 from hastings.run.identity.recorder import digest_of_target, evaluator, is_black_box
 from hastings.run.job import Job
-from hastings.targets.prepared import Prepared
+from hastings.targets.prepared import Evaluation, Prepared
 
 _VARIABLES = "its variables, bounds or integers are not the same"
 _OR_RELEASE = ", unless it is this release that holds the model in other variables"
+_OR_CHANCE = " (random numbers that it draws once and keeps are data too, and need a seed)"
+_PARTS = (
+    "it has other operations, constants or data, though they may matter only far from the draws. "
+    "A constant that is zero but for rounding, such as the mean of centred data, changes with the "
+    "order of the rows: write 0 for it"
+)
 _FEWEST_DRAWS, _MOST_DRAWS, _EVALUATIONS_FOR_A_DRAW = 16, 256, 500
 
 
@@ -54,10 +60,7 @@ def recognised(job: Job, prepared: Prepared) -> Result:
         {identity.digest(), digest_of_target(job, prepared)()} if identity and exactly else set()
     )
     if len(digests - {None}) > 1:
-        raise job.refusal(
-            "it has other operations, constants or data, though they may matter only far from "
-            "the draws"
-        )
+        raise job.refusal(_PARTS)
     return result
 
 
@@ -73,8 +76,12 @@ def _change_of_function(job: Job, prepared: Prepared, result: Result, exactly: b
         return values
 
     if is_black_box(prepared):
-        change = Comparison(evaluate, result, job.controls.deadline).find_change(exactly)
-        if not change and extras_differ(prepared, evaluate, result):
+        comparison = Comparison(evaluate, result, layout.integer, result.evaluations)
+        if prepared.evaluation == Evaluation.VECTORIZED and comparison.allow_for_batches():
+            exactly = False
+        if change := comparison.find_change(exactly):
+            return change + _OR_CHANCE
+        if extras_differ(prepared, evaluate, result):
             return "its extra values are not the same"
     else:
         change = _change_at_draws(surely, result, exactly)

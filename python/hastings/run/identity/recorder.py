@@ -14,6 +14,7 @@ from hastings.results.resumption import Identity, Probes, ReservoirSample, Resum
 from hastings.run.identity import digests, models
 from hastings.run.identity.probes import Evaluate, around, differ_beyond_rounding, some_states
 from hastings.run.job import Job
+from hastings.targets import LogisticRegression
 from hastings.targets.builtin.base import Builtin
 from hastings.targets.function.traced import Traced
 from hastings.targets.prepared import Evaluation, Prepared
@@ -94,11 +95,18 @@ def digest_of_target(job: Job, prepared: Prepared) -> Callable[[], int | None]:
     if isinstance(target, Posterior):
         return models.digest_of_model(target._model, job.request.asked["keep"])
     if isinstance(target, Builtin):
-        return functools.cache(lambda: digests.of_data([type(target).__name__, vars(target)]))
+        return functools.cache(lambda: _digest_of_builtin(target))
     if not isinstance(prepared, Traced):
         return lambda: None
     outputs, narrowed = prepared.outputs, prepared.layout
     return functools.cache(lambda: digests.of_data([digests.of_nodes(outputs), narrowed]))
+
+
+def _digest_of_builtin(target: Builtin) -> int:
+    parts = dict(vars(target))
+    if isinstance(target, LogisticRegression):
+        parts["rows"] = digests.of_rows(parts.pop("_design"), parts.pop("_y"))
+    return digests.of_data([type(target).__name__, parts])
 
 
 def evaluator(prepared: Prepared, layout: Layout) -> Evaluate:

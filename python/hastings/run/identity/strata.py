@@ -1,14 +1,12 @@
 """Reads the sample that the core's `Reservoir` keeps. A hit has a density; a miss has none."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from hastings._common.checks import Floats, Indices
 from hastings.results.resumption import ReservoirSample
-from hastings.run.identity.probes import interleaved
+from hastings.run.identity.probes import Flags, interleaved
 
-_UNIFORM, _TAILS, _OUTERMOST = 0, 18, 34  # The misses come between the first two.
+_UNIFORM, _TAILS, _OUTERMOST = 0, 18, 34  # Misses come between the first two, and at the end.
 
 
 class Strata:
@@ -19,9 +17,12 @@ class Strata:
         order = np.lexsort([keys, self._strata])
         self._rows = np.split(order, self._strata[order].searchsorted(range(1, len(self._limits))))
         self.uniform = self._rows[_UNIFORM]
-        self.misses = np.concatenate(self._rows[_UNIFORM + 1 : _TAILS])
-        box = self._limits[_OUTERMOST:].copy()
-        outer = self._strata >= _OUTERMOST
+        end = _OUTERMOST + 2 * self.points.shape[1]
+        self._misses = self._rows[_UNIFORM + 1 : _TAILS] + self._rows[end:]
+        self.misses = np.concatenate(self._misses)
+        self.outermost_hits = [rows for rows in self._rows[_OUTERMOST:end] if rows.size]
+        box = self._limits[_OUTERMOST:end].copy()
+        outer = (self._strata >= _OUTERMOST) & (self._strata < end)
         np.minimum.at(box, self._strata[outer] - _OUTERMOST, keys[outer])
         with np.errstate(all="ignore"):
             signed = np.stack([self.points, -self.points], axis=-1).reshape(-1, len(box))
@@ -31,29 +32,27 @@ class Strata:
 
     def of_each_kind(self) -> list[Indices]:
         """Each with the most telling first."""
-        misses = self._rows[_UNIFORM + 1 : _TAILS]
         return [
-            interleaved([*map(self._nearest_first, misses), *misses]),
+            interleaved([*map(self._nearest_first, self._misses), *self._misses]),
             interleaved(self._rows[_TAILS:_OUTERMOST]),
-            interleaved(self.outermost_hits()),
+            interleaved(self.outermost_hits),
             self.uniform,
         ]
 
-    def outermost_hits(self) -> Iterator[Indices]:
-        return (rows for rows in self._rows[_OUTERMOST:] if rows.size)
-
-    def misses_beyond_the_hits(self) -> Iterator[Indices]:
+    def misses_beyond_the_hits(self) -> list[Indices]:
         """For each side, the nearest first. Every other call out there was a miss too."""
         excess = self._excess[self.misses]
         sides = np.where(excess.any(axis=1), excess.argmax(axis=1), -1)
-        return (self._nearest_first(self.misses[sides == k]) for k in np.unique(sides[sides >= 0]))
+        return [self._nearest_first(self.misses[sides == k]) for k in np.unique(sides[sides >= 0])]
 
-    def has_misses_among_the_hits(self) -> bool:
-        return not self._excess[self.misses].any(axis=1).all()
+    def among_the_hits(self, rows: Indices) -> Flags:
+        return np.asarray(~self._excess[rows].any(axis=1))
 
     def count_like(self, rows: Indices) -> float:
         """About how many of the run's evaluations these stand for."""
         return float((1 / self._limits[self._strata[rows]]).sum())
 
     def _nearest_first(self, rows: Indices) -> Indices:
-        return rows[np.argsort(self._excess[rows].max(axis=1), kind="stable")]
+        """Those beyond several sides go last, since a move of one edge leaves them misses."""
+        excess = self._excess[rows]
+        return rows[np.lexsort([excess.max(axis=1), np.count_nonzero(excess, axis=1)])]
