@@ -197,6 +197,13 @@ def test_noise_is_not_taken_for_another_density():
             assert hs.sample(target, **BRIEF | {"rng": seed}, pool=pool)["x"].shape == (4, 30, 2)
 
 
+def test_a_difference_far_below_the_draws_stops_no_run():
+    parent = os.getpid()
+    target = black_box(lambda x: -0.5 * x @ x - (x @ x > 100 and os.getpid() != parent))
+    options = BRIEF | {"kernel": hs.RandomWalk(5.0), "draws": 100}
+    assert_equal(hs.sample(target, **options, pool=1), hs.sample(target, **options))
+
+
 def test_warnings_that_are_errors_are_so_on_workers():
     def log_density(x):
         try:

@@ -47,6 +47,7 @@ _REPEATS = 24
 _REPEATS_AT_AN_EDGE = 64
 _FEWEST_REOPENED = 8  # Fewer say too little of their share.
 _SPARE_REPEATS = 512  # Worth spending before any run is refused on little evidence.
+_BELOW_THE_DRAWS = 20
 _GROSS = 25  # In standard deviations of the noise.
 _MARGIN_FOR_BATCHES, _MOST_FOR_BATCHES = 10, 0.2  # Over the largest effect seen; and in all.
 
@@ -81,6 +82,13 @@ class Comparison:
         self._tolerance = Tolerance.in_any_precision(self._run.reference_points[1])
         self._is_noisy = False
 
+    def overlook_the_far_tails(self) -> None:
+        """Values far below all the draws' change no answer."""
+        level, lowest = self._tolerance.level, self._run.state_log_density
+        if lowest.size:
+            deepest = min(level - lowest.min() + _BELOW_THE_DRAWS, self._tolerance.deepest)
+            self._tolerance = replace(self._tolerance, deepest=deepest)
+
     def allow_for_batches(self) -> bool:
         """Whether a vectorized function's value depends on the other rows of the call, as through
         the order of a sum or a shared step size. If so, that much counts as rounding."""
@@ -95,11 +103,11 @@ class Comparison:
         self._tolerance = replace(self._tolerance, slack=max(self._tolerance.slack, slack))
         return bool(effect)
 
-    def find_change(self, exactly: bool) -> str | None:
+    def find_change(self, exactly: bool, fewest_points: int = 0) -> str | None:
         """`exactly` if the arithmetic is as it was."""
         exactly = exactly and not are_float32(self._run.reference_points[1])
         pairs = _Pairs(np.empty(0), np.empty(0), np.empty(0))
-        for pairs in self._growing(*self._reference_points()):
+        for pairs in self._growing(*self._reference_points(fewest_points)):
             if change := self._other_values(pairs, fewest=_FEWEST_AT_A_SIDE):
                 return change
         changed = self._tolerance.differ(pairs.before, pairs.now)
@@ -114,9 +122,9 @@ class Comparison:
         slight = own.where(differ_beyond_rounding(own.before, own.now) & ~changed[: len(own.now)])
         return slight.first() if len(slight.now) and not self._varies(slight, _REPEATS) else None
 
-    def _reference_points(self) -> tuple[Floats, Floats]:
+    def _reference_points(self, fewest: int = 0) -> tuple[Floats, Floats]:
         """In an order in which any first few are of every kind."""
-        wanted = _POINTS_PER_ROOT * self._root
+        wanted = max(_POINTS_PER_ROOT * self._root, fewest)
         parts = [outermost_draws(self._run, wanted)]
         if strata := self._strata:
             kinds = (rows[:wanted] for rows in strata.of_each_kind())

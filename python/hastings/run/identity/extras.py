@@ -78,7 +78,7 @@ def _has_changed(
             is_event = np.isin(after, (0, 1)).all(axis=0) & (_spread(before) > 0)
             differ &= is_event | (_spread(after) > 0)
             if differ.any():
-                suspects[path] = differ.any(axis=0), slack / 4
+                suspects[path] = np.asarray(differ.any(axis=0)), slack / 4
                 changed.update(np.compress(differ.any(axis=1), rows))
     if not changed:
         return False

@@ -11,6 +11,8 @@ from hastings.run.identity.black_boxes import Comparison
 from hastings.run.job import Job
 
 _FIRST_STEPS, _SPACING = 64, 8
+# A race between threads may spoil only a few values in a hundred.
+_POINTS_AT_THE_END, _STEPS_FOR_A_POINT = 256, 4
 
 
 class _OnlyOnWorkers(Exception):
@@ -37,12 +39,14 @@ class PoolAudit:
 
     def require_agreement(self, result: Result) -> None:
         steps = result.evaluations // self._chains
+        fewest = min(_POINTS_AT_THE_END, steps // _STEPS_FOR_A_POINT) * result._resumption.finished
         with suppress(_OnlyOnWorkers):
             comparison = Comparison(self._evaluate, result, self._integer, steps)
-            if change := comparison.find_change(exactly=False):
+            comparison.overlook_the_far_tails()  # A solver may fail there now and then.
+            if change := comparison.find_change(exactly=False, fewest_points=fewest):
                 self.fault = (
                     "The workers of pool have another log density, so the draws are not of your "
-                    f"target. Called again in this process, the function differs: {change}. {CAUSES}"
+                    f"target. When this process calls it again, {change}. {CAUSES}"
                 )
                 raise RuntimeError(self.fault)
 

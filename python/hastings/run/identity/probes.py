@@ -35,7 +35,8 @@ class Tolerance:
     level: float
     """The log density of a typical draw."""
     slack: float = 0.0
-    """For rounding in float32."""
+    """For rounding in float32, or by batch."""
+    deepest: float = _DEEPEST
 
     @classmethod
     def at(cls, typical: Floats) -> "Tolerance":
@@ -57,7 +58,7 @@ class Tolerance:
         return values > self.level - _FLOOR
 
     def matters(self, values: Floats) -> Flags:
-        return values > self.level - _DEEPEST
+        return values > self.level - self.deepest
 
     @np.errstate(invalid="ignore")
     def differ(self, before: Floats, now: Floats) -> Flags:

@@ -25,7 +25,7 @@ from hastings.targets.prepared import Evaluation, Prepared
 
 _VARIABLES = "its variables, bounds or integers are not the same"
 _OR_RELEASE = ", unless it is this release that holds the model in other variables"
-_OR_CHANCE = " (random numbers that it draws once and keeps are data too, and need a seed)"
+_OR_STATE = " (what it keeps between calls counts too, such as cached noise or a warm start)"
 _PARTS = (
     "it has other operations, constants or data, though they may matter only far from the draws. "
     "A constant that is zero but for rounding, such as the mean of centred data, changes with the "
@@ -80,7 +80,7 @@ def _change_of_function(job: Job, prepared: Prepared, result: Result, exactly: b
         if prepared.evaluation == Evaluation.VECTORIZED and comparison.allow_for_batches():
             exactly = False
         if change := comparison.find_change(exactly):
-            return change + _OR_CHANCE
+            return change + _OR_STATE
         if extras_differ(prepared, evaluate, result):
             return "its extra values are not the same"
     else:
