@@ -56,7 +56,7 @@ def fused(outputs: Sequence[Node]) -> list[Node]:
     """The outputs of a copy of the graph, which is only for running."""
     order = ancestry(outputs)
     uses = Counter([argument for node in order for argument in node.args] + list(outputs))
-    g = Graph(itertools.count(order[-1].number + 1))
+    g = Graph(itertools.count(order[-1].number + 1 if order else 0))
     copies, exact = dict[Node, Node](), before_jumps(order)
     for node in order:
         op, args = node.op, tuple([copies[argument] for argument in node.args])

@@ -60,7 +60,7 @@ def schedule(outputs: Sequence[Node]) -> list[Stage]:
         loops[levels[node]][span(node)].append(node)
     stages = []
     homes: dict[Node, Stage] = {}
-    for level in range(max(levels.values()) + 1):
+    for level in range(max(levels.values(), default=-1) + 1):
         stages.append(Stage(0, once[level]))
         for length, results in loops[level].items():
             stages.append(_loop(length, results, looped, homes))
