@@ -28,7 +28,8 @@ py::dict dict_of(const Result& result) {
       "columns"_a = py::array_t<Index>(std::ssize(result.columns), result.columns.data()),
       "problems"_a = result.problems, "evaluations"_a = result.evaluations,
       "warmup"_a = result.warmup, "thin"_a = result.thin, "last_step"_a = result.last_step,
-      "plan"_a = list_of(result.plan), "history"_a = history);
+      "ess_left_out"_a = result.ess_left_out, "plan"_a = list_of(result.plan),
+      "history"_a = history);
 }
 
 /// A copy of arrays (chain, draw, column) and (chain, draw).
@@ -95,9 +96,10 @@ void bind_run(py::module_& module) {
     }
   });
   py::class_<Options>(module, "Options")
-      .def(py::init<Count, double, Count, Count, Count, Block, double, std::uint64_t, Index>(),
+      .def(py::init<Count, double, Count, Count, Count, Block, double, std::uint64_t, Index,
+                    std::vector<bool>>(),
            "chains"_a, "ess"_a, "draws"_a, "warmup"_a, "thin"_a, "keep"_a, "max_time"_a, "seed"_a,
-           "threads"_a);
+           "threads"_a, "proper"_a);
   module.def("usable_processors", &usable_processors);
   module.def(
       "default_chains", [](int evaluation) { return default_chains(Evaluation(evaluation)); },

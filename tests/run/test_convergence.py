@@ -95,6 +95,39 @@ def test_improper_target_is_never_called_converged(name):
         )
 
 
+@pytest.mark.parametrize("keep", [None, "v0"])
+@pytest.mark.parametrize("place", [1, 151, 299])
+def test_an_improper_tail_is_found_in_any_of_many_coordinates(place, keep):
+    def log_density(x):
+        return np.logaddexp(-0.5 * x**2, np.where(np.arange(300) == place, -20, -np.inf)).sum()
+
+    target = hs.Target(log_density, names=[f"v{i}" for i in range(300)])
+    options = {"kernel": hs.Slice(), "chains": 4, "warmup": 20, "draws": 10, "keep": keep}
+    flagged(target, np.zeros(300), **options, match=f"beyond the draws of v{place},")
+
+
+@pytest.mark.parametrize(
+    "prior", [hs.Flat(), hs.Truncated(hs.Flat(), low=-9), hs.Cauchy(0, scale=1)]
+)
+def test_an_improper_tail_is_found_among_a_models_proper_ones(prior):
+    model = hs.Model()
+    model.latent("a", hs.Normal(0, sd=1), shape=299)
+    b = model.latent("b", prior)
+    if isinstance(prior, hs.Cauchy):
+        model.factor("floor", np.log1p(b**2) + np.logaddexp(-0.5 * b**2, -20))
+    else:
+        model.observe("y", hs.Normal(7 * np.tanh(b / 7), sd=1), 0.0)
+    options = {"kernel": {"b": hs.Slice()}, "chains": 4, "warmup": 20, "draws": 10}
+    flagged(model, {"b": 0}, **options, match="beyond the draws of b")
+
+
+def test_an_unused_flat_array_is_reported_as_improper():
+    model = hs.Model()
+    model.latent("a", hs.Normal(0, sd=1))
+    model.latent("b", hs.Flat(), shape=300)
+    flagged(model, chains=4, match=r"b\[\d+\].* improper")
+
+
 def test_frozen_chains_are_stuck():
     start = np.ones((4, 1))
     flagged(black_box(standard_normal), start, kernel=hs.RandomWalk(1e30), draws=200, match="stuck")

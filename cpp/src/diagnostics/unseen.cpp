@@ -72,7 +72,7 @@ double unseen_error(const Trace& trace, double usual, double own_ess, double run
   const Departures seen(trace, usual);
   const double draws = double(trace.chains * trace.draws), own = std::min(own_ess, draws);
   const double doubt = 1 / (1 + square(seen.count / draws * own / telling_hits));
-  const double ess = 1 / std::lerp(1 / own, 1 / std::min(own, run_ess), doubt);
+  const double slowest = std::min(own, run_ess), ess = slowest / std::lerp(slowest / own, 1, doubt);
   return seen.likely_size(usual) * unseen_share(ess);
 }
 

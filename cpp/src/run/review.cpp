@@ -4,13 +4,25 @@
 #include "hastings/stopping/problems.hpp"
 
 namespace hastings {
+namespace {
+
+/// Of the coordinates that are known to be proper, at least this many have their tails checked,
+/// and otherwise one for so many steps of a chain.
+constexpr Index fewest_proper_tails = 64, steps_per_proper_tail = 64;
+
+Block left_out(const Block& columns, const Space& space) {
+  std::vector<bool> stored(space.dim);
+  for (const Index i : columns) stored[i] = true;
+  Block others = space.listed({});
+  std::erase_if(others, [&](Index i) { return bool(stored[i]); });
+  return others;
+}
+
+}  // namespace
 
 void Run::examine_digests(std::vector<Finding>& findings) const {
-  std::vector<bool> stored(space_->dim);
-  for (const Index i : recorder_.columns()) stored[i] = true;
   Digest digest;
-  for (Index i = 0; i < space_->dim; ++i) {
-    if (stored[i]) continue;
+  for (const Index i : left_out(recorder_.columns(), *space_)) {
     chain_set_->read_digest(i, digest);
     const Finding finding = examine(digest, *space_, i, schedule_.criteria(), space_->dim + 1);
     if (finding.kind != Finding::fine || finding.mixing.constant()) findings.push_back(finding);
@@ -46,6 +58,34 @@ void Run::review() {
   schedule_.note_review();
 }
 
+double Run::least_ess_left_out() const {
+  double least = infinity;
+  if (!holds_whole_states() && !recorder_.watch) return least;
+  Digest digest;
+  for (const Index i : left_out(recorder_.columns(), *space_)) {
+    if (!holds_whole_states()) chain_set_->read_digest(i, digest);
+    const Mixing mixing = holds_whole_states()
+                              ? diagnose(recorder_.widest().trace(i), Ranks::binned)
+                              : diagnose(digest, space_->dim + 1);
+    if (!mixing.constant()) least = std::min({least, mixing.ess_bulk, mixing.ess_tail});
+  }
+  return least;
+}
+
+// Each costs a few evaluations of the whole density, so all of a large model's would cost more
+// than its run. A proper one may still have most of its mass far away.
+Block Run::tails_to_check() const {
+  const Index affordable =
+      std::max(fewest_proper_tails, schedule_.steps() * chains_ / steps_per_proper_tail);
+  const Index stride = divide_up(space_->dim, affordable);
+  Block coordinates = space_->listed({});
+  std::erase_if(coordinates, [&](Index i) {
+    const bool proper = i < std::ssize(options_.proper) && options_.proper[i];
+    return space_->is_integer(i) || (proper && i % stride != 0);
+  });
+  return coordinates;
+}
+
 std::optional<Index> Run::check_tails() {
   const Draws& draws = recorder_.widest();
   const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
@@ -62,8 +102,8 @@ std::optional<Index> Run::check_tails() {
   const Vector origin = holds_whole_states()
                             ? Vector(Vector::Map(draws.row(best, draws.size() - 1), space_->dim))
                             : Vector(chain_set_->positions().col(best));
-  return find_improper_tail({origin, height(best), range_of}, *space_, evaluator_.as_evaluate(),
-                            chains_);
+  return find_improper_tail({origin, height(best), range_of}, tails_to_check(),
+                            evaluator_.as_evaluate(), chains_);
 }
 
 Review Run::final_review() const {
@@ -125,6 +165,7 @@ Result Run::result(bool judged) const {
               "Give it more time, with extend or from its checkpoint.")});
   }
   if (!schedule_.started()) return result;
+  result.ess = result.ess_left_out = least_ess_left_out();
   if (judged || finished()) {
     const Review review = final_review();
     add(problems_with_draws(review));

@@ -3,7 +3,6 @@
 namespace hastings {
 namespace {
 
-constexpr Index most_coordinates = 64;
 constexpr double negligible = 25, margin = 3;  // In nats.
 
 /// A walk outwards along one coordinate, in units of the range of its draws.
@@ -33,12 +32,11 @@ struct Ray {
 
 }  // namespace
 
-std::optional<Index> find_improper_tail(const Visited& visited, const Space& space,
+std::optional<Index> find_improper_tail(const Visited& visited, const Block& coordinates,
                                         const Evaluate& evaluate, Index at_once) {
   const Vector& origin = visited.origin;
   std::vector<Ray> rays;
-  for (Index i = 0; i < space.dim; i += divide_up(space.dim, most_coordinates)) {
-    if (space.is_integer(i)) continue;
+  for (const Index i : coordinates) {
     const auto [_, lowest, highest] = visited.range_of(i);
     const double sign = (lowest > 0) - (highest < 0);
     rays.insert(rays.end(), {{i, highest - lowest, sign}, {i, lowest - highest, sign}});

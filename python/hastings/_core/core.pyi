@@ -130,6 +130,7 @@ class Options:
         max_time: float,
         seed: SupportsIndex,
         threads: SupportsIndex,
+        proper: Sequence[bool],
     ) -> None: ...
 
 class Run:

@@ -150,6 +150,7 @@ class _Execution:
             max_time=job.controls.deadline - time.monotonic(),
             seed=context.seed,
             threads=job.controls.threads if prepared.reentrant else 1,
+            proper=prepared.proper,
         )
         init, dispersed = np.atleast_2d(starts).T, starts.ndim == 1
         run = core.Run(target, kernel, self._evaluation, layout.native(), init, dispersed, options)

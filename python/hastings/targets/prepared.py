@@ -44,6 +44,9 @@ class Prepared:
     reentrant: bool = field(default=True, kw_only=True)
     """If not, the run takes one thread, and waits for any other such run to end."""
 
+    proper: list[bool] = field(default_factory=list, kw_only=True)
+    """For each coordinate, whether it is known to have a proper law. Empty means none."""
+
     @property
     def mode(self) -> str:
         """How it is evaluated, as a snapshot records it. That decides what the kernels hold."""

@@ -17,6 +17,8 @@ struct Options {
   double max_time = infinity;  ///< In seconds.
   std::uint64_t seed = 0;
   Index threads = usable_processors();
+  /// For each coordinate, whether it is known to have a proper law. Empty means none.
+  std::vector<bool> proper = {};
 };
 
 }  // namespace hastings

@@ -13,6 +13,7 @@ struct Result {
   Index thin = 1;
   Index last_step = 0;    ///< That of the newest draw. The others are `thin` apart.
   double ess = infinity;  ///< The least of any quantity, in the bulk or the tails, once judged.
+  double ess_left_out = infinity;  ///< The same of the coordinates not in `draws`, judged or not.
   Plan plan;
   std::vector<std::pair<Index, Plan>> history;  ///< The plan after each adaptation, by step.
 

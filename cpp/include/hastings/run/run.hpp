@@ -110,6 +110,8 @@ class Run {
   void examine_digests(std::vector<Finding>& findings) const;
   Review examine_draws(StoppingRule& rule, bool stop_at_a_failure) const;
   void review();
+  double least_ess_left_out() const;
+  Block tails_to_check() const;
   std::optional<Index> check_tails();
   Review final_review() const;
   std::vector<std::string> problems_with_draws(const Review& review) const;

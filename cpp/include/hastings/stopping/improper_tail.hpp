@@ -15,9 +15,9 @@ struct Visited {
 
 /// Chains on a peak need never notice that the density levels off far away, as it does when a
 /// likelihood has a floor and the prior is flat. This looks outwards from the highest chain, for
-/// as long as the density is not negligible, and returns a coordinate along which it finds more
-/// mass than the draws cover. It evaluates up to `at_once` points together.
-std::optional<Index> find_improper_tail(const Visited& visited, const Space& space,
+/// as long as the density is not negligible, and returns one of `coordinates` along which it
+/// finds more mass than the draws cover. It evaluates up to `at_once` points together.
+std::optional<Index> find_improper_tail(const Visited& visited, const Block& coordinates,
                                         const Evaluate& evaluate, Index at_once);
 
 }  // namespace hastings

@@ -70,6 +70,7 @@ class Distribution(abc.ABC):
     """
 
     _discrete = False
+    _proper = True
     _event = 0  # The axes of one value.
     _link: Link = IDENTITY
     _parameter_events: ClassVar[Mapping[str, int]] = {}

@@ -54,6 +54,8 @@ def require_ordered(low: Any, high: Any, or_equal: bool = False) -> None:
 class Flat(Distribution):
     """The improper density that is constant on the line. `Truncated(Flat(), low=0)` is on half."""
 
+    _proper = False
+
     def __init__(self) -> None:
         super().__init__()
 

@@ -30,7 +30,7 @@ class _Wrapping(Distribution):
                 "dist must be a proper distribution of one number, other than Categorical; got "
                 f"{check.show(dist)}."
             )
-        self._discrete = dist._discrete
+        self._discrete, self._proper = dist._discrete, dist._proper
         super().__init__(dist=dist, **limits)
 
 

@@ -17,6 +17,7 @@ from hastings.kernels.scans import FixedScan
 from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.analysis.lookups import find_stray
 from hastings.model.expressions.formula import values_at
+from hastings.model.expressions.substitution import leaves
 from hastings.model.model import Model
 from hastings.model.planning.plan import Claims
 from hastings.model.planning.rules import plan_for
@@ -118,7 +119,19 @@ class Posterior(WithConditionals):
             self._derived,
             layout.native(),
             width=self._derived.width,
+            proper=self._proper(),
         )
+
+    def _proper(self) -> list[bool]:
+        """The coordinates that have a proper prior, which no factor changes."""
+        model = self._model
+        factors = set(model._factors)
+        changed = set(leaves(*(term.node for term in model._terms if term.name in factors)))
+        proper = [
+            all(one.distribution._proper and one.state not in changed for one in members)
+            for members in self._members.values()
+        ]
+        return list(np.repeat(proper, [latent.size for latent in self._members]).tolist())
 
     @exclusively
     @np.errstate(all="ignore")

@@ -47,7 +47,7 @@ class Builtin(Sampleable):
         return self._own_layout
 
     def _prepare(self, layout: Layout) -> Prepared:
-        return Prepared(self._native(), Evaluation.LANES)
+        return Prepared(self._native(), Evaluation.LANES, proper=[True] * layout.dim)
 
 
 class _CoreTarget(Protocol):
