@@ -54,24 +54,24 @@ def mean(draws: ArrayLike, *, ess: float | None = None) -> Estimate:
     """
     values = _checked(draws)
     given = None if ess is None else check.positive("ess", ess)
-    return checked_mean(values, lambda: given or least_ess(values))
+    return checked_mean(values, lambda: given or least_ess(values), stacklevel=3)
 
 
-def checked_mean(values: Floats, run_ess: Callable[[], float]) -> Estimate:
+def checked_mean(values: Floats, run_ess: Callable[[], float], stacklevel: int) -> Estimate:
     value, error, _ = moments(values, run_ess)
     heaviest = np.max(tabulate(core.tail_shapes, values))
     if not np.isfinite(values).all():
         warnings.warn(
             "Some values are infinite or NaN, so their mean means nothing.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )
     elif heaviest > 0.5:
         warnings.warn(
             f"The values have tails so heavy (Pareto shape {heaviest:.2f}) that their variance may "
             "be infinite, and the error cannot be trusted. Use quantiles, or a bounded function.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )
     return Estimate(value, error)
 

@@ -1,8 +1,10 @@
 """Events that few draws hit, or few miss, get errors that cover the truth."""
 
+import pickle
+
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import signal, special, stats
 
 import hastings as hs
 from invariance import FALSE_ALARM
@@ -132,7 +134,16 @@ WEIGHTED = {
     "chosen": (lambda x: np.where(np.linalg.norm(x, axis=-1) > 9, 30.0, 2.0), 28),
     "cast": (lambda x: (abs(x) > 9).any(axis=-1).astype(np.float32) / 4, 0.25),
     "an array": (lambda x: (x > [8, 9]) * [2, 3], [2, 3]),
-    "no condition": (lambda x: np.maximum(x[..., 0] - 9, 0), 1),
+    "a product": (lambda x: 5 * (x[..., 0] > 8) * (x[..., 0] < 9), 5),
+    "a product of two misses": (lambda x: 5 * (x[..., 0] > 8) * (x[..., 0] < -8), 5),
+    "a product of two hits": (lambda x: 5 * (x[..., 0] > 1) * (x[..., 0] < -1), 5),
+    "nested": (lambda x: np.where(x > -9, np.where(x > 8, 6, 0), 0)[..., 0], 6),
+    "a sum": (lambda x: 6 * (x * [1, -1] > 8).sum(axis=-1), 6),
+    "a dot": (lambda x: np.dot(x * [1, -1] > 8, [3, 4]), 4),
+    "selected": (lambda x: np.select([x[..., 0] > 8, x[..., 0] < -8], [3, 4]), 4),
+    "among the draws": (lambda x: 8 * np.isclose(x[..., 0], 0.1, 1e-9, 0), 8),
+    "out of sight": (lambda x: 9 * (stats.norm.sf(x[..., 0]) < 1e-12), 9),
+    "no condition": (lambda x: 9 * np.heaviside(x[..., 0] - 7, 0), 9),
     "not to be reversed": (lambda x: np.array([0.0])[(x[..., 0] > 9).astype(int)], 1),
 }
 
@@ -148,21 +159,110 @@ def test_the_weight_of_an_event_that_no_draw_hit_is_read_from_the_function(name)
     )
 
 
-def test_a_function_is_called_again_only_for_constants_and_only_at_the_draws():
-    result, calls = normal_run(), []
+HEAVY = 1e6
+UNSEEN = {
+    "step": lambda a, b: HEAVY * (a > 6),
+    "band": lambda a, b: HEAVY * (a > 6) * (a < 7),
+    "slab": lambda a, b: HEAVY * (a > 6) * (abs(b) < 0.5),
+    "tiers": lambda a, b: 1.0 * (b > 1) + HEAVY * (a > 6),
+    "unseen_tiers": lambda a, b: 1.0 * (a > 6) + HEAVY * (a > 9),
+    "fee": lambda a, b: np.where(a < -6, -HEAVY, 1e-9),
+    "floor": lambda a, b: np.maximum(HEAVY * (a - 6), 1e-12),
+    "on_a_curve": lambda a, b: np.log(b + 9) + HEAVY * (a > 6),
+}
 
-    def weighted(x, limit):
+
+@pytest.fixture(scope="module")
+def losses():
+    model = hs.Model()
+    a, b = (model.latent(name, hs.Normal(0, sd=1)) for name in "ab")
+    for name, loss in UNSEEN.items():
+        model.derive(name, loss(a, b))
+    model.derive("event", a > 6)
+    return model
+
+
+@pytest.mark.parametrize("name", UNSEEN)
+def test_an_unseen_loss_has_its_weight_however_it_is_asked_for(name, losses, tmp_path):
+    whole, kept = (hs.sample(losses, keep=keep, rng=1) for keep in (None, [name]))
+    kept.save(tmp_path / "run")
+    errors = [
+        whole.expectation(lambda x: UNSEEN[name](x["a"], x["b"])).error,
+        whole.expectation(lambda x: UNSEEN[name](*np.asarray(x).T[:2]).T).error,
+        whole.expectation(lambda x: x[name] / 2).error * 2,
+        whole.expectation(lambda x: x["b"] + HEAVY * x["event"]).error,
+        whole.summary().row(name)["mcse"],
+    ]
+    for result in kept, hs.load(tmp_path / "run"), pickle.loads(pickle.dumps(kept)):
+        errors += [result.expectation(name).error, result.summary()["mcse"].item()]
+    weights = np.array(errors) / whole.expectation("event").error
+    # A ramp has no one weight. Its mean excess is 0.16 of its slope.
+    low, high = (0.16, 20) if name == "floor" else (0.9, 1.1)
+    assert np.all((low * HEAVY < weights) & (weights < high * HEAVY)), weights
+
+
+def test_a_derived_loss_on_integers_has_its_weight():
+    model = hs.Model()
+    model.derive("rare", HEAVY * model.latent("k", hs.Poisson(rate=1e-9)))
+    model.derive("all", HEAVY * (model.latent("z", hs.Bernoulli(p=0.3), shape=20).sum() == 20))
+    result = hs.sample(model, rng=1)
+    errors = result.summary(["rare", "all"])["mcse"]
+    assert errors == pytest.approx(HEAVY * result.expectation("k").error)
+
+
+SMOOTH = [
+    lambda a, b: a,
+    lambda a, b: a**10,
+    lambda a, b: b - a**2,
+    lambda a, b: b / a,
+    lambda a, b: a**-2,
+    lambda a, b: np.exp(3 * a),
+    lambda a, b: np.log(a),
+    lambda a, b: np.tan(a),
+    lambda a, b: special.expit(a - 10),
+    lambda a, b: np.exp(-((a - 5) ** 2)),
+    lambda a, b: (a - a.mean()) ** 2,
+    lambda a, b: a + np.zeros((32, 1)),  # It fails on any other number of chains.
+]
+
+
+@pytest.mark.filterwarnings("ignore::hastings.ConvergenceWarning")
+def test_smooth_functions_keep_their_errors():
+    """On a thin, curved ridge, with poles not far from it."""
+    model = hs.Model()
+    a = model.latent("a", hs.Normal(1, sd=0.1))
+    model.latent("b", hs.Normal(a**2, sd=0.05))
+    for seed in range(10):
+        result = hs.sample(model, kernel=hs.Slice(), chains=32, draws=100, warmup=50, rng=seed)
+        for g in SMOOTH:
+            plain = hs.diagnostics.mean(g(result["a"], result["b"]))
+            assert result.expectation(lambda x, g=g: g(x["a"], x["b"])) == plain
+
+
+def test_a_function_is_tried_within_the_bounds_and_cannot_change_the_draws(tmp_path):
+    model, calls = hs.Model(), []
+    model.latent("p", hs.Beta(a=2, b=2))
+    model.latent("k", hs.Poisson(rate=2))
+    result = hs.sample(model, rng=1)
+    result.save(tmp_path / "run")
+    before = result["x"].copy()
+
+    def product(x):
         calls.append(np.array(x))
-        x *= x > limit
-        return x
+        x *= 2
+        return x[..., 0] * x[..., 1]
 
-    result.expectation(lambda x: weighted(x, 1))
-    assert len(calls) == 1
-    plain = result.expectation(lambda x: x > 9).error
-    assert result.expectation(lambda x: weighted(x, 9)).error == pytest.approx(
-        plain * abs(result["x"]).max()
-    )
-    np.testing.assert_array_equal(calls, [result["x"]] * 3)
+    for one in result, hs.load(tmp_path / "run"):
+        one.expectation(product)
+    assert len(calls) == 4
+    np.testing.assert_array_equal(calls[1], calls[3])
+    p, k = calls[1].T
+    assert 0 < p.min() < result["p"].min()
+    assert result["p"].max() < p.max() < 1
+    assert k.min() == 0
+    assert k.max() > result["k"].max()
+    assert np.all(k % 1 == 0)
+    np.testing.assert_array_equal(result["x"], before)
 
 
 def test_a_constant_weight_is_that_of_an_event_that_always_happened():

@@ -154,6 +154,32 @@ def test_a_run_goes_on_until_what_it_leaves_out_has_its_effective_size():
     assert_equal(hs.sample(**crowd(), keep="v0", rng=1, threads=1), kept)
 
 
+@pytest.mark.parametrize(
+    ("length", "trace"),
+    [(SHORT, True), (LONG, True), (SHORT, False)],
+    ids=["held", "summed", "stored"],
+)
+def test_an_unseen_event_takes_its_pace_from_what_is_left_out(length, trace, tmp_path):
+    """The log density hardly depends on `b`, so it does not show how slow that is."""
+    target = pair(lambda b: 1e-9 * b, (0, 1), trace=trace)
+    kept, whole = with_and_without(target, **moving_b_by(hs.RandomWalk(0.05)), **length)
+    kept.save(tmp_path / "run")
+    expected = whole.expectation(lambda x: x["a"] > 9).error
+    assert expected > 50 / whole.log_density.size
+    for result in kept, hs.load(tmp_path / "run"):
+        error = result.expectation(lambda x: x["a"] > 9).error
+        assert error == pytest.approx(expected, rel=0.5 if length is LONG else 1e-9)
+
+
+def test_an_unseen_derived_event_takes_its_pace_from_what_is_left_out():
+    model = hs.Model()
+    model.derive("event", model.latent("u", hs.Normal(0, sd=1)) > 9)
+    model.latent("w", hs.Normal(0, sd=1), shape=50)
+    options = {"init": None, "kernel": {"u": hs.RandomWalk(0.05)}, "warmup": 500} | SHORT
+    kept, whole = with_and_without(model, keep=["event"], **options)
+    assert kept.expectation("event") == whole.expectation("event")
+
+
 def test_running_sums_give_about_the_true_effective_size():
     """The slow coordinate takes 23 steps for each effective draw. Of 20 estimates, each good to
     15%, the median is good to 4%."""

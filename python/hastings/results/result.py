@@ -13,12 +13,12 @@ from hastings import diagnostics
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Indexer, Layout, Variable
-from hastings._core import core
 from hastings.diagnostics import Estimate
-from hastings.results import event_weights, plots, upward
+from hastings.results import expectation, plots, upward
 from hastings.results.plan import Plan
 from hastings.results.resumption import Resumption
 from hastings.results.summary import Summary, describe, summarise
+from hastings.results.unseen.rays import Rays
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,6 +55,9 @@ class Result:
     _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
     _kernel: Any = field(default=None)
     _resumption: Resumption = field(kw_only=True)
+    _ess_left_out: float = np.inf  # The least, of the coordinates that the chains did not store.
+    # For each column of a model's draws, how far an event that no draw hit would move it.
+    _unseen_sizes: Callable[[], Floats] | None = None
 
     def __post_init__(self) -> None:
         """A chain never holds such a state, but a model's draws are completed afterwards. Here the
@@ -86,13 +89,7 @@ class Result:
         return isinstance(name, str) and self._find(self._layout.variable(name)) is not None
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        variable = self._layout.variable(name) if isinstance(name, str) else None
-        if variable is None or (columns := self._find(variable)) is None:
-            raise KeyError(
-                f"There are no draws of {name!r}. The variables kept are {check.show(self.keys())}."
-            )
-        values = self._draws[..., columns].reshape(self._draws.shape[:2] + variable.shape)
-        return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
+        return self._variable_in(self._draws, name)
 
     def summary(self, variables: Indexer | None = None) -> Summary:
         """Means with their Monte Carlo errors, quantiles and convergence statistics, of all the
@@ -142,32 +139,12 @@ class Result:
 
         `g` gets all the draws at once, an array (chain, draw, dim) that can also be indexed by a
         variable's name, and returns an array (chain, draw, ...). A name stands for that variable.
-        An event that no draw hit, or that all did, gets the error that the run's effective size
-        allows, and not zero.
+        The error allows for an event that no draw hit, or that all did. To learn its weight, `g` is
+        called again, also at points beyond the draws.
         """
         if not self._draws.shape[1]:
             raise ValueError("There are no draws to average: the run stopped before it made any.")
-        if isinstance(g, str):
-            return diagnostics.checked_mean(
-                np.ascontiguousarray(self[g], float), lambda: self._least_ess
-            )
-        draws = self._named_copy()
-        returned = check.function("g", g)(draws)
-        values = check.real_array("the value of g", returned)
-        if values.shape[:2] != draws.shape[:2]:
-            raise ValueError(
-                f"g returned shape {values.shape} for draws of shape {draws.shape}. It must keep "
-                "the first two axes: write x[..., 0] for a coordinate, and reduce with axis=-1."
-            )
-        estimate = diagnostics.checked_mean(values, lambda: self._least_ess)
-        constant = (values == values[0, 0]).all(axis=(0, 1)) & np.isfinite(estimate.error)
-        if np.asarray(returned).dtype == bool or not constant.any():
-            return estimate
-        weights = event_weights.weights(g, self._named_copy(), values)
-        unseen = weights * core.unseen_share(min(self._least_ess, self.log_density.size))
-        return replace(
-            estimate, error=np.where(constant & (weights > 0), unseen, estimate.error)[()]
-        )
+        return expectation.of_variable(self, g) if isinstance(g, str) else expectation.of(self, g)
 
     def extend(
         self,
@@ -208,6 +185,8 @@ class Result:
         import cloudpickle
 
         state = vars(self) | {"_target": None, "_kernel": None}
+        state["_unseen_sizes"] = self._unseen_sizes and self._unseen_sizes().copy
+        state.pop("_rays", None)
         with suppress(Exception):
             state["_sources"] = cloudpickle.dumps((self._target, self._kernel))
         return state
@@ -223,12 +202,24 @@ class Result:
 
     @cached_property
     def _least_ess(self) -> float:
-        return min(map(diagnostics.least_ess, (self._draws, self.log_density)))
+        """Of the whole run, so that what is kept makes no difference."""
+        series, states = [self._draws, self.log_density], self._resumption.states
+        series += [] if states is self._draws else [states]
+        return min(self._ess_left_out, *map(diagnostics.least_ess, series))
 
-    def _named_copy(self) -> "_Named":
-        draws = np.array(self._layout.as_user_sees(self._draws, self._columns)).view(_Named)
-        draws.result = self
-        return draws
+    @cached_property
+    def _rays(self) -> Rays:
+        return Rays.of(self._draws, self.log_density, self._layout, self._columns)
+
+    def _variable_in(self, draws: Floats, name: str) -> NDArray[Any]:
+        """`draws` have the same columns as the result's own."""
+        variable = self._layout.variable(name) if isinstance(name, str) else None
+        if variable is None or (columns := self._find(variable)) is None:
+            raise KeyError(
+                f"There are no draws of {name!r}. The variables kept are {check.show(self.keys())}."
+            )
+        values = draws[..., columns].reshape(draws.shape[:2] + variable.shape)
+        return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""
@@ -236,10 +227,3 @@ class Result:
             return None
         first, end = np.searchsorted(self._columns, [variable.start, variable.stop])
         return slice(first, end) if end - first == variable.stop - variable.start else None
-
-
-class _Named(np.ndarray[Any, Any]):
-    result: Result
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.result[key].copy() if isinstance(key, str) else np.asarray(self)[key]

@@ -8,7 +8,7 @@ from hastings._common.checks import Floats
 from hastings._common.layout import Indexer
 from hastings._core import core
 from hastings.diagnostics import least_ess, moments, tabulate, to_precision
-from hastings.results import quantities
+from hastings.results import expectation, quantities
 
 if TYPE_CHECKING:
     from hastings.results.result import Result
@@ -112,7 +112,11 @@ class Summary:
 def summarise(result: "Result", variables: Indexer | None) -> Summary:
     columns, labels = quantities.select(result, variables)
     draws = result._draws if variables is None else result._draws[..., columns]
-    return Summary(labels, draws, result.problems, lambda: result._least_ess)
+    summary = Summary(labels, draws, result.problems, lambda: result._least_ess)
+    if result._unseen_sizes:
+        sizes = result._unseen_sizes()[columns]
+        summary["mcse"][:] = expectation.allowing_for(sizes, summary["mcse"], result)
+    return summary
 
 
 def describe(result: "Result") -> str:

@@ -84,6 +84,7 @@ class Collector:
             self._plan(found, len(values)),
             prepared.extras(states, log_density),
             _resumption=resumption,
+            _ess_left_out=found["ess_left_out"],
         )
         identity = self.recorder.identity(result)
         result = replace(result, _resumption=replace(resumption, identity=identity))

@@ -59,7 +59,10 @@ def _head_of(result: Result) -> dict[str, Any]:
         "state_width": None if resumption.states is result._draws else resumption.states.shape[2],
         "variables": {name: asdict(variable) for name, variable in layout.variables.items()},
         "integer": np.asarray(layout.integer),
+        "bounds": layout.bounds(),
         "columns": result._columns,
+        "ess_left_out": result._ess_left_out,
+        "unseen_sizes": result._unseen_sizes and result._unseen_sizes(),
         "problems": result.problems,
         "evaluations": result.evaluations,
         "plan": _fields_of(plan) | {"entries": list(map(_fields_of, plan.entries))},
@@ -110,18 +113,28 @@ def read(file: Database) -> Result:
         state_log_density=series.get("state_log_density", series["log_density"]),
         identity=Identity.from_data(head["identity"]) if head.get("identity") else None,
     )
-    variables = {name: Variable(**variable) for name, variable in head["variables"].items()}
+    sizes = head.get("unseen_sizes")
     return Result(
         series["draws"],
         head["columns"],
-        Layout.of(len(head["integer"]), integer=head["integer"], variables=variables),
+        _layout_in(head),
         series["log_density"],
         head["problems"],
         head["evaluations"],
         plan,
         series.get("extras"),
         _resumption=resumption,
+        _ess_left_out=head.get("ess_left_out", np.inf),
+        _unseen_sizes=None if sizes is None else sizes.copy,
     )
+
+
+def _layout_in(head: dict[str, Any]) -> Layout:
+    variables = {name: Variable(**variable) for name, variable in head["variables"].items()}
+    dim, bounds = len(head["integer"]), head.get("bounds", np.empty((0, 3)))
+    edges = np.tile([-np.inf, np.inf], (dim, 1))
+    edges[bounds[:, 0].astype(int)] = bounds[:, 1:]
+    return Layout.of(dim, edges[:, 0], edges[:, 1], head["integer"], variables)
 
 
 def _series(

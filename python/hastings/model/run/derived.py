@@ -9,9 +9,9 @@ import numpy as np
 from hastings._common import checks as check
 from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout, Variable
-from hastings.graph import Node
+from hastings.graph import Graph, Node
 from hastings.model.analysis.lookups import strays, unproved
-from hastings.model.expressions.formula import Formula, Seeds
+from hastings.model.expressions.formula import Formula, Seeds, starts_of
 from hastings.model.expressions.substitution import leaves
 from hastings.model.model import Model
 from hastings.model.planning.plan import Plan
@@ -22,9 +22,12 @@ from hastings.model.run.derived_checks import DerivedChecks
 from hastings.model.variables import places_of
 from hastings.results.plan import PlanEntry
 from hastings.results.result import Result
+from hastings.results.unseen.rays import Rays
 from hastings.targets.prepared import Criteria, Diagnosis
 
 _STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
+# Rays are chosen among draws that hold about this many numbers, but among no fewer than this.
+_MOST_SEARCHED, _FEWEST_SEARCHED = 1 << 20, 600
 
 
 class Derived:
@@ -38,6 +41,11 @@ class Derived:
             name: (s.node, s.shape, s.dtype.kind != "f") for name, s in model._derived.items()
         }
         self._kept = {name: known[name] for name in _names(keep, list(known))}
+        self.derived_names = [
+            name
+            for name, (node, _, _) in self._kept.items()
+            if name in model._derived and not node.constant
+        ]
         self.width = sum(node.size for node, _, _ in self._kept.values())
         outputs = self._in_chains(
             [*(node for node, _, _ in self._kept.values()), strays(g, unproved(g))]
@@ -49,7 +57,8 @@ class Derived:
         plain = outputs[:-2] == [v.state for v in self.stored] and all(
             node.fill == 0 for node in outputs[-2:]
         )
-        self._layout = _layout_of(self._kept)
+        self._layout = _layout_of(g, self._kept)
+        self._latents = list(model._latents)
         self.checks = DerivedChecks(g, outputs[:-2], self.stored, self._layout)
         self._latest: tuple[Seeds, Floats] | None = None
         self._formula, self.cost = None, _STORING_COST * self.width
@@ -107,6 +116,30 @@ class Derived:
             plan=plan,
         )
 
+    def unseen_sizes(self, states: Floats, log_density: Floats) -> Floats:
+        """For each reported column, from rays through the user's latents, marginalised or not."""
+        g, sizes = self._model._graph, np.zeros(self.width)
+        derived = {name: self._kept[name][0] for name in self.derived_names}
+        read = set(leaves(*derived.values()))
+        latents = [latent for latent in self._latents if latent.state in read]
+        if not log_density.size:
+            return sizes
+        inputs = [latent.value for latent in latents]
+        drawn = Formula(simplified(g, *self._in_chains(inputs)[:-1]), places_of(self.stored))
+        formula = Formula(list(derived.values()), starts_of(inputs))
+
+        def at(points: Floats) -> Floats:
+            return formula(points.reshape(-1, points.shape[-1])).reshape(*points.shape[:2], -1)
+
+        wanted = max(_MOST_SEARCHED // sum(node.size for node in inputs), _FEWEST_SEARCHED)
+        thin = max(1, log_density.size // wanted)
+        states, log_density = states[:, ::thin], log_density[:, ::thin]
+        draws = drawn(states.reshape(log_density.size, -1)).reshape(*log_density.shape, -1)
+        layout = _layout_of(g, {v.name: (v.value, v.shape, v.integer) for v in latents})
+        rays = Rays.of(draws, log_density, layout, np.arange(layout.dim), self.width)
+        sizes[self._layout.select("keep", list(derived))] = rays.sizes(at, at(draws))
+        return sizes
+
     def diagnose(
         self,
         states: Floats,
@@ -131,12 +164,13 @@ class Derived:
         return self._latest[1].reshape(*states.shape[:2], self.width + 2)
 
 
-def _layout_of(kept: dict[str, tuple[Node, tuple[int, ...], bool]]) -> Layout:
+def _layout_of(g: Graph, kept: dict[str, tuple[Node, tuple[int, ...], bool]]) -> Layout:
     sizes = [node.size for node, _, _ in kept.values()]
     starts = dict(zip(kept, np.cumsum([0, *sizes]).tolist(), strict=False))
     variables = {name: Variable(starts[name], shape) for name, (_, shape, _) in kept.items()}
     integer = np.repeat([whole for _, _, whole in kept.values()], sizes)
-    return Layout.of(sum(sizes), integer=integer, variables=variables)
+    low, high = np.repeat([g.interval(node)[:2] for node, _, _ in kept.values()], sizes, axis=0).T
+    return Layout.of(sum(sizes), low, high, integer, variables)
 
 
 def _seeds(states: Floats, log_density: Floats, steps: Indices) -> Seeds:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -48,13 +48,23 @@ exclusively = _holding_graphs()
 """Preparing a run adds nodes to the model's graph, which threads may share."""
 
 
+@exclusively
+@np.errstate(all="ignore")
+def _unseen_sizes(derived: Derived, states: Floats, log_density: Floats) -> Floats:
+    return derived.unseen_sizes(states, log_density)
+
+
 @dataclass
 class _Presented(Prepared):
     derived: Derived
     space: Any
 
     def present(self, result: Result, steps: Indices | None = None) -> Result:
-        return self.derived(result, steps)
+        presented = self.derived(result, steps)
+        if not self.derived.derived_names:
+            return presented
+        sizes = partial(_unseen_sizes, self.derived, result._draws, result.log_density)
+        return replace(presented, _unseen_sizes=cache(sizes))
 
     def audit(self, positions: Floats) -> list[str]:
         states = positions[:_AUDITED_CHAINS]
