@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from hastings.kernels.scans import FixedScan
 from hastings.model.analysis.factor_graph import FactorGraph
 from hastings.model.analysis.lookups import find_stray
 from hastings.model.expressions.formula import values_at
+from hastings.model.expressions.substitution import leaves
 from hastings.model.model import Model
 from hastings.model.planning.plan import Claims
 from hastings.model.planning.rules import plan_for
@@ -47,13 +48,23 @@ exclusively = _holding_graphs()
 """Preparing a run adds nodes to the model's graph, which threads may share."""
 
 
+@exclusively
+@np.errstate(all="ignore")
+def _unseen_sizes(derived: Derived, states: Floats, log_density: Floats) -> Floats:
+    return derived.unseen_sizes(states, log_density)
+
+
 @dataclass
 class _Presented(Prepared):
     derived: Derived
     space: Any
 
     def present(self, result: Result, steps: Indices | None = None) -> Result:
-        return self.derived(result, steps)
+        presented = self.derived(result, steps)
+        if not self.derived.derived_names:
+            return presented
+        sizes = partial(_unseen_sizes, self.derived, result._draws, result.log_density)
+        return replace(presented, _unseen_sizes=cache(sizes))
 
     def audit(self, positions: Floats) -> list[str]:
         states = positions[:_AUDITED_CHAINS]
@@ -118,7 +129,19 @@ class Posterior(WithConditionals):
             self._derived,
             layout.native(),
             width=self._derived.width,
+            proper=self._proper(),
         )
+
+    def _proper(self) -> list[bool]:
+        """The coordinates that have a proper prior, which no factor changes."""
+        model = self._model
+        factors = set(model._factors)
+        changed = set(leaves(*(term.node for term in model._terms if term.name in factors)))
+        proper = [
+            all(one.distribution._proper and one.state not in changed for one in members)
+            for members in self._members.values()
+        ]
+        return list(np.repeat(proper, [latent.size for latent in self._members]).tolist())
 
     @exclusively
     @np.errstate(all="ignore")
