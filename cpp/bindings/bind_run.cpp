@@ -19,20 +19,41 @@ py::list list_of(const Plan& plan) {
   return entries;
 }
 
+const char* name_of(Statistic kind) {
+  return std::array{"acceptance_rate", "diverging", "energy"}[size_t(kind)];
+}
+
+/// Arrays (chain, draw) by name, which share the storage.
+py::dict statistics_of(const Draws& draws) {
+  const py::capsule owner(new Draws(draws), [](void* held) { delete static_cast<Draws*>(held); });
+  const Index bytes = sizeof(double);
+  py::dict arrays;
+  for (const Statistic kind : all_statistics) {
+    if (!draws.holds(kind)) continue;
+    const Trace trace = draws.trace(kind);
+    arrays[name_of(kind)] = py::array_t<double>(
+        {trace.chains, trace.draws}, {trace.chain_stride * bytes, bytes}, trace.data, owner);
+  }
+  return arrays;
+}
+
 py::dict dict_of(const Result& result) {
   py::list history;
   for (const auto& [step, plan] : result.history)
     history.append(py::make_tuple(step, list_of(plan)));
   return py::dict(
-      "draws"_a = arrays_of(result.draws),
+      "draws"_a = arrays_of(result.draws), "sample_stats"_a = statistics_of(result.draws),
       "columns"_a = py::array_t<Index>(std::ssize(result.columns), result.columns.data()),
       "problems"_a = result.problems, "evaluations"_a = result.evaluations,
       "warmup"_a = result.warmup, "thin"_a = result.thin, "last_step"_a = result.last_step,
       "plan"_a = list_of(result.plan), "history"_a = history);
 }
 
-/// A copy of arrays (chain, draw, column) and (chain, draw).
-Draws draws_of(const py::array_t<double>& values, const py::array_t<double>& log_density) {
+using NamedArrays = std::map<std::string, py::array_t<double>>;
+
+/// A copy of an array (chain, draw, column), and of arrays (chain, draw).
+Draws draws_of(const py::array_t<double>& values, const py::array_t<double>& log_density,
+               const NamedArrays& sample_stats) {
   const auto numbers = values.unchecked<3>();
   Draws draws(values.shape(0), values.shape(2));
   draws.rearrange(0, 1, values.shape(1));
@@ -41,6 +62,15 @@ Draws draws_of(const py::array_t<double>& values, const py::array_t<double>& log
     for (Index draw = 0; draw < draws.size(); ++draw) {
       for (Index i = 0; i < draws.width(); ++i) draws.row(chain, draw)[i] = numbers(chain, draw, i);
       draws.log_density(chain, draw) = log_density.at(chain, draw);
+    }
+  }
+  for (const Statistic kind : all_statistics) {
+    const auto found = sample_stats.find(name_of(kind));
+    if (found == sample_stats.end()) continue;
+    draws.hold(kind);
+    for (Index chain = 0; chain < draws.chains(); ++chain) {
+      for (Index draw = 0; draw < draws.size(); ++draw)
+        draws.statistic(kind, chain, draw) = found->second.at(chain, draw);
     }
   }
   return draws;
@@ -151,20 +181,22 @@ void bind_run(py::module_& module) {
           "restore",
           [](Run& run, const Bytes& state, const RowMatrix& positions, Index covers,
              const Bytes& journal, const py::array_t<double>& values,
-             const py::array_t<double>& log_density, Index last_step) {
+             const py::array_t<double>& log_density, const NamedArrays& sample_stats,
+             Index last_step) {
             run.restore(std::make_shared<const Snapshot>(
                             Snapshot{string_of(state), positions.transpose(), covers}),
-                        string_of(journal), draws_of(values, log_density), last_step);
+                        string_of(journal), draws_of(values, log_density, sample_stats), last_step);
           },
           "state"_a, "positions"_a, "covers"_a, "evaluation_cache"_a, "draws"_a, "log_density"_a,
-          "last_step"_a)
+          "sample_stats"_a, "last_step"_a)
       .def("extend", &Run::extend, "draws"_a, "ess"_a)
       .def(
           "inherit",
           [](Run& run, const py::array_t<double>& values, const py::array_t<double>& log_density,
-             Index thin,
-             Index last_step) { run.inherit(draws_of(values, log_density), thin, last_step); },
-          "draws"_a, "log_density"_a, "thin"_a, "last_step"_a);
+             const NamedArrays& sample_stats, Index thin, Index last_step) {
+            run.inherit(draws_of(values, log_density, sample_stats), thin, last_step);
+          },
+          "draws"_a, "log_density"_a, "sample_stats"_a, "thin"_a, "last_step"_a);
 }
 
 }  // namespace hastings::bindings

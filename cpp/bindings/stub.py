@@ -11,7 +11,7 @@ from hastings._core import core
 
 HEADER = '''"""The compiled core, for mypy. `make stub` writes this file from cpp/bindings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np

@@ -76,6 +76,11 @@ bool finishes_as(Run& run, const Result& expected) {
       same &= std::equal(first.row(chain, draw), first.row(chain, draw) + first.width(),
                          second.row(chain, draw)) &&
               first.log_density(chain, draw) == second.log_density(chain, draw);
+      for (const Statistic kind : all_statistics) {
+        same = same && first.holds(kind) == second.holds(kind) &&
+               (!first.holds(kind) ||
+                first.statistic(kind, chain, draw) == second.statistic(kind, chain, draw));
+      }
     }
   }
   return same;
@@ -105,6 +110,18 @@ TEST(threads_change_no_draw) {
     run->advance(never);  // Whole epochs at once, which are long enough to be worth threads.
     CHECK(finishes_as(*run, test.unbroken()));
   }
+}
+
+TEST(a_result_has_the_statistics_that_its_kernel_declares) {
+  CHECK(!Case{TunedSlice(0)}.unbroken().statistic(Statistic::acceptance_rate));
+  const Result plain = Case{Automatic()}.unbroken();
+  CHECK(plain.statistic(Statistic::acceptance_rate) && !plain.statistic(Statistic::energy));
+  const Result result = Case{Automatic(), true}.unbroken();
+  const Trace energy = result.statistic(Statistic::energy).value();
+  const Estimate mean = estimate_mean(energy, infinity);
+  const Estimate log_density = result.mean(2);
+  // Each of two momenta adds 1/2. False alarms are under 1 in 100,000.
+  CHECK_NEAR(mean.value + log_density.value, 1, 4.5 * (mean.error + log_density.error));
 }
 
 TEST(a_run_restored_from_a_snapshot_equals_an_unbroken_one) {

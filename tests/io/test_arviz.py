@@ -67,6 +67,24 @@ def test_summary_loo_and_trace_plot_work_with_missing_data():
     plt.close("all")
 
 
+@pytest.mark.filterwarnings("ignore:Passing a dict or None as alias_mapping")
+@pytest.mark.parametrize("kernel", [None, hs.Hamiltonian()])
+def test_energy_and_divergences_reach_arviz(kernel):
+    result = hs.sample(hs.targets.Gaussian(np.zeros(20)), kernel=kernel, draws=500, rng=1)
+    data = result.to_arviz()
+    for name in "acceptance_rate", "diverging", "energy":
+        found = data.sample_stats[name]
+        assert found.dims == ("chain", "draw")
+        np.testing.assert_array_equal(found.values, result.sample_stats[name], strict=True)
+        assert not np.shares_memory(found.values, result.sample_stats[name])
+    # On a Gaussian a fresh momentum alone gives 1, and independent draws give 2.
+    bfmi = az.bfmi(data)
+    bfmi = bfmi if isinstance(bfmi, np.ndarray) else bfmi["energy"].values
+    assert 0.8 < bfmi.mean() < 2.2
+    az.plot_energy(data)
+    plt.close("all")
+
+
 def test_groups_hold_copies_and_survive_a_file(tmp_path):
     result = short(hierarchy())
     data = result.to_arviz()
@@ -229,7 +247,7 @@ def test_a_function_gives_its_likelihood_in_any_of_three_ways():
 def test_extras_are_sample_statistics(extras, expected):
     result = short(lambda x: (-(x[0] ** 2), *extras(x)), [0.0])
     found = result.to_arviz().sample_stats
-    assert list(found.data_vars) == ["lp", *expected]
+    assert list(found.data_vars) == ["lp", *result.sample_stats, *expected]
     for name, factors in expected.items():
         if factors is None:
             assert (found[name] == "text").all()

@@ -60,6 +60,22 @@ def test_a_version_1_result_is_extended(name, path):
     for key, array in arrays_of(hs.load(FOLDER / f"{name}.hastings")).items():
         np.testing.assert_array_equal(arrays_of(longer)[key][:, :-10], array)
     np.testing.assert_equal(arrays_of(hs.load(path)), arrays_of(longer))
+    rates = hs.load(path).sample_stats["acceptance_rate"]
+    assert first.sample_stats == {}
+    assert np.isnan(rates[:, :-10]).all()
+    assert np.isfinite(rates[:, -10:]).all()
+
+
+def test_a_file_with_statistics_loads_whole_and_is_extended():
+    path = FOLDER.with_name("version-1-statistics") / "funnel.hastings"
+    first = hs.load(path, hs.targets.Funnel(3))
+    with pytest.warns(UserWarning, match="another build"):
+        longer = first.extend(draws=10)
+    with np.load(path.with_suffix(".npz")) as saved:
+        assert set(saved) == first.sample_stats.keys() == longer.sample_stats.keys()
+        for key, array in saved.items():
+            np.testing.assert_array_equal(first.sample_stats[key], array, strict=True)
+            np.testing.assert_array_equal(longer.sample_stats[key][:, :-10], array, strict=True)
 
 
 @pytest.mark.parametrize("name", ["warming-up"])

@@ -145,6 +145,7 @@ def assert_same_draws(first, second):
 
 def assert_equal(first, second):
     assert_same_draws(first, second)
+    np.testing.assert_equal(first.sample_stats, second.sample_stats)
     assert (first.evaluations, first.problems) == (second.evaluations, second.problems)
     assert first.plan.adaptation_steps == second.plan.adaptation_steps
     for ours, theirs in zip(first.plan.entries, second.plan.entries, strict=True):

@@ -1,10 +1,33 @@
 #include "hastings/diagnostics/draws.hpp"
 
+#include <numeric>
+
 namespace hastings {
+namespace {
+
+/// The statistic of the last of some consecutive draws, once the others are dropped.
+double merged(Statistic kind, std::span<const double> values) {
+  if (kind == Statistic::energy) return values.back();
+  if (kind == Statistic::diverging) return std::ranges::max(values);
+  return std::accumulate(values.begin(), values.end(), 0.0) / double(values.size());
+}
+
+}  // namespace
 
 Trace Draws::trace(Index column) const {
   if (column == width_) return {log_densities_.get(), chains_, size_, capacity_, 1};
   return {values_.get() + column, chains_, size_, capacity_ * width_, width_};
+}
+
+void Draws::hold(Statistic kind) {
+  if (holds(kind)) return;
+  statistics_[size_t(kind)].reset(new double[chains_ * capacity_]);
+  for (Index chain = 0; chain < chains_ && size_ > 0; ++chain)
+    std::fill_n(&statistic(kind, chain, 0), size_, unrecorded(kind));
+}
+
+Trace Draws::trace(Statistic kind) const {
+  return {statistics_[size_t(kind)].get(), chains_, size_, capacity_, 1};
 }
 
 void Draws::rearrange(Index count, Index stride, Index room) {
@@ -20,6 +43,17 @@ void Draws::rearrange(Index count, Index stride, Index room) {
       kept.log_density(chain, draw) = log_density(chain, source);
     }
   }
+  for (const Statistic kind : all_statistics) {
+    if (!holds(kind)) continue;
+    kept.hold(kind);
+    for (Index chain = 0; chain < chains_; ++chain) {
+      for (Index draw = 0; draw < count; ++draw) {
+        const Index end = size_ - (count - 1 - draw) * stride, length = std::min(stride, end);
+        kept.statistic(kind, chain, draw) =
+            merged(kind, std::span(&statistic(kind, chain, end - length), length));
+      }
+    }
+  }
   *this = std::move(kept);
 }
 
@@ -31,6 +65,14 @@ void Draws::persist(Archive& archive) {
   for (Index chain = 0; chain < chains_ && size > 0; ++chain) {
     archive.in_place(std::span(row(chain, 0), size * width_));
     archive.in_place(std::span(&log_density(chain, 0), size));
+  }
+  for (const Statistic kind : all_statistics) {
+    bool held = holds(kind);
+    archive(held);
+    if (!held) continue;
+    hold(kind);
+    for (Index chain = 0; chain < chains_ && size > 0; ++chain)
+      archive.in_place(std::span(&statistic(kind, chain, 0), size));
   }
 }
 

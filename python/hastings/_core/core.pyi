@@ -1,6 +1,6 @@
 """The compiled core, for mypy. `make stub` writes this file from cpp/bindings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -151,6 +151,7 @@ class Run:
         self,
         draws: ArrayLike,
         log_density: ArrayLike,
+        sample_stats: Mapping[str, ArrayLike],
         thin: SupportsIndex,
         last_step: SupportsIndex,
     ) -> None: ...
@@ -164,6 +165,7 @@ class Run:
         evaluation_cache: ArrayLike,
         draws: ArrayLike,
         log_density: ArrayLike,
+        sample_stats: Mapping[str, ArrayLike],
         last_step: SupportsIndex,
     ) -> None: ...
     def result(self, diagnose: bool) -> dict: ...
@@ -322,7 +324,6 @@ def mixing(
     draws: ArrayLike, threads: SupportsIndex, binned: bool = False
 ) -> NDArray[np.float64]: ...
 def mixture(components: Sequence[Component], df: float) -> Target: ...
-def move_selection(first: Kernel, second: Kernel) -> Kernel: ...
 def named_scan(kernels: Sequence[Kernel], name: str, block: Sequence[SupportsIndex]) -> Kernel: ...
 def offered_step(
     scheme: Scheme,

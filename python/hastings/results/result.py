@@ -42,6 +42,9 @@ class Result:
         Which kernel moved what, and its tuned values.
     extras
         Whatever else the function returned at each draw, (chain, draw, ...), or None.
+    sample_stats
+        What the kernel reports of each draw, as arrays (chain, draw) by ArviZ's names:
+        "acceptance_rate" if it makes proposals, and "diverging" and "energy" if trajectories.
     """
 
     _draws: Floats
@@ -54,6 +57,7 @@ class Result:
     extras: Any = field(default=None)
     _target: Any = field(default=None)  # As given to `sample`, or None if loaded without it.
     _kernel: Any = field(default=None)
+    sample_stats: dict[str, NDArray[Any]] = field(default_factory=dict, kw_only=True)
     _resumption: Resumption = field(kw_only=True)
 
     def __post_init__(self) -> None:
@@ -213,7 +217,7 @@ class Result:
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"sample_stats": {}} | state)  # Older pickles have none.
         with suppress(Exception):
             target, kernel = pickle.loads(vars(self).pop("_sources"))
             vars(self).update(_target=target, _kernel=kernel)

@@ -83,6 +83,10 @@ class Collector:
             found["evaluations"],
             self._plan(found, len(values)),
             prepared.extras(states, log_density),
+            sample_stats={
+                name: series[:, skipped:].astype(bool if name == "diverging" else float, copy=False)
+                for name, series in found["sample_stats"].items()
+            },
             _resumption=resumption,
         )
         identity = self.recorder.identity(result)

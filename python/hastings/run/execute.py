@@ -183,6 +183,7 @@ class _Execution:
                 snapshot.covers,
                 cache,
                 *draws,
+                result.sample_stats,
                 earlier.last_step,
             )
             if self._job.goal != earlier.goal:
@@ -196,7 +197,7 @@ class _Execution:
             "very ones that an unbroken run would give."
         )
         if earlier.steps and not earlier.warming_up:
-            run.inherit(*draws, earlier.steps.step, earlier.last_step)
+            run.inherit(*draws, result.sample_stats, earlier.steps.step, earlier.last_step)
 
     def complete(self) -> Result:
         job, run, prepared = self._job, self._run, self._prepared

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 _GROUPS, _LIMITS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_MOST_BESIDE = 4  # Numbers stored with a draw: its log density, and its statistics.
 
 
 def require_room(chains: int, draws: int | None, ess: float, width: int, dim: int) -> None:
     rows = draws * chains if draws else max(3 * ess, 64 * chains)
-    needed = 8 * (rows * (width + 1) + 4 * chains * dim)
+    needed = 8 * (rows * (width + _MOST_BESIDE) + 4 * chains * dim)
     if needed > 1e8 and needed > (available := _available()):
         raise MemoryError(
             f"The draws would take {needed / 1e9:,.1f} GB, and this process may use "

@@ -52,6 +52,11 @@ class Automatic : public Kernel {
     install();
   }
 
+  void declare(Declared& declared) {
+    axis_walk_.declare(declared);
+    if (tuner_->gradient_tuner()) hamiltonian_.declare(declared);
+  }
+
   void absorb(const Automatic& other) {
     for (Index move = 0; move < move_count; ++move) tallies_[move].absorb(other.tallies_[move]);
     hamiltonian_.absorb(other.hamiltonian_);

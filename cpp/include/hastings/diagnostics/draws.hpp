@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <memory>
 
 #include "hastings/base/archive.hpp"
@@ -7,7 +8,20 @@
 
 namespace hastings {
 
-/// Stored states, laid out (chain, draw, column), with their log densities.
+/// What a kernel may report of each draw, by ArviZ's names.
+enum class Statistic {
+  acceptance_rate,  ///< The mean probability of accepting, over the steps since the last draw.
+  diverging,        ///< 1 if a trajectory diverged in any of those steps, and otherwise 0.
+  energy            ///< The Hamiltonian at the draw.
+};
+
+inline constexpr std::array all_statistics{Statistic::acceptance_rate, Statistic::diverging,
+                                           Statistic::energy};
+
+/// The value for a draw that was made without it.
+constexpr double unrecorded(Statistic kind) { return kind == Statistic::diverging ? 0 : NAN; }
+
+/// Stored states, laid out (chain, draw, column), with their log densities and statistics.
 class Draws {
  public:
   Draws() = default;
@@ -28,11 +42,23 @@ class Draws {
   /// Column `width()` is the log density.
   Trace trace(Index column) const;
 
+  bool holds(Statistic kind) const { return bool(statistics_[size_t(kind)]); }
+
+  /// Makes room for a statistic, if there is none. In the draws so far it is `unrecorded`.
+  void hold(Statistic kind);
+
+  /// These two are only for a statistic that is held.
+  double& statistic(Statistic kind, Index chain, Index draw) const {
+    return statistics_[size_t(kind)][chain * capacity_ + draw];
+  }
+  Trace trace(Statistic kind) const;
+
   /// Declares that rows up to `size` have been written.
   void extend_to(Index size) { size_ = size; }
 
   /// Keeps the last `count` of every `stride`-th draw, counting back from the newest, and makes
-  /// room for `room` more. Copies made earlier keep the old storage.
+  /// room for `room` more. The statistics of a draw take in those of the draws dropped before it.
+  /// Copies made earlier keep the old storage.
   void rearrange(Index count, Index stride, Index room);
 
   /// About `most` evenly spaced draws of `columns`, one in each matrix column, chain after chain.
@@ -44,6 +70,7 @@ class Draws {
  private:
   Index chains_ = 0, width_ = 0, size_ = 0, capacity_ = 0;
   std::shared_ptr<double[]> values_, log_densities_;
+  std::array<std::shared_ptr<double[]>, all_statistics.size()> statistics_;
 };
 
 }  // namespace hastings

@@ -15,6 +15,7 @@ class AnyKernel {
   void step(Chains<>& chains, Density<Target>& density) { self_->step(chains, density); }
   Needs needs() const { return self_->needs(); }
   void start(Setup& setup) { self_->start(setup); }
+  void declare(Declared& declared) { self_->declare(declared); }
   void absorb(const AnyKernel& other) { self_->absorb(*other.self_); }
   void adapt(const Epoch& epoch) { self_->adapt(epoch); }
   void describe(Plan& plan) const { self_->describe(plan); }
@@ -27,6 +28,7 @@ class AnyKernel {
     virtual void step(Chains<>&, Density<Target>&) = 0;
     virtual Needs needs() const = 0;
     virtual void start(Setup&) = 0;
+    virtual void declare(Declared&) = 0;
     virtual void absorb(const Interface&) = 0;
     virtual void adapt(const Epoch&) = 0;
     virtual void describe(Plan&) const = 0;
@@ -40,6 +42,7 @@ class AnyKernel {
     void step(Chains<>& chains, Density<Target>& density) override { kernel.step(chains, density); }
     Needs needs() const override { return kernel.needs(); }
     void start(Setup& setup) override { kernel.start(setup); }
+    void declare(Declared& declared) override { kernel.declare(declared); }
     void absorb(const Interface& other) override {
       kernel.absorb(static_cast<const Holder&>(other).kernel);
     }

@@ -1,5 +1,6 @@
 #pragma once
 #include "hastings/density/density.hpp"
+#include "hastings/kernels/statistics.hpp"
 #include "hastings/proposals/proposal.hpp"
 
 namespace hastings {
@@ -11,6 +12,7 @@ struct Chains {
   Chains(States start, Index count, std::uint64_t seed, Index first = 0)
       : points(std::move(start)),
         log_density(points.packs(), Real(0.0)),
+        reports(points.packs()),
         count(count),
         first(first),
         scratch{blank(points), blank(points), log_density, log_density, {}} {
@@ -60,7 +62,8 @@ struct Chains {
 
   /// All but the points, which a snapshot holds in a form that any build can read.
   void persist(Archive& archive) {
-    archive(log_density, stale, any_stale, random, gradient, stale_gradient, moved_blindly_);
+    archive(log_density, stale, any_stale, random, gradient, stale_gradient, moved_blindly_,
+            reports);
   }
 
   States points;
@@ -69,6 +72,7 @@ struct Chains {
   std::vector<Mask> stale;
   bool any_stale = true;
   std::vector<Random> random;
+  std::vector<StepReport> reports;
   Index count, first;
 
   /// Belongs to whichever kernel is running.

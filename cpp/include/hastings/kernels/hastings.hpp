@@ -11,6 +11,7 @@ namespace hastings {
 template <class P, class Acceptance = Metropolis>
 class Hastings : public Kernel {
   static constexpr bool follows_gradient = std::derived_from<P, GradientProposal>;
+  static constexpr bool has_momentum = requires(P proposal) { proposal.first_energy(0); };
 
  public:
   explicit Hastings(P proposal, Acceptance acceptance = {}, Block block = {})
@@ -56,7 +57,16 @@ class Hastings : public Kernel {
       const Real alpha = probability(x, y, numerator, denominator, active);
       observe(x, y, numerator - denominator, active);
       accepted.add(alpha, active);
-      section.move(pack, uniform(pack) < alpha);
+      StepReport& report = chains.reports[pack];
+      report.add_proposal(alpha, active);
+      const Mask moves = uniform(pack) < alpha;
+      section.move(pack, moves);
+      if constexpr (has_momentum) {
+        report.diverged = report.diverged | (active & proposal.diverged(pack));
+        // The log ratio of a trajectory is the energy that it has lost.
+        const Real energy = proposal.first_energy(pack) - only(moves, numerator - denominator);
+        energies_.note(pack, active, energy, chains.log_density[pack]);
+      }
     }
   }
 
@@ -68,6 +78,12 @@ class Hastings : public Kernel {
     });
   }
 
+  void declare(Declared& declared) {
+    declared.acceptance = true;
+    if constexpr (has_momentum)
+      declared.dynamics.push_back({block, proposal.settings().bijector, energies_});
+  }
+
   void absorb(const Hastings& other) {
     accepted.absorb(other.accepted);
     if constexpr (follows_gradient) proposal.absorb(other.proposal);
@@ -75,6 +91,7 @@ class Hastings : public Kernel {
 
   void adapt(const Epoch& epoch) {
     accepted.close(epoch);
+    energies_.forget();  // They are of this batch's chains, and the kernel is copied to others.
     if constexpr (follows_gradient) proposal.close(epoch.warming_up);
   }
 
@@ -86,13 +103,16 @@ class Hastings : public Kernel {
 
   void persist(Archive& archive) {
     archive.state_of(proposal);
-    archive(accepted);
+    archive(accepted, energies_);
   }
 
   P proposal;
   Acceptance acceptance;
   Block block;
   Tally accepted;
+
+ private:
+  Energies energies_;
 };
 
 }  // namespace hastings

@@ -11,6 +11,8 @@ namespace hastings {
 struct Kernel {
   Needs needs() const { return {}; }
   void start(Setup&) {}
+  /// Says what `step` reports, so that it is stored with each draw. A kernel with parts asks each.
+  void declare(Declared&) {}
   void absorb(const Kernel&) {}
   void adapt(const Epoch&) {}
   /// Lists whatever `start`, `step` and `adapt` change, so that a run can be resumed.

@@ -22,6 +22,10 @@ class Scan : public Kernel {
     setup.may_move = may_move;
   }
 
+  void declare(Declared& declared) {
+    for (K& kernel : kernels) kernel.declare(declared);
+  }
+
   void absorb(const Scan& other) {
     for (size_t k = 0; k < kernels.size(); ++k) kernels[k].absorb(other.kernels[k]);
   }

@@ -1,4 +1,5 @@
 #pragma once
+#include <numeric>
 #include <optional>
 
 #include "hastings/kernels/acceptance.hpp"
@@ -38,7 +39,7 @@ class ParallelWalks : public Kernel {
           totals[i] = value;
         });
       }
-      walk(chains.points[pack], random, active);
+      walk(chains.points[pack], random, active, chains.reports[pack]);
       finish_.draw(chains.points[pack], random, active, first_chain);
       chains.invalidate(pack, active);
     }
@@ -46,6 +47,7 @@ class ParallelWalks : public Kernel {
 
   Needs needs() const { return {.updates = double(scales_.size())}; }
   void start(Setup& setup) { tuning_ = setup.warms_up; }
+  void declare(Declared& declared) { declared.acceptance = true; }
 
   void absorb(const ParallelWalks& other) {
     const double share = 1.0 / ++pooled_;
@@ -80,7 +82,7 @@ class ParallelWalks : public Kernel {
     return centred + select(centred < 0.0, Real(-0.45), Real(0.45));
   }
 
-  void walk(ConstCoordinates x, Random& random, Mask active) {
+  void walk(ConstCoordinates x, Random& random, Mask active, StepReport& report) {
     const Coordinates trials = height_.input().last(scales_.size());
     const Coordinates offsets = finish_.formula.input().last(scales_.size());
     prepare_.run(x, random);
@@ -100,6 +102,8 @@ class ParallelWalks : public Kernel {
       }
       height_.run(x, random);
       decide(trials, offsets, random, active);
+      report.accepted += std::reduce(alphas_.begin(), alphas_.end(), Real(0.0));
+      report.proposals += only(active, double(alphas_.size()));
     }
   }
 

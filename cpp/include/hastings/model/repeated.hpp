@@ -46,6 +46,8 @@ class Repeated : public Kernel {
     setup.log_density = exact(setup.starts);
   }
 
+  void declare(Declared& declared) { kernel_.declare(declared); }
+
   void absorb(const Repeated& other) {
     kernel_.absorb(other.kernel_);
     accepted_.absorb(other.accepted_);
@@ -113,6 +115,7 @@ class Repeated : public Kernel {
           after_[pack] + approximate_before_[pack] - chains.log_density[pack], before_[pack],
           active);
       accepted_.add(alpha, active);
+      chains.reports[pack].add_proposal(alpha, active);
       const Mask moves = chains.random[pack].uniform() < alpha;
       chains.points.copy_where(pack, ~moves, origin_);
       chains.log_density[pack] = select(moves, after_[pack], before_[pack]);

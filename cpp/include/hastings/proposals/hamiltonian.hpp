@@ -36,10 +36,16 @@ class Hamiltonian : public GradientProposal {
     }
     fly(section, 0);
     for (Index pack = 0; pack < section.packs(); ++pack) log_factors[pack] = flights_[pack].log_ratio;
+    for (Index pack = 0; pack < section.packs(); ++pack)
+      flights_[pack].first_energy = flights_[pack].first_kinetic - start_[pack];
     if (any_unstable()) refine(section, log_factors);
     for (Index pack = 0; pack < section.packs(); ++pack)
       log_factors[pack] = factor_for(section, pack, log_factors[pack]);
   }
+
+  /// Of the last proposal, in the lanes that made one.
+  Real first_energy(Index pack) const { return flights_[pack].first_energy; }
+  Mask diverged(Index pack) const { return flights_[pack].diverged; }
 
   /// Makes the next trajectory this many times as long.
   void prolong_next(Index factor) { factor_ = factor; }
@@ -72,7 +78,14 @@ class Hamiltonian : public GradientProposal {
     Real kick, drift, speed;
     Real first_kinetic, kinetic, log_ratio;
     Mask unstable, arrived;
+    Real first_energy;
+    Mask diverged;
   };
+
+  void note_divergences(Flight& flight, Mask diverged) {
+    statistics_.divergences.count += double(count_lanes(diverged));
+    flight.diverged = flight.diverged | diverged;
+  }
 
   bool any_unstable() const {
     return std::ranges::any_of(flights_, [](const Flight& flight) { return any(flight.unstable); });
@@ -82,6 +95,7 @@ class Hamiltonian : public GradientProposal {
   void launch(Section& section, Index pack) {
     if (none(section.wanted(pack))) return;
     launched_ += count_lanes(section.wanted(pack));
+    flights_[pack].diverged = Mask(false);
     Random& random = section.pack(pack).random;
     flights_[pack].size = settings_.step_size;
     if (settings_.jittered) flights_[pack].size *= 1 - jitter + 2 * jitter * random.uniform();
@@ -106,7 +120,7 @@ class Hamiltonian : public GradientProposal {
         Flight& flight = flights_[pack];
         const Mask racing = section.wanted(pack) & (flight.speed > settings_.speed_limit * double(1 << halvings));
         if (may_halve) flight.unstable = flight.unstable | racing;
-        if (!may_halve && step == 1) statistics_.divergences.count += double(count_lanes(racing));
+        if (!may_halve && step == 1) note_divergences(flight, racing);
         section.wanted(pack) = section.wanted(pack) ^ racing;
         shift(section, pack, flight.drift);
       }
@@ -172,7 +186,7 @@ class Hamiltonian : public GradientProposal {
       // momentum alone, and the steep rim of a support costs little height.
       const Mask fallen = inside & (height < start_[pack] - 25.0);
       const Mask thrown = lost & fallen & !(kinetic < flight.first_kinetic + hopeless / 2);
-      statistics_.divergences.count += double(count_lanes(thrown));
+      note_divergences(flight, thrown);
       statistics_.outside += double(count_lanes(lost ^ thrown));
       wanted = wanted ^ lost;
     }

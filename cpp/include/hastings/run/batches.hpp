@@ -4,6 +4,7 @@
 #include "hastings/base/parallel.hpp"
 #include "hastings/kernels/kernel.hpp"
 #include "hastings/run/chain_set.hpp"
+#include "hastings/run/draw_statistics.hpp"
 #include "hastings/run/running_moments.hpp"
 
 namespace hastings {
@@ -59,7 +60,7 @@ class Batches final : public ChainSet {
     archive(density_.evaluations);
     for (auto& batch : batches_) {
       batch->kernel->persist(archive);
-      archive(batch->chains, batch->density.evaluations, batch->moments);
+      archive(batch->chains, batch->density.evaluations, batch->moments, batch->statistics);
     }
   }
 
@@ -118,15 +119,20 @@ class Batches final : public ChainSet {
     Chains<> chains;
     Density<Target> density;
     std::optional<K> kernel;  ///< Optional so that a kernel need not be assignable.
+    DrawStatistics statistics;
     RunningMoments moments;
     Index taken = 0;
 
     void advance(Index steps, Recorder& recorder) {
       Index row = recorder.draws.size();
+      // A new recorder may have begun part of the way to a draw.
+      if (recorder.steps_to_next() == recorder.thin()) statistics.begin_draw(chains);
       for (Index due = recorder.steps_to_next(); taken < steps; ++taken) {
         kernel->step(chains, density);
+        statistics.end_step(chains);
         if (taken + 1 < due) continue;
         chains.refresh(density);
+        statistics.store(chains, recorder.draws, row);
         store(recorder, row++);
         if (recorder.watch && recorder.watch->calibrated()) add_to_moments(recorder);
         due += recorder.thin();
@@ -153,7 +159,12 @@ class Batches final : public ChainSet {
   };
 
   void take_steps(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) {
-    for (auto& batch : batches_) batch->taken = 0, batch->density.leash.attach(&watchdog);
+    for (auto& batch : batches_) {
+      batch->taken = 0;
+      batch->density.leash.attach(&watchdog);
+      batch->statistics.attach(*batch->kernel, batch->chains);
+    }
+    batches_[0]->statistics.make_room(recorder.draws);
     try {
       parallel_for(std::ssize(batches_), threads, [&](Index b) {
         try {
@@ -180,8 +191,8 @@ class Batches final : public ChainSet {
     batches_.clear();
     for (Index first = 0, size = batch_size(chains_); first < chains_; first += size) {
       const auto own = positions.middleCols(first, std::min(size, chains_ - first));
-      batches_.push_back(
-          std::make_unique<Batch>(Batch{chains_at(own, seed, first), density_, kernel}));
+      batches_.push_back(std::make_unique<Batch>(
+          Batch{chains_at(own, seed, first), density_, kernel, DrawStatistics(seed)}));
       batches_.back()->density.evaluations = {};
     }
   }

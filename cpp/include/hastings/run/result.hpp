@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "hastings/diagnostics/estimate.hpp"
 #include "hastings/kernels/stages.hpp"
 
@@ -18,6 +20,11 @@ struct Result {
 
   bool converged() const { return problems.empty(); }
   Estimate mean(Index column) const { return estimate_mean(draws.trace(column), ess); }
+
+  /// Its value at each chain and draw, if the kernel reports it.
+  std::optional<Trace> statistic(Statistic kind) const {
+    return draws.holds(kind) ? std::optional(draws.trace(kind)) : std::nullopt;
+  }
 
   /// The mean of `double g(std::span<const double> x)`, with its Monte Carlo error.
   template <class Function>

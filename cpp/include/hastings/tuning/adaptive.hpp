@@ -37,6 +37,8 @@ class Adaptive : public Kernel {
     rule_.start(kernel.proposal, kernel.block, setup);
   }
 
+  void declare(Declared& declared) { kernel.declare(declared); }
+
   void absorb(const Adaptive& other) {
     kernel.absorb(other.kernel);
     rule_.absorb(other.rule_);

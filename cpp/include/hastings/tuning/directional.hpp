@@ -185,6 +185,8 @@ class Directional : public Kernel {
     move_.start(lines_.block, axes_.dim());
   }
 
+  void declare(Declared& declared) { walk_.declare(declared); }
+
   void absorb(const Directional& other) {
     move_.absorb(other.move_);
     walk_.absorb(other.walk_);

@@ -30,6 +30,8 @@ class GradientKernel : public Kernel {
     kernel_.proposal.install(tuner_->settings());
   }
 
+  void declare(Declared& declared) { kernel_.declare(declared); }
+
   void absorb(const GradientKernel& other) { kernel_.absorb(other.kernel_); }
 
   void adapt(const Epoch& epoch) {

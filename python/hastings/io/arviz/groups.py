@@ -41,9 +41,10 @@ def gather(
             name: _table(result, source, extras)
             for name, source in _named("log_likelihood", log_likelihood, name)
         }
+    statistics = {"lp": result.log_density} | result.sample_stats
     groups = {
         "posterior": {name: result[name].copy() for name in result},
-        "sample_stats": {"lp": result.log_density.copy(), **extras},
+        "sample_stats": {name: array.copy() for name, array in statistics.items()} | extras,
         "log_likelihood": tables,
         "observed_data": data,
     }

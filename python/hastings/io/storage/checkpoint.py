@@ -15,6 +15,13 @@ _LAST_PATIENCE = 0.5  # Seconds that the last write waits for another writer. Ct
 Collect = Callable[[int], Result]
 """The run so far. It need hold only the draws after the given step."""
 
+_Form = tuple[int, set[str]]
+
+
+def _form_of(result: Result) -> _Form:
+    """If this changes, the draws in the file are out of date: thinning merges their statistics."""
+    return result._resumption.steps.step, set(result.sample_stats)
+
 
 class Checkpoint:
     """A file that follows a run. Each write adds the new draws, and replaces the run's state. If
@@ -26,6 +33,7 @@ class Checkpoint:
         self._found: Stamp | None = None  # When the run began.
         self._left: Stamp | None = None  # When the file had the draws up to `_saved_to`.
         self._saved_to = -1  # Draws after this step are made again on resuming, and rewritten.
+        self._form: _Form | None = None  # Of the draws in the file.
         self._reached = -1
         self._due = 0.0
         self._failing = False
@@ -41,6 +49,7 @@ class Checkpoint:
         """`held` is what the file holds, if the run goes on from there. The path is tried at once,
         so that a bad one is reported before there is anything to lose."""
         if held:
+            self._form = _form_of(held)
             self._saved_to, self._reached = (
                 held._resumption.snapshot.covers,
                 held._resumption.last_step,
@@ -82,6 +91,8 @@ class Checkpoint:
         reached = result._resumption.finished or result._resumption.last_step >= self._reached
         if exists and not reached:
             return
+        if after >= 0 and result.sample_stats and _form_of(result) != self._form:
+            after, result = -1, collect(-1)
         stamp = None
         if exists and database.is_updatable(self.path):
             with suppress(OSError), database.updating(self.path) as file:
@@ -92,6 +103,7 @@ class Checkpoint:
             with database.creating(self.path, patience, self._own_stamp) as file:
                 stamp = results.write(result, file, self._name, after=-1)
         self._left, self._saved_to, self._failing = stamp, result._resumption.snapshot.covers, False
+        self._form = _form_of(result)
 
     def _own_stamp(self, file: Database) -> Stamp:
         """It may be of an earlier write, if a copy has been put back."""

@@ -57,6 +57,7 @@ def _head_of(result: Result) -> dict[str, Any]:
         "steps": [steps.start, steps.step, len(steps)],
         "width": result._draws.shape[2],
         "state_width": None if resumption.states is result._draws else resumption.states.shape[2],
+        "sample_stats": {name: array.dtype.name for name, array in result.sample_stats.items()},
         "variables": {name: asdict(variable) for name, variable in layout.variables.items()},
         "integer": np.asarray(layout.integer),
         "columns": result._columns,
@@ -87,6 +88,7 @@ def _chunks_of(result: Result, after: int) -> Iterator[tuple[int, int, dict[str,
     if resumption.states is not result._draws:
         series += [resumption.states, resumption.state_log_density]
     held = {name: array for name, array in zip(_SERIES, series, strict=False) if array is not None}
+    held |= result.sample_stats
     count = result._draws.shape[1]
     steps = resumption.steps[len(resumption.steps) - count :]
     rows = max(1, _CHUNK_BYTES * count // max(1, sum(array.nbytes for array in held.values())))
@@ -100,7 +102,8 @@ def read(file: Database) -> Result:
     first, thin, count = head["steps"]
     steps = range(first, first + thin * count, thin)
     plan = Plan(**head["plan"] | {"entries": [PlanEntry(**e) for e in head["plan"]["entries"]]})
-    series = _series(file, steps, plan.chains, head["width"], head["state_width"])
+    statistics = head.get("sample_stats", {})
+    series = _series(file, steps, plan.chains, head["width"], head["state_width"], statistics)
     saved = _renamed(head["resumption"], _FIELDS)
     saved["snapshot"] = Snapshot(**_renamed(saved["snapshot"], _FIELDS))
     resumption = Resumption(
@@ -120,18 +123,25 @@ def read(file: Database) -> Result:
         head["evaluations"],
         plan,
         series.get("extras"),
+        sample_stats={name: series[name] for name in statistics},
         _resumption=resumption,
     )
 
 
 def _series(
-    file: Database, steps: range, chains: int, width: int, state_width: int | None
+    file: Database,
+    steps: range,
+    chains: int,
+    width: int,
+    state_width: int | None,
+    statistics: dict[str, str],
 ) -> dict[str, Any]:
     """Chunks also hold draws that thinning has since dropped. Of two copies, the later counts."""
     shape = chains, len(steps)
     series = {"draws": np.empty((*shape, width)), "log_density": np.empty(shape)}
     if state_width is not None:
         series |= {"states": np.empty((*shape, state_width)), "state_log_density": np.empty(shape)}
+    series |= {name: np.empty(shape, dtype) for name, dtype in statistics.items()}
     extras, found = [], np.zeros(len(steps), bool)
     for first, last, chunk in file.chunks():
         size = chunk["draws"].shape[1]
