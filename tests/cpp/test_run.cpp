@@ -4,6 +4,7 @@
 #include "hastings/kernels/any_kernel.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/run/sample.hpp"
+#include "hastings/tuning/gradient_kernel.hpp"
 #include "hastings/tuning/tuned_slice.hpp"
 
 namespace run_tests {
@@ -56,12 +57,17 @@ struct Case {
   }
 };
 
+Any sometimes_trajectories() {
+  return RandomScan(std::vector<Any>{GradientKernel<Hamiltonian>(), TunedSlice(0)});
+}
+
 std::vector<Case> cases() {
   const std::vector<Any> parts{TunedSlice(0),
                                Hastings(RandomWalk(Shape::isotropic(1, 2)), Metropolis(), {1})};
   return {{Automatic()},
           {Automatic(), true},
           {Automatic(), false, {1}},
+          {sometimes_trajectories(), true},
           {FixedScan(parts)},
           {RandomScan(parts)}};
 }
@@ -116,7 +122,7 @@ TEST(a_result_has_the_statistics_that_its_kernel_declares) {
   CHECK(!Case{TunedSlice(0)}.unbroken().statistic(Statistic::acceptance_rate));
   const Result plain = Case{Automatic()}.unbroken();
   CHECK(plain.statistic(Statistic::acceptance_rate) && !plain.statistic(Statistic::energy));
-  const Result result = Case{Automatic(), true}.unbroken();
+  const Result result = Case{sometimes_trajectories(), true}.unbroken();
   const Trace energy = result.statistic(Statistic::energy).value();
   const Estimate mean = estimate_mean(energy, infinity);
   const Estimate log_density = result.mean(2);
