@@ -4,6 +4,7 @@
 #include "hastings/kernels/any_kernel.hpp"
 #include "hastings/kernels/scans.hpp"
 #include "hastings/run/sample.hpp"
+#include "hastings/tuning/gradient_kernel.hpp"
 #include "hastings/tuning/tuned_slice.hpp"
 
 namespace run_tests {
@@ -56,12 +57,17 @@ struct Case {
   }
 };
 
+Any sometimes_trajectories() {
+  return RandomScan(std::vector<Any>{GradientKernel<Hamiltonian>(), TunedSlice(0)});
+}
+
 std::vector<Case> cases() {
   const std::vector<Any> parts{TunedSlice(0),
                                Hastings(RandomWalk(Shape::isotropic(1, 2)), Metropolis(), {1})};
   return {{Automatic()},
           {Automatic(), true},
           {Automatic(), false, {1}},
+          {sometimes_trajectories(), true},
           {FixedScan(parts)},
           {RandomScan(parts)}};
 }
@@ -76,6 +82,11 @@ bool finishes_as(Run& run, const Result& expected) {
       same &= std::equal(first.row(chain, draw), first.row(chain, draw) + first.width(),
                          second.row(chain, draw)) &&
               first.log_density(chain, draw) == second.log_density(chain, draw);
+      for (const Statistic kind : all_statistics) {
+        same = same && first.holds(kind) == second.holds(kind) &&
+               (!first.holds(kind) ||
+                first.statistic(kind, chain, draw) == second.statistic(kind, chain, draw));
+      }
     }
   }
   return same;
@@ -105,6 +116,18 @@ TEST(threads_change_no_draw) {
     run->advance(never);  // Whole epochs at once, which are long enough to be worth threads.
     CHECK(finishes_as(*run, test.unbroken()));
   }
+}
+
+TEST(a_result_has_the_statistics_that_its_kernel_declares) {
+  CHECK(!Case{TunedSlice(0)}.unbroken().statistic(Statistic::acceptance_rate));
+  const Result plain = Case{Automatic()}.unbroken();
+  CHECK(plain.statistic(Statistic::acceptance_rate) && !plain.statistic(Statistic::energy));
+  const Result result = Case{sometimes_trajectories(), true}.unbroken();
+  const Trace energy = result.statistic(Statistic::energy).value();
+  const Estimate mean = estimate_mean(energy, infinity);
+  const Estimate log_density = result.mean(2);
+  // Each of two momenta adds 1/2. False alarms are under 1 in 100,000.
+  CHECK_NEAR(mean.value + log_density.value, 1, 4.5 * (mean.error + log_density.error));
 }
 
 TEST(a_run_restored_from_a_snapshot_equals_an_unbroken_one) {
