@@ -119,8 +119,7 @@ Needs AutomaticTuner::needs() const {
 }
 
 void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records,
-                           const TrajectoryStatistics& trajectories,
-                           const Divergences& divergences) {
+                           const TrajectoryStatistics& trajectories) {
   if (epoch.warming_up) {
     double outside = trajectories.outside;
     for (Index move = 0; move < move_count; ++move) {
@@ -135,7 +134,7 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
   }
   if (!epoch.warming_up && law_can_fit(epoch)) law_.inspect(epoch);
   if (gradient_tuner_)
-    gradient_tuner_->adapt(epoch, trajectories, divergences, law_.geometry().bijector);
+    gradient_tuner_->adapt(epoch, trajectories, law_.geometry().bijector);
   if (epoch.warming_up) scale_axes(), allocate(epoch);
   if (knob("log", 0)) {
     std::printf("%s %ld ess %.0f work %.0e K %ld found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
@@ -208,7 +207,7 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
     if (whole_ && epoch.ess > 20)
       ess_per_step = epoch.ess / std::max(1 - epoch.ess / stored, 0.01) / double(epoch.span * chains_);
     allocation_.update(recent_, prices(), mean_of((held.colwise() - mean_of(held)).cwiseAbs2()),
-                       ess_per_step, 1 / (1 + knob("dn", 3e4) / double(needs().least_steps * chains_ + 1)));
+                       ess_per_step, 1 / (1 + knob("dn", 30) * epoch.wanted_ess / double(needs().least_steps * chains_ + 1)));
   }
   low_.resize(epoch.more_warmup ? dim() : 0), high_.resize(low_.size());
   const auto left_out = Index(tail_left_out * double(cloud.cols()));

@@ -26,12 +26,16 @@ Criteria Schedule::criteria(Index thin) const {
     // The longer the run, the more a well-tuned kernel repays.
     const double investment = needs().tunes && !goal_.draws ? std::min(goal_.ess / 50, 4000.0) : 0;
     const double ess = std::max({80.0, 6 * chains, needs().warmup_ess, investment});
-    return {ess, 0.4 * ess};
+    return {ess, 0.4 * ess, infinity};
   }
   // With few effective draws in each chain, a chain that is lost cannot be told from the rest.
   const double ess = goal_.draws ? std::min(goal_.ess, 400.0) : std::max(goal_.ess, 20 * chains);
-  if (!needs().checks_excursions) return {ess, 0.4 * ess};
-  return {ess, 0.4 * ess, std::max(knob("brief", 30) / double(thin), knob("briefd", 6)), knob("exc", 0.04) / std::sqrt(ess)};
+  Criteria criteria{ess, 0.4 * ess};
+  if (needs().checks_excursions) {
+    criteria.brief_excursion = std::max(knob("brief", 30) / double(thin), knob("briefd", 6));
+    criteria.excursion_share = knob("exc", 0.04) / std::sqrt(ess);
+  }
+  return criteria;
 }
 
 double Schedule::fraction_done(const Review& review, Index draws) const {

@@ -10,7 +10,8 @@ Mixing diagnose_against(const Trace& trace, Criteria criteria) {
   const Mixing rough = diagnose(trace, Ranks::binned);
   const double error = 1 / std::sqrt(double(trace.chains * trace.draws));
   const bool close = std::abs(criteria.bulk / rough.ess_bulk - 1) < error / 2 ||
-                     std::abs(criteria.tail / rough.ess_tail - 1) < 10 * error;
+                     std::abs(criteria.tail / rough.ess_tail - 1) < 10 * error ||
+                     std::abs(criteria.rhat - rough.rhat) < error / 20;
   return close && criteria.bulk > 0 ? diagnose(trace) : rough;
 }
 
@@ -29,7 +30,12 @@ Finding compare(const Mixing& mixing, Index parts, Index coordinate, Criteria cr
   if (apart || (excess > 1 && (shortfall <= 1 || mixing.rhat > 1.1)))
     return {coordinate, Finding::disagreeing, std::max({shortfall, std::sqrt(excess), 1.2}),
             mixing};
-  return {coordinate, shortfall > 1 ? Finding::scarce : Finding::fine, shortfall, mixing};
+  // R-hat^2 - 1 falls in proportion to the draws.
+  const double unevenness = (square(mixing.rhat) - 1) / (square(criteria.rhat) - 1);
+  const Finding::Kind kind = shortfall > 1    ? Finding::scarce
+                             : unevenness > 1 ? Finding::uneven
+                                              : Finding::fine;
+  return {coordinate, kind, std::max(shortfall, unevenness), mixing};
 }
 
 /// Chains that linger in a tail also reach it too rarely, so a run must be long beside its longest
@@ -73,7 +79,7 @@ double rhat_limit(Index chains, double ess, Index quantities) {
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities) {
   if (coordinate < 0) {
-    const Finding finding = examine_derived(trace, coordinate, {0, criteria.tail}, quantities);
+    const Finding finding = examine_derived(trace, coordinate, {0, criteria.tail, infinity}, quantities);
     const bool flat = !(finding.mixing.highest - finding.mixing.lowest > 1e-9);
     return flat ? finding : check_excursions(finding, trace, criteria);
   }

@@ -19,6 +19,10 @@ std::string sentence_for(const Finding& worst, const std::string& names, Criteri
                   std::round(mixing.rhat * 1000) / 1000,
                   "). They may be in different modes, or the target may be improper. Compare the "
                   "chains' draws; then run longer, add priors, or reparameterise.");
+    case Finding::uneven:
+      return text("The chains are too short to agree on ", names, ": R-hat is ",
+                  std::ceil(mixing.rhat * 1000) / 1000, ", where ", criteria.rhat,
+                  " is allowed. Run longer.");
     case Finding::lingering:
       return text("Chains linger in a tail of ", names, ", once for ", mixing.longest_excursion,
                   " draws in a row, so they may have missed mass there. Run longer, or "

@@ -7,7 +7,7 @@
 namespace hastings {
 namespace {
 
-constexpr Index most_steps = 512, most_caution = 4, most_retunes = 3;
+constexpr Index most_steps = 512;
 constexpr Index patience = 12;  // Epochs for which tuning alone may prolong warm-up.
 // While the step size is a guess, and then about where a trajectory is hopeless anyway.
 constexpr double first_speed_limit = 10, speed_limit = 64;
@@ -109,7 +109,7 @@ Needs GradientTuner::needs() const {
   const bool tunes = !(options_.step_size && options_.steps && options_.shape);
   const bool learning = !settings_.trial_lengths.empty();
   return {.tunes = tunes,
-          .unsettled = tunes && (alarmed_ || (learning && !settled_ && epochs_ < patience)),
+          .unsettled = tunes && learning && !settled_ && epochs_ < patience,
           .leapfrog_steps = options_.trajectories ? double(settings_.steps) : 0};
 }
 
@@ -121,21 +121,12 @@ double GradientTuner::step_cost(double steps) const {
 // The best rates for many dimensions are 0.574 (Roberts and Rosenthal, 1998) and 0.65 (Beskos et
 // al., 2013). Trajectories aim higher, since each rejection costs a draw as well.
 double GradientTuner::goal() const {
-  return 1 - (options_.trajectories ? 0.2 : 0.426) / std::pow(2, double(caution_));
+  return options_.trajectories ? 0.8 : 0.574;
 }
 
 void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statistics,
-                          const Divergences& divergences, const Bijector& bijector) {
-  if (!epoch.warming_up) {
-    alarmed_ = divergences.matter() && !options_.step_size && retunes_ < most_retunes;
-    return;
-  }
-  if (std::exchange(alarmed_, false)) {
-    ++retunes_;
-    caution_ = std::min(caution_ + 1, most_caution);
-    calm_epochs_ = 0;
-    settings_.step_size *= 0.7;
-  }
+                          const Bijector& bijector) {
+  if (!epoch.warming_up) return;
   if (statistics.counts.size() > 0 && statistics.counts[0] > 0 && epoch.draws.size() > 0) {
     ++epochs_;
     settled_ = true;
@@ -162,8 +153,7 @@ void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statis
   const bool tried = epochs_ > 3 || !epoch.more_warmup;
   if (tried && (settings_.matched || settings_.speed_limit < infinity))
     settings_.speed_limit = speed_limit;
-  if (tried && settings_.jittered) settings_.halvings = Index(knob("halvings", 12));
-  settings_.tolerance = {knob("tol0", 3), knob("tol1", 3)};
+  if (tried && !options_.step_size) settings_.halvings = Index(knob("halvings", 12));
   set_trial_lengths(epoch.more_warmup && needs().tunes);
 }
 
@@ -174,7 +164,6 @@ Index GradientTuner::best_trial(const TrajectoryStatistics& statistics, const Ma
   const Eigen::ArrayXd variances = variances_of(held), of_squares = variances_of(held.cwiseAbs2());
   Index best = 0;
   double highest = 0;
-  efficiency_ = 0;
   for (Index trial = 0; trial < statistics.counts.size() && statistics.counts[trial] > 0; ++trial) {
     const double count = statistics.counts[trial], noise = 1 / count + 0.8 / double(cloud.cols());
     // A trajectory that ends opposite its start does much for the mean and nothing for the tails.
@@ -184,7 +173,7 @@ Index GradientTuner::best_trial(const TrajectoryStatistics& statistics, const Ma
     const double efficiency = yield / step_cost(double(settings_.trial_lengths[trial]));
     // One lag hides slow directions that no coordinate is close to, so near ties go to the longer.
     const double score = efficiency * std::pow(double(settings_.trial_lengths[trial]), 0.15);
-    if (score > highest) highest = score, efficiency_ = efficiency, best = trial;
+    if (score > highest) highest = score, best = trial;
   }
   if (best + 1 == statistics.counts.size() && settings_.trial_lengths[best] < most_steps)
     settled_ = false;
@@ -205,14 +194,6 @@ void GradientTuner::tune_step(const TrajectoryStatistics& statistics, Index tria
   if (rate > 0.99 && !settings_.jittered) factor = 4;
   const bool at_limit = settings_.jittered && settings_.step_size >= longest_step(settings_);
   if (factor < 0.8 || (factor > 1.25 && !at_limit)) settled_ = false;
-
-  const bool diverged = statistics.divergences.matter();
-  calm_epochs_ = diverged ? 0 : calm_epochs_ + 1;
-  if (diverged && epochs_ > 3 && rate > goal() - 0.08 && caution_ < most_caution) {
-    ++caution_;
-    factor = std::min(factor, 1.0) * 0.8;
-    settled_ = false;
-  }
   settings_.step_size = std::clamp(settings_.step_size * factor, 1e-100, 1e100);
 }
 

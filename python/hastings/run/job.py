@@ -44,7 +44,7 @@ class Job:
     def chains(self, evaluation: Evaluation) -> int:
         if self.earlier:
             return self.earlier.plan.chains
-        return self.request.chains or core.default_chains(evaluation)
+        return self.request.chains or core.default_chains(evaluation, *self.goal)
 
     def refusal(self, difference: str) -> ValueError:
         if self.checkpoint and self.from_checkpoint:

@@ -67,7 +67,7 @@ class Automatic : public Kernel {
     for (Index move = 0; move < move_count; ++move)
       records[move] = tallies_[move].close(epoch, tuner_->dim());
     hamiltonian_.adapt(epoch);
-    tuner_->adapt(epoch, records, hamiltonian_.proposal.latest(), hamiltonian_.proposal.divergences());
+    tuner_->adapt(epoch, records, hamiltonian_.proposal.latest());
     if (epoch.warming_up) install();
   }
 

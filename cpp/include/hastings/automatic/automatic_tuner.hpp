@@ -33,9 +33,8 @@ class AutomaticTuner {
   Needs needs() const;
   void describe(Plan& plan, const Block& block, const ByMove<double>& acceptance) const;
 
-  /// `divergences` are those since warm-up ended.
   void adapt(const Epoch& epoch, const ByMove<MoveRecord>& records,
-             const TrajectoryStatistics& trajectories, const Divergences& divergences);
+             const TrajectoryStatistics& trajectories);
 
   AutomaticTuner() = default;  ///< To be read into.
   void persist(Archive& archive);

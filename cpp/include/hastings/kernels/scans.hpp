@@ -50,7 +50,9 @@ class Scan : public Kernel {
       const Needs own = kernels[k].needs();
       all.include(own);
       all.updates += times(k) * own.updates;
+      all.least_steps = std::max(all.least_steps, own.least_steps);
     }
+    all.least_steps = Index(double(all.least_steps) / std::max(all.updates, 1.0));
     return all;
   }
 

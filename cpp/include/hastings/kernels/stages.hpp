@@ -36,6 +36,7 @@ struct Epoch {
   Evaluate evaluate;
   Differentiate differentiate = {};
   Index span = 0;  ///< The steps of each chain that `draws` cover.
+  double wanted_ess = 0;  ///< About what sampling is to reach.
 };
 
 struct Total {

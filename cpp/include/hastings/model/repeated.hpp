@@ -28,7 +28,7 @@ class Repeated : public Kernel {
 
   Needs needs() const {
     Needs needs = kernel_.needs();
-    if (delaying_ || !approximation_) needs.updates *= double(steps_);
+    if (delaying_ || !approximation_) needs.updates *= double(steps_), needs.least_steps /= steps_;
     // Draws come so well mixed that warm-up would end before it has enough of them to fit.
     if (delaying_) needs.warmup_ess += std::min(2 * needs.warmup_ess, 600.0);
     return needs;
@@ -54,7 +54,9 @@ class Repeated : public Kernel {
   }
 
   void adapt(const Epoch& epoch) {
-    kernel_.adapt(epoch);
+    Epoch seen = epoch;
+    if (delaying_) seen.evaluate = [this](const Matrix& x) { return approximation_->evaluate(x); };
+    kernel_.adapt(seen);
     accepted_.close(epoch);
     const bool settled = epoch.steps > 16 || !epoch.more_warmup;
     if (epoch.warming_up && settled && accepted_.latest().mean() < least_rate) delaying_ = false;

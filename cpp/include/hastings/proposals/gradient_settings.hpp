@@ -1,7 +1,5 @@
 // What passes between a gradient proposal and whatever tunes it.
 #pragma once
-#include <array>
-
 #include "hastings/linear/metric.hpp"
 #include "hastings/transforms/bijector.hpp"
 
@@ -16,7 +14,6 @@ struct GradientSettings {
   bool jittered = false;  ///< Each chain draws its own step size around `step_size`.
   bool matched = false;   ///< See `Hamiltonian`.
   Index halvings = 0;     ///< The most for one trajectory. See `Hamiltonian`.
-  std::array<double, 2> tolerance{3, 3};
 
   /// A trajectory is abandoned before any whitened coordinate would drift faster than this, since a
   /// user's function may fail at absurd arguments. The way back has the same speeds.
@@ -29,7 +26,7 @@ struct GradientSettings {
       high;  ///< If given, squared jumps are measured too, of coordinates held within these.
 
   void persist(Archive& archive) {
-    archive(metric, step_size, steps, bijector, jittered, matched, halvings, tolerance, speed_limit, trial_lengths, low,
+    archive(metric, step_size, steps, bijector, jittered, matched, halvings, speed_limit, trial_lengths, low,
             high);
   }
 };

@@ -69,6 +69,8 @@ class Hamiltonian : public GradientProposal {
   static constexpr double hopeless = 1000;
   /// Steps are within this share of the nominal size, which breaks up periodic orbits.
   static constexpr double jitter = 0.25;
+  /// A step that changes the energy by more is unstable. A well tuned one hardly ever does.
+  static constexpr double tolerance = 3;
   /// A jump in the density changes the energy but not the momentum, and no shorter step would help.
   /// So a step is unstable only if it changes the kinetic energy by this much too.
   static constexpr double least_jolt = 1;
@@ -131,7 +133,7 @@ class Hamiltonian : public GradientProposal {
                             trial < std::ssize(trial_lengths) && trial_lengths[trial] == step;
       for (Index pack = 0; pack < packs; ++pack) {
         if (none(section.wanted(pack))) continue;
-        land(section, pack, may_halve, halvings);
+        land(section, pack, may_halve);
         if (at_trial) record_trial(trial, pack, flights_[pack].log_ratio, section.wanted(pack));
       }
       trial += at_trial;
@@ -157,7 +159,7 @@ class Hamiltonian : public GradientProposal {
 
   /// Ends one step and begins the next.
   template <class Section>
-  void land(Section& section, Index pack, bool may_halve, Index halvings) {
+  void land(Section& section, Index pack, bool may_halve) {
     Flight& flight = flights_[pack];
     const Real kick = flight.kick, height = arrive(section, pack);
     const Coordinates motion = motion_[pack], force = force_[pack];
@@ -176,7 +178,7 @@ class Hamiltonian : public GradientProposal {
     Mask& wanted = section.wanted(pack);
     if (may_halve) {
       const Mask unstable =
-          wanted & inside & !(abs(error) <= settings_.tolerance[halvings > 0]) & !(abs(jolt) <= least_jolt);
+          wanted & inside & !(abs(error) <= tolerance) & !(abs(jolt) <= least_jolt);
       flight.unstable = flight.unstable | unstable;
       wanted = wanted ^ unstable;
     }

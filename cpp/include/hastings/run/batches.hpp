@@ -5,15 +5,19 @@
 #include "hastings/kernels/kernel.hpp"
 #include "hastings/run/chain_set.hpp"
 #include "hastings/run/draw_statistics.hpp"
+#include "hastings/run/options.hpp"
 #include "hastings/run/running_moments.hpp"
 
 namespace hastings {
 
 inline constexpr Index lane_batch = std::max<Index>(lanes, 4);
 
-/// Few chains keep warm-up short where each evaluation counts. Lanes are nearly free.
-inline Index default_chains(Evaluation evaluation) {
-  if (evaluation == Evaluation::lanes) return 8;
+/// Few chains keep warm-up short, and R-hat falls only as each one grows. Long runs in lanes get
+/// more, for the threads to share.
+inline Index default_chains(Evaluation evaluation, const Options& goal) {
+  constexpr double ess_for_more = 8000;
+  if (evaluation == Evaluation::lanes)
+    return goal.draws || goal.ess >= ess_for_more ? 4 * lane_batch : 8;
   return evaluation == Evaluation::serial ? 4 : evaluation == Evaluation::points ? 8 : 16;
 }
 
@@ -28,7 +32,9 @@ class Batches final : public ChainSet {
 
   Evaluation evaluation() const override { return evaluation_; }
 
-  Index default_chains() const override { return hastings::default_chains(evaluation_); }
+  Index default_chains(const Options& goal) const override {
+    return hastings::default_chains(evaluation_, goal);
+  }
 
   void confine(std::shared_ptr<const Space> space) override { density_.confine(std::move(space)); }
   Costs costs() const override { return density_.costs(); }

@@ -4,6 +4,7 @@
 #include "hastings/density/watchdog.hpp"
 #include "hastings/diagnostics/digest.hpp"
 #include "hastings/kernels/stages.hpp"
+#include "hastings/run/options.hpp"
 #include "hastings/run/recorder.hpp"
 
 namespace hastings {
@@ -22,7 +23,7 @@ class ChainSet {
   virtual ~ChainSet() = default;
 
   virtual Evaluation evaluation() const = 0;
-  virtual Index default_chains() const = 0;
+  virtual Index default_chains(const Options& goal) const = 0;
   virtual void confine(std::shared_ptr<const Space> space) = 0;
   virtual Costs costs() const = 0;
   virtual Vector evaluate(const Matrix& points, Matrix* gradients = nullptr) = 0;

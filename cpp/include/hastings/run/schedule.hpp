@@ -35,6 +35,9 @@ class Schedule {
   /// What the draws of the present phase must reach, if they are `thin` steps apart.
   Criteria criteria(Index thin = 1) const;
 
+  /// At most, if the length is fixed.
+  double wanted_ess() const { return goal_.draws ? double(*goal_.draws * chains_) : goal_.ess; }
+
   /// See `Progress`. Each chain holds this many `draws`.
   double fraction_done(const Review& review, Index draws) const;
 

@@ -37,7 +37,7 @@ class GradientKernel : public Kernel {
   void adapt(const Epoch& epoch) {
     P& proposal = kernel_.proposal;
     kernel_.adapt(epoch);
-    tuner_->adapt(epoch, proposal.latest(), proposal.divergences(), proposal.settings().bijector);
+    tuner_->adapt(epoch, proposal.latest(), proposal.settings().bijector);
     proposal.install(tuner_->settings());
   }
 

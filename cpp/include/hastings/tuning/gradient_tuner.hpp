@@ -23,7 +23,7 @@ inline constexpr double draw_cost = 300;
 
 /// Learns a metric, a step size and a number of steps from all chains, during warm-up.
 ///
-/// The step size aims at an acceptance rate, which is raised if trajectories diverge. The number
+/// The step size aims at an acceptance rate. The number
 /// of steps is the one that gives the slowest coordinates the most effective draws for the counted
 /// cost, judged from the squared jumps measured along the way.
 class GradientTuner {
@@ -38,20 +38,16 @@ class GradientTuner {
   const GradientSettings& settings() const { return settings_; }
   Needs needs() const;
 
-  /// Effective draws for each arithmetic operation, as last estimated, or 0.
-  double efficiency() const { return efficiency_; }
-  double value_cost() const { return value_cost_; }
   double step_cost(double steps) const;
-  bool diverged_lately() const { return calm_epochs_ < 2; }
 
-  /// `divergences` are those since warm-up ended. `bijector` is the one to go on in.
+  /// `bijector` is the one to go on in.
   void adapt(const Epoch& epoch, const TrajectoryStatistics& statistics,
-             const Divergences& divergences, const Bijector& bijector);
+             const Bijector& bijector);
 
   GradientTuner() = default;  ///< To be read into.
   void persist(Archive& archive) {
-    archive(options_, block_, settings_, value_cost_, leapfrog_cost_, efficiency_, epochs_,
-            calm_epochs_, caution_, retunes_, settled_, alarmed_);
+    archive(options_, block_, settings_, value_cost_, leapfrog_cost_, epochs_,
+            settled_);
   }
 
  private:
@@ -64,9 +60,9 @@ class GradientTuner {
   StrideOptions options_;
   Block block_;
   GradientSettings settings_;
-  double value_cost_, leapfrog_cost_, efficiency_ = 0;
-  Index epochs_ = 0, calm_epochs_ = 2, caution_ = 0, retunes_ = 0;
-  bool settled_ = false, alarmed_ = false;
+  double value_cost_, leapfrog_cost_;
+  Index epochs_ = 0;
+  bool settled_ = false;
 };
 
 }  // namespace hastings
