@@ -6,7 +6,7 @@ namespace hastings {
 namespace {
 
 /// The shares of the work where nothing can be trusted.
-constexpr ByMove<double> even_shares{1, 1, 0.3, 0.2, 2, 1};
+constexpr ByMove<double> even_shares{1, 1, 0.3, 0.2, 0.7, 2, 1};
 /// Every move keeps this much of its even share, so that it is still measured, and can still reach
 /// what the others cannot.
 #define least_share knob("floor", 0.06)

@@ -37,6 +37,7 @@ AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block)
 
 AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const Survey& survey)
     : law_(setup, block, survey.peaks()),
+      random_(setup.random()),
       block_(setup.space.listed(block)),
       local_step_(std::min(longest_local_step, optimal_scale(dim()))),
       value_cost_(setup.costs.known_value()),
@@ -67,6 +68,8 @@ MovePlan AutomaticTuner::next_move(ScalarRandom& random) const {
       const Index axis = random.below(dim());
       return {move, axis_factor_ * axis_scales_[axis], 0, axis};
     }
+    case dilation:
+      return {.move = move, .index = Index(random.below(std::ssize(necks_)))};
     case long_trajectory: {
       Index factor = long_factor;
       for (Index level = 1; level < long_levels && random.below(long_factor) == 0; ++level)
@@ -85,6 +88,7 @@ Allocation::Prices AutomaticTuner::prices() const {
   prices[along_axis] = value_cost_ + storing;
   if (uses_law_)
     prices[independent] = prices[local] = prices[short_local] = value_cost_ + storing + law_.proposal_cost();
+  if (!necks_.empty()) prices[dilation] = value_cost_ + storing + 4 * square(double(dim()));
   if (!gradient_tuner_) return prices;
   const double steps = double(gradient_tuner_->settings().steps);
   const MoveRecord& usual = recent_[trajectory];
@@ -130,14 +134,17 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
     }
     tune_sizes(records);
     restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
+    const Bijector before = law_.geometry().bijector;
     refit_law(epoch, outside > 0);
+    if (before.bounds != law_.geometry().bijector.bounds) necks_.clear(), work_at_flow_ = 0;
+    if (dim() > 1 && dim() <= dense_limit && necks_.empty() && epoch.ess > 20 && (gradient_tuner_ || law_.gap() > knob("flow_gap", 4))) refit_flow(epoch);
   }
   if (!epoch.warming_up && law_can_fit(epoch)) law_.inspect(epoch);
   if (gradient_tuner_)
     gradient_tuner_->adapt(epoch, trajectories, law_.geometry().bijector);
   if (epoch.warming_up) scale_axes(), allocate(epoch);
   if (knob("log", 0)) {
-    std::printf("%s %ld ess %.0f work %.0e K %ld found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
+    std::printf("%s %ld ess %.0f work %.0e K %ld res %.2f found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), double(necks_.size()), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
     for (Index m = 0; m < move_count; ++m) std::printf(" %.2f/%.2f", allocation_.share_of_work(Move(m)), records[m].accepted.mean());
     if (gradient_tuner_) std::printf(" | h %.3f L %ld g %.1f div %.0f", gradient_tuner_->settings().step_size, gradient_tuner_->settings().steps, records[trajectory].gradients / records[trajectory].accepted.count, trajectories.divergences.count);
     std::printf("\n");
@@ -180,6 +187,47 @@ void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
 bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
   const bool held = epoch.draws.width() == width_;
   return uses_law_ && held && (whole_ || recent_[independent].accepted.mean() > 0.2);
+}
+
+void AutomaticTuner::refit_flow(const Epoch& epoch) {
+  const double cost = cost_to_find_neck(dim(), (gradient_tuner_ ? 3 : double(2 * dim())) * value_cost_);
+  if (work_ < std::max(cost, knob("again", 8) * work_at_flow_)) return;
+  work_at_flow_ = work_;
+  const GradientSettings* settings = uses_law_ ? nullptr : &gradient_tuner_->settings();
+  const Ellipsoid bulk = settings ? Ellipsoid{(settings->low + settings->high) / 2, Shape::diagonal((settings->high - settings->low) / 6)} : law_.geometry().law.ellipsoid;
+  const Vector rest = Vector::Map(epoch.draws.row(0, epoch.draws.size() - 1), width_);
+  const auto embedded = [&](const Matrix& values) {
+    Matrix states = rest.replicate(1, values.cols());
+    states(block_, Eigen::all) = values;
+    return states;
+  };
+  Terrain terrain([&](const Matrix& x) { return epoch.evaluate(embedded(x)); }, law_.geometry().bijector,
+                  [&](const Matrix& x, Matrix& gradients) {
+                    const Vector heights = epoch.differentiate(embedded(x), gradients);
+                    gradients = gradients(block_, Eigen::all).eval();
+                    return heights;
+                  });
+  const Vector steps = 1e-5 * law_.geometry().law.ellipsoid.shape.pivots();
+  necks_ = find_necks(bulk, [&](const Matrix& at) { return terrain.heights(at); }, [&](const Matrix& at, Matrix& gradients) {
+    const Vector heights = terrain.heights(at);
+    if (gradient_tuner_) return gradients = terrain.gradients(at), heights;
+    gradients.resize(at.rows(), at.cols());
+    for (Index i = 0; i < dim(); ++i) {
+      Matrix moved = at;
+      moved.row(i).array() += steps[i];
+      gradients.row(i) = terrain.heights(moved) / (2 * steps[i]);
+      moved.row(i).array() -= 2 * steps[i];
+      gradients.row(i) -= terrain.heights(moved) / (2 * steps[i]);
+    }
+    return heights;
+  }, random_);
+}
+
+GradientSettings AutomaticTuner::gradient_settings() const {
+  GradientSettings settings = gradient_tuner_->settings();
+  settings.may_give_up = settings.halvings > 0 && !necks_.empty();
+  if (settings.may_give_up) settings.halvings = Index(knob("few_halvings", 4));
+  return settings;
 }
 
 void AutomaticTuner::scale_axes() {
@@ -270,7 +318,7 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
 }
 
 void AutomaticTuner::persist(Archive& archive) {
-  archive(law_, gradient_tuner_, allocation_, block_, low_, high_, axis_scales_, local_step_,
+  archive(law_, gradient_tuner_, necks_, random_, work_at_flow_, allocation_, block_, low_, high_, axis_scales_, local_step_,
           axis_factor_, value_cost_, work_, work_at_refit_, chains_, width_, next_edge_search_, whole_,
           uses_law_, isolated_modes_, climbs_left_, may_move_, restart_, log_mass_, summit_);
   for (MoveRecord& record : recent_) archive(record);

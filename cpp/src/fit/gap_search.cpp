@@ -58,12 +58,6 @@ Matrix draw_from(const Component& law, Index count, ScalarRandom& random) {
   return (law.ellipsoid.shape * noise).colwise() + law.ellipsoid.centre;
 }
 
-double median_of(Vector values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
 }  // namespace
 
 GapSearch::GapSearch(std::vector<Component> mixture, const Matrix& draws, const Vector& log_density)

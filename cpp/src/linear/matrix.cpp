@@ -15,6 +15,12 @@ Vector mean_of(const MatrixView& points) {
   return sum / double(points.cols());
 }
 
+double median_of(Vector values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 Matrix gram(const MatrixView& a) { return product(a, Matrix(a.transpose())); }
 
 Matrix cholesky(const Matrix& covariance) {
@@ -24,6 +30,8 @@ Matrix cholesky(const Matrix& covariance) {
   }
   return factor.matrixL();
 }
+
+Vector solve_symmetric(const Matrix& matrix, const Vector& right) { return matrix.ldlt().solve(right); }
 
 Matrix invert_lower(const Matrix& lower) {
   return lower.triangularView<Eigen::Lower>().solve(Matrix::Identity(lower.rows(), lower.cols()));

@@ -3,6 +3,7 @@
 #include "hastings/automatic/move_tally.hpp"
 #include "hastings/proposals/axis_walk.hpp"
 #include "hastings/proposals/crank_nicolson.hpp"
+#include "hastings/proposals/dilation.hpp"
 #include "hastings/proposals/hamiltonian.hpp"
 #include "hastings/tuning/independence_rule.hpp"
 
@@ -17,6 +18,7 @@ class Automatic : public Kernel {
       : independence_(FittedIndependence(), {}, block),
         crank_nicolson_(OnFittedLaw<CrankNicolson>(), {}, block),
         axis_walk_(AxisWalk(), {}, block),
+        dilation_(Transformed(Dilation()), {}, block),
         hamiltonian_(Hamiltonian({Shape::isotropic(1, 1)}), {}, block) {}
 
   template <class Target>
@@ -35,8 +37,11 @@ class Automatic : public Kernel {
         crank_nicolson_.proposal.inner.shrinkage = plan.shrinkage;
         return crank_nicolson_.step(chains, density, observe);
       case along_axis:
-        axis_walk_.proposal = {plan.axis, plan.size};
+        axis_walk_.proposal = {plan.index, plan.size};
         return axis_walk_.step(chains, density, observe);
+      case dilation:
+        dilation_.proposal.inner.neck = &tuner_->necks()[plan.index];
+        return dilation_.step(chains, density, observe);
       default:
         hamiltonian_.proposal.prolong_next(Index(plan.size));
         hamiltonian_.step(chains, density, observe);
@@ -79,14 +84,16 @@ class Automatic : public Kernel {
   }
 
   void persist(Archive& archive) {
-    archive(independence_, crank_nicolson_, hamiltonian_, tuner_, order_);
+    archive(independence_, crank_nicolson_, dilation_, hamiltonian_, tuner_, order_);
     for (MoveTally& tally : tallies_) archive(tally);
   }
 
  private:
   void install() {
-    if (tuner_->gradient_tuner()) hamiltonian_.proposal.install(tuner_->gradient_tuner()->settings());
+    if (tuner_->gradient_tuner()) hamiltonian_.proposal.install(tuner_->gradient_settings());
+    dilation_.proposal.bijector = tuner_->law().geometry().bijector;
     if (!tuner_->uses_law()) return;
+    dilation_.proposal.jump_limit = tuner_->law().jump_limit();
     independence_.proposal.install(tuner_->law());
     crank_nicolson_.proposal.install(tuner_->law());
   }
@@ -94,6 +101,7 @@ class Automatic : public Kernel {
   Hastings<FittedIndependence> independence_;
   Hastings<OnFittedLaw<CrankNicolson>> crank_nicolson_;
   Hastings<AxisWalk> axis_walk_;
+  Hastings<Transformed<Dilation>> dilation_;
   Hastings<Hamiltonian> hamiltonian_;
   /// Shared by the batches, and changed only between epochs.
   std::shared_ptr<AutomaticTuner> tuner_;

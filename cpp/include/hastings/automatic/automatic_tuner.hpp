@@ -1,5 +1,6 @@
 #pragma once
 #include "hastings/automatic/allocation.hpp"
+#include "hastings/fit/neck.hpp"
 #include "hastings/optimise/survey.hpp"
 #include "hastings/tuning/fitted_law.hpp"
 #include "hastings/tuning/gradient_tuner.hpp"
@@ -11,7 +12,7 @@ struct MovePlan {
   Move move;
   double size = 1;  ///< A local step, a scale on an axis, or a multiple of the usual trajectory.
   double shrinkage = 0;  ///< See `CrankNicolson`.
-  Index axis = 0;
+  Index index = 0;  ///< An axis, or a neck.
 };
 
 /// The decisions of the default kernel, `Automatic`: the law and the metric that its moves use,
@@ -24,6 +25,8 @@ class AutomaticTuner {
   bool uses_law() const { return uses_law_; }
   const FittedLaw& law() const { return law_; }
   const std::optional<GradientTuner>& gradient_tuner() const { return gradient_tuner_; }
+  GradientSettings gradient_settings() const;
+  const std::vector<Neck>& necks() const { return necks_; }
 
   /// The range within which jumps are to be measured. It is empty after warm-up.
   const Vector& low() const { return low_; }
@@ -48,12 +51,16 @@ class AutomaticTuner {
   bool law_is_poor() const;
   void tune_sizes(const ByMove<MoveRecord>& records);
   void refit_law(const Epoch& epoch, bool hit_edges);
+  void refit_flow(const Epoch& epoch);
   void scale_axes();
   void allocate(const Epoch& epoch);
   bool found_better_mode(const Epoch& epoch);
 
   FittedLaw law_;
   std::optional<GradientTuner> gradient_tuner_;
+  std::vector<Neck> necks_;
+  ScalarRandom random_;
+  double work_at_flow_ = 0;
   Allocation allocation_;
   ByMove<MoveRecord> recent_;  ///< Earlier epochs count for less.
   Block block_;

@@ -11,6 +11,7 @@ enum Move {
   local,            ///< Part of the way to one, by a Crank-Nicolson step.
   short_local,      ///< Far less of the way, for places where the law is too wide.
   along_axis,       ///< In one of the user's own coordinates, so it relies on no transformation.
+  dilation,         ///< Along a flow that changes scale, for funnels.
   trajectory,       ///< Of Hamiltonian dynamics.
   long_trajectory,  ///< Many times longer, for places where the metric is too narrow.
   move_count

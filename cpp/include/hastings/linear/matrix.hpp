@@ -16,10 +16,16 @@ Matrix product(const MatrixView& a, const MatrixView& b);
 /// The mean of the columns.
 Vector mean_of(const MatrixView& points);
 
+/// The upper of the two, if their number is even. None may be NaN.
+double median_of(Vector values);
+
 /// a a'
 Matrix gram(const MatrixView& a);
 
 Matrix cholesky(const Matrix& covariance);
+
+/// By a factorisation that pivots, so the matrix may be nearly singular.
+Vector solve_symmetric(const Matrix& matrix, const Vector& right);
 
 Matrix invert_lower(const Matrix& lower);
 

@@ -109,7 +109,7 @@ class Hamiltonian : public GradientProposal {
   /// height. Those that arrive stay wanted.
   template <class Section>
   void fly(Section& section, Index halvings, bool backwards = false) {
-    const bool may_halve = halvings < settings_.halvings;
+    const bool may_halve = halvings < settings_.halvings || settings_.may_give_up;
     const std::vector<Index>& trial_lengths = settings_.trial_lengths;
     const Index packs = section.packs();
     for (Index pack = 0; pack < packs; ++pack) {
@@ -203,7 +203,7 @@ class Hamiltonian : public GradientProposal {
       section.set_aside(pack, flights_[pack].arrived = section.wanted(pack), ends_);
     }
     Index halvings = 0;
-    while (any_unstable()) {
+    while (any_unstable() && halvings < settings_.halvings) {
       for (Index pack = 0; pack < packs; ++pack) {
         if (any(section.wanted(pack) = flights_[pack].unstable)) start_[pack] = depart(section, pack);
       }

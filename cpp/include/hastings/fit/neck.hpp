@@ -1,0 +1,30 @@
+#pragma once
+#include "hastings/density/evaluate.hpp"
+#include "hastings/linear/shape.hpp"
+#include "hastings/random/xoshiro.hpp"
+
+namespace hastings {
+
+/// A log scale, and the directions that it scales. Stretching those by exp(t) while it rises by t
+/// takes x to x + expm1(t) (P (x - centre) + offset) + t drift, where P is a projection.
+struct Neck {
+  Vector centre, offset, drift;
+  RowMatrix projection;  ///< Transposed.
+  double rank;
+
+  void persist(Archive& archive) { archive(centre, offset, drift, projection, rank); }
+};
+
+/// Finds a target's necks, in whichever directions they lie, though no chain has been in a neck.
+///
+/// Far down a neck and off its axis, the term that makes it outweighs all others. A dilation leaves
+/// that term as it is, so its velocity is orthogonal to the gradient at every such point, and least
+/// squares finds it. `bulk` is where the draws are. The target is
+/// evaluated further out only while it falls faster than a Gaussian.
+std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
+                                 const Differentiate& differentiate, ScalarRandom& random);
+
+/// The operations that it takes to try one, given those of a gradient.
+double cost_to_find_neck(Index dim, double gradient_cost);
+
+}  // namespace hastings
