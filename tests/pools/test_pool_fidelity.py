@@ -102,7 +102,10 @@ def analysis(tmp_path, monkeypatch):
     """A module of the user's, into which a script puts its data."""
     (tmp_path / "analysis.py").write_text(
         "import numpy as np\n"
-        "centre, top = 0.0, np.inf\n"
+        "centre, top, scale = 0.0, np.inf, None\n"
+        "def caught(x):\n"
+        "    try: return -scale * x @ x\n"
+        "    except Exception: return -np.inf\n"
         "def log_density(x):\n"
         "    return -0.5 * x @ x + centre * x[0] if x[0] < top else -np.inf\n"
     )
@@ -111,14 +114,65 @@ def analysis(tmp_path, monkeypatch):
     del sys.modules["analysis"]
 
 
-@pytest.mark.parametrize("own", [True, False])
-def test_data_put_into_a_module_reach_the_workers(analysis, own):
+def test_data_put_into_a_module_reach_our_own_workers(analysis):
     analysis.centre = 2.0  # It does not show at the start.
     target, options = black_box(analysis.log_density), BRIEF | {"init": [0.0, 0.0]}
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        pooled = hs.sample(target, **options, pool=2 if own else pool)
-    assert_equal(pooled, hs.sample(target, **options))
+    assert_equal(hs.sample(target, **options, pool=2), hs.sample(target, **options))
     assert not cloudpickle.list_registry_pickle_by_value()
+
+
+def pool_that_sets(**values):
+    setting = {
+        "initializer": exec,
+        "initargs": (f"import analysis as a; vars(a).update({values})",),
+    }
+    return multiprocessing.get_context("spawn").Pool(1, **setting if values else {})
+
+
+@pytest.mark.parametrize("theirs", [{}, {"centre": 1.0}, {"top": 9.0}])
+def test_a_module_that_this_process_changed_never_overrides_a_pool(analysis, theirs):
+    analysis.centre = 2.0
+    causes = r"Either this process has changed.*initializer.*args="
+    with pool_that_sets(**theirs) as pool, pytest.raises(RuntimeError, match=causes):
+        hs.sample(black_box(analysis.log_density), **BRIEF, pool=pool)
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"), [("log_density", {"centre": 2.0}), ("caught", {"scale": 2.0})]
+)
+def test_data_that_an_initializer_puts_into_a_module_are_used(analysis, name, theirs, tmp_path):
+    target, path = hs.Target(getattr(analysis, name)), tmp_path / "run"
+    with pool_that_sets(**theirs) as pool, pytest.warns(UserWarning, match="this process lacks"):
+        pooled = [hs.sample(target, **BRIEF, pool=pool, checkpoint=path) for _ in range(2)]
+    vars(analysis).update(theirs)
+    for result in pooled:
+        assert_equal(result, hs.sample(black_box(getattr(analysis, name)), **BRIEF))
+
+
+FILLED_IN_THE_SCRIPT = """
+import multiprocessing, warnings
+import pytest
+import hastings as hs
+
+DATA = []
+load = lambda: DATA.append(5.0)
+
+
+def log_density(x):
+    return -0.5 * x[0] ** 2 + sum(DATA) * x[0]
+
+
+with multiprocessing.get_context("fork").Pool(1, initializer=load) as pool:
+    with pytest.raises(RuntimeError, match="initializer"):
+        hs.sample(log_density, [1.0], pool=pool)
+    load()
+    warnings.simplefilter("ignore")
+    hs.sample(log_density, [1.0], pool=pool, warmup=0, draws=5)
+"""
+
+
+def test_a_script_s_globals_do_not_hide_those_of_its_initializer(tmp_path):
+    run_script(tmp_path, FILLED_IN_THE_SCRIPT)
 
 
 def test_a_module_that_cannot_travel_with_its_data_is_refused(analysis):

@@ -8,7 +8,7 @@ from hastings._common.checks import is_instance
 from hastings._common.errors import warn
 from hastings.pools.audit import Audited
 from hastings.pools.base import Workers
-from hastings.pools.borrowed import Cluster, Mapped
+from hastings.pools.borrowed import Cluster, Mapped, initializer_of
 from hastings.pools.processes import Processes
 from hastings.pools.worker import Evaluator
 
@@ -19,14 +19,14 @@ def open_pool(
 ) -> Iterator[Audited]:
     evaluator = Evaluator(functions, errors)
 
-    def start_workers(by_value: bool) -> Workers:
+    def start_workers(evaluator: Evaluator, by_value: bool) -> Workers:
         if isinstance(pool, int):
             return Processes(evaluator, by_value, min(pool, chains))
         return (Cluster if is_instance(pool, "distributed", "Client") else Mapped)(
             evaluator, by_value, pool
         )
 
-    audited = Audited(evaluator, start_workers)
+    audited = Audited(evaluator, start_workers, initializer_of(pool))
     abruptly = True
     try:
         if (offered := pool if isinstance(pool, int) else audited.workers.count or 0) > chains:

@@ -34,7 +34,7 @@ class Workers(abc.ABC):
             raise value
 
     @abc.abstractmethod
-    def close(self, abruptly: bool) -> None: ...
+    def close(self, abruptly: bool = False) -> None: ...
 
     @abc.abstractmethod
     def _replies(self, which: int, points: Floats) -> list[Reply]:

@@ -3,6 +3,7 @@
 import os
 import time
 import uuid
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,15 @@ _held: dict[str, Evaluator] = {}  # On a worker, with the latest last.
 
 Task = tuple[str, bytes | None, int, Floats | None, float]
 """The run's token, its payload, which function to call, where if anywhere, and a pause."""
+
+
+def initializer_of(pool: Any) -> Any:
+    """The function that it has each worker run first, if any. schwimmbad wraps even None."""
+    function = getattr(pool, "_initializer", None)
+    while isinstance(function, partial):
+        wraps = getattr(function.func, "__module__", "").startswith("schwimmbad")
+        function = function.args[0] if wraps else function.func
+    return function
 
 
 def _work(task: Task) -> tuple[str, Any]:
@@ -53,7 +63,7 @@ class Mapped(Workers):
         self._members: set[Any] = set()
         _own[os.getpid(), self._token] = evaluator
 
-    def close(self, abruptly: bool) -> None:
+    def close(self, abruptly: bool = False) -> None:
         del _own[os.getpid(), self._token]
 
     def _replies(self, which: int, points: Floats) -> list[Reply]:
@@ -129,7 +139,7 @@ class Cluster(Mapped):
 
         client.register_plugin(Holder(self._token, self._payload), name=self._token)
 
-    def close(self, abruptly: bool) -> None:
+    def close(self, abruptly: bool = False) -> None:
         super().close(abruptly)
         if self._pool.status == "running":
             self._pool.unregister_worker_plugin(self._token)

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import threading
 import types
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,16 @@ _registry = threading.Lock()  # That of cloudpickle is one for all threads.
 def dumps(value: Any, by_value: bool) -> bytes:
     """With `by_value`, the user's own modules go along, with their present globals."""
     stream = io.BytesIO()
-    pickler = _Pickler(stream, by_value)
-    with _registry:
-        try:
-            pickler.dump(value)
-        finally:
-            for module in pickler.registered:
-                cloudpickle.unregister_pickle_by_value(module)
+    _Pickler(stream, by_value).dump(value)
     return stream.getvalue()
+
+
+def users_modules(value: Any) -> list[str]:
+    """Those that it reaches, apart from the script."""
+    pickler = _Pickler(io.BytesIO(), by_value=True)
+    with suppress(Exception):  # A module is met before any global that cannot be pickled.
+        pickler.dump(value)
+    return [module.__name__ for module in pickler.registered if module.__name__ != "__main__"]
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -37,6 +40,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(stream)
         self._by_value = by_value
         self.registered: list[types.ModuleType] = []
+
+    def dump(self, value: Any) -> None:
+        with _registry:
+            try:
+                super().dump(value)
+            finally:
+                for module in self.registered:
+                    cloudpickle.unregister_pickle_by_value(module)
 
     def reducer_override(self, value: Any) -> Any:
         # A global generator stays the global one, so that `np.random.seed` still reaches all who

@@ -86,7 +86,7 @@ class Processes(Workers):
         self._quick = time.monotonic() - began < _QUICK_SECONDS
         return list(map(received, replies))
 
-    def close(self, abruptly: bool) -> None:
+    def close(self, abruptly: bool = False) -> None:
         try:
             for connection in self._processes:
                 connection.close()

@@ -51,7 +51,7 @@ def _traced_or_not(job: Job, executions: list["_Execution"]) -> Result:
         require_same_variables(job)
     reason = earlier.plan.why_not_traced if earlier else None
     try:
-        may_trace = earlier is None or earlier.plan.traced
+        may_trace = earlier.plan.traced if earlier else not _workers_have_state(job)
         if (
             may_trace
             and start is not None
@@ -70,6 +70,15 @@ def _traced_or_not(job: Job, executions: list["_Execution"]) -> Result:
         if not (prepared := _untraced(job, stack)).reentrant:
             stack.enter_context(_one_at_a_time)
         return _run_prepared(job, prepared, reason, executions)
+
+
+def _workers_have_state(job: Job) -> bool:
+    """A trace is made in this process, and would miss what a pool's initializer sets."""
+    if job.controls.pool is None or not isinstance(job.request.target, Target):
+        return False
+    from hastings.pools.borrowed import initializer_of
+
+    return initializer_of(job.controls.pool) is not None
 
 
 def _run_prepared(

@@ -43,7 +43,8 @@ class PoolAudit:
         with suppress(_OnlyOnWorkers):
             comparison = Comparison(self._evaluate, result, self._integer, steps)
             comparison.overlook_the_far_tails()  # A solver may fail there now and then.
-            if change := comparison.find_change(exactly=False, fewest_points=fewest):
+            change = comparison.find_change(exactly=False, fewest_points=fewest)
+            if change and not self._workers.follows_the_workers():
                 self.fault = (
                     "The workers of pool have another log density, so the draws are not of your "
                     f"target. When this process calls it again, {change}. {CAUSES}"
