@@ -125,6 +125,18 @@ def test_the_error_of_a_weighted_event_scales_with_its_weight(usual, weight):
     assert hs.diagnostics.mean(usual + weight * hits).error == pytest.approx(expected)
 
 
+def assigned(array, where, value):
+    array[where] = value
+    return array
+
+
+def guarded(a):
+    loss = 9 * (a > 8)
+    if (a < -8).any():
+        raise SystemExit
+    return loss
+
+
 WEIGHTED = {
     "percent": (lambda x: 100 * (x[..., 0] > 9), 100),
     "by name": (lambda x: (x["x"][..., 0] > 9) * 1e-9, 1e-9),
@@ -142,7 +154,8 @@ WEIGHTED = {
     "a dot": (lambda x: np.dot(x * [1, -1] > 8, [3, 4]), 4),
     "selected": (lambda x: np.select([x[..., 0] > 8, x[..., 0] < -8], [3, 4]), 4),
     "among the draws": (lambda x: 8 * np.isclose(x[..., 0], 0.1, 1e-9, 0), 8),
-    "out of sight": (lambda x: 9 * (stats.norm.sf(x[..., 0]) < 1e-12), 9),
+    "masked": (lambda x: assigned(np.full(x.shape[:2], 0.5), x[..., 0] > 9, 8), 7.5),
+    "guarded": (lambda x: guarded(x[..., 0]), 9),
     "no condition": (lambda x: 9 * np.heaviside(x[..., 0] - 7, 0), 9),
     "not to be reversed": (lambda x: np.array([0.0])[(x[..., 0] > 9).astype(int)], 1),
 }
@@ -168,7 +181,8 @@ UNSEEN = {
     "unseen_tiers": lambda a, b: 1.0 * (a > 6) + HEAVY * (a > 9),
     "fee": lambda a, b: np.where(a < -6, -HEAVY, 1e-9),
     "floor": lambda a, b: np.maximum(HEAVY * (a - 6), 1e-12),
-    "on_a_curve": lambda a, b: np.log(b + 9) + HEAVY * (a > 6),
+    "clipped": lambda a, b: np.clip(HEAVY * (a - 6), 0, None),
+    "apart": lambda a, b: HEAVY * (a > 1) * (a < -1),
 }
 
 
@@ -188,16 +202,13 @@ def test_an_unseen_loss_has_its_weight_however_it_is_asked_for(name, losses, tmp
     kept.save(tmp_path / "run")
     errors = [
         whole.expectation(lambda x: UNSEEN[name](x["a"], x["b"])).error,
-        whole.expectation(lambda x: UNSEEN[name](*np.asarray(x).T[:2]).T).error,
-        whole.expectation(lambda x: x[name] / 2).error * 2,
-        whole.expectation(lambda x: x["b"] + HEAVY * x["event"]).error,
         whole.summary().row(name)["mcse"],
     ]
     for result in kept, hs.load(tmp_path / "run"), pickle.loads(pickle.dumps(kept)):
         errors += [result.expectation(name).error, result.summary()["mcse"].item()]
     weights = np.array(errors) / whole.expectation("event").error
     # A ramp has no one weight. Its mean excess is 0.16 of its slope.
-    low, high = (0.16, 20) if name == "floor" else (0.9, 1.1)
+    low, high = (0.16, 20) if name in ("floor", "clipped") else (0.9, 1.1)
     assert np.all((low * HEAVY < weights) & (weights < high * HEAVY)), weights
 
 
@@ -222,7 +233,9 @@ SMOOTH = [
     lambda a, b: special.expit(a - 10),
     lambda a, b: np.exp(-((a - 5) ** 2)),
     lambda a, b: (a - a.mean()) ** 2,
-    lambda a, b: a + np.zeros((32, 1)),  # It fails on any other number of chains.
+    lambda a, b: a / np.maximum(b, 1e-12),
+    lambda a, b: np.where(b > 0, np.log(b), -1e10),
+    lambda a, b: np.arctan2(a, b),
 ]
 
 
@@ -239,30 +252,58 @@ def test_smooth_functions_keep_their_errors():
             assert result.expectation(lambda x, g=g: g(x["a"], x["b"])) == plain
 
 
-def test_a_function_is_tried_within_the_bounds_and_cannot_change_the_draws(tmp_path):
-    model, calls = hs.Model(), []
-    model.latent("p", hs.Beta(a=2, b=2))
-    model.latent("k", hs.Poisson(rate=2))
+def test_guards_leave_the_errors_of_derived_variables():
+    model = hs.Model()
+    a, b = (model.latent(name, hs.Normal(1, sd=0.1)) for name in "ab")
+    for k, g in enumerate(SMOOTH[-3:]):
+        model.derive(f"d{k}", g(a, b))
+    model.derive("event", (a > 1.1) / np.maximum(b, 1e-12))
     result = hs.sample(model, rng=1)
-    result.save(tmp_path / "run")
+    guarded = result.expectation(lambda x: (x["a"] > 1.1) / np.maximum(x["b"], 1e-12))
+    assert (
+        guarded
+        == result.expectation("event")
+        == result.expectation(lambda x: (x["a"] > 1.1) / x["b"])
+    )
+    for name in "d0", "d1", "d2":
+        plain = hs.diagnostics.mean(result[name]).error
+        assert result.expectation(name).error == pytest.approx(plain, rel=0.01)
+        assert result.summary().row(name)["mcse"] == pytest.approx(plain, rel=0.01)
+
+
+def test_a_function_sees_only_the_draws_and_cannot_change_them():
+    result, calls = normal_run(), []
     before = result["x"].copy()
 
-    def product(x):
+    def doubled(x):
         calls.append(np.array(x))
         x *= 2
-        return x[..., 0] * x[..., 1]
+        return x
 
-    for one in result, hs.load(tmp_path / "run"):
-        one.expectation(product)
-    assert len(calls) == 4
-    np.testing.assert_array_equal(calls[1], calls[3])
-    p, k = calls[1].T
-    assert 0 < p.min() < result["p"].min()
-    assert result["p"].max() < p.max() < 1
-    assert k.min() == 0
-    assert k.max() > result["k"].max()
-    assert np.all(k % 1 == 0)
-    np.testing.assert_array_equal(result["x"], before)
+    result.expectation(doubled)
+    assert len(calls) == 1
+    result.expectation(lambda x: 5 * (doubled(x) > 99))
+    for seen in *calls, result["x"]:
+        np.testing.assert_array_equal(seen, before)
+
+
+@pytest.mark.parametrize("hidden", [lambda a: a, np.asarray])
+def test_reversed_conditions_steer_nothing(hidden):
+    result, strays, kept = normal_run(), [], {}
+
+    def loss(x):
+        kept["loss"] = 7 * (x[..., 0] > 9)
+        if hidden(x > 9).any():
+            strays.append("a branch")
+        _ = (x < -9).any() and strays.append("the rest of a line")
+        left, rate = np.full(x.shape, 3), hidden(1 * (x < 9))
+        while (left > 0).any():
+            left = left - rate
+        return kept["loss"]
+
+    assert result.expectation(loss).error == 7 * result.expectation(lambda x: x > 9).error
+    assert not strays
+    assert not kept["loss"].any()
 
 
 def test_a_constant_weight_is_that_of_an_event_that_always_happened():

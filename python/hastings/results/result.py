@@ -18,7 +18,6 @@ from hastings.results import expectation, plots, upward
 from hastings.results.plan import Plan
 from hastings.results.resumption import Resumption
 from hastings.results.summary import Summary, describe, summarise
-from hastings.results.unseen.rays import Rays
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,7 +88,13 @@ class Result:
         return isinstance(name, str) and self._find(self._layout.variable(name)) is not None
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._variable_in(self._draws, name)
+        variable = self._layout.variable(name) if isinstance(name, str) else None
+        if variable is None or (columns := self._find(variable)) is None:
+            raise KeyError(
+                f"There are no draws of {name!r}. The variables kept are {check.show(self.keys())}."
+            )
+        values = self._draws[..., columns].reshape(self._draws.shape[:2] + variable.shape)
+        return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
 
     def summary(self, variables: Indexer | None = None) -> Summary:
         """Means with their Monte Carlo errors, quantiles and convergence statistics, of all the
@@ -186,7 +191,6 @@ class Result:
 
         state = vars(self) | {"_target": None, "_kernel": None}
         state["_unseen_sizes"] = self._unseen_sizes and self._unseen_sizes().copy
-        state.pop("_rays", None)
         with suppress(Exception):
             state["_sources"] = cloudpickle.dumps((self._target, self._kernel))
         return state
@@ -206,20 +210,6 @@ class Result:
         series, states = [self._draws, self.log_density], self._resumption.states
         series += [] if states is self._draws else [states]
         return min(self._ess_left_out, *map(diagnostics.least_ess, series))
-
-    @cached_property
-    def _rays(self) -> Rays:
-        return Rays.of(self._draws, self.log_density, self._layout, self._columns)
-
-    def _variable_in(self, draws: Floats, name: str) -> NDArray[Any]:
-        """`draws` have the same columns as the result's own."""
-        variable = self._layout.variable(name) if isinstance(name, str) else None
-        if variable is None or (columns := self._find(variable)) is None:
-            raise KeyError(
-                f"There are no draws of {name!r}. The variables kept are {check.show(self.keys())}."
-            )
-        values = draws[..., columns].reshape(draws.shape[:2] + variable.shape)
-        return np.asarray(self._layout.as_user_sees(values, slice(variable.start, variable.stop)))
 
     def _find(self, variable: Variable | None) -> slice | None:
         """The columns that hold a variable, if it was kept."""

@@ -11,23 +11,21 @@ from hastings._common.checks import Floats, Indices
 from hastings._common.layout import Layout, Variable
 from hastings.graph import Graph, Node
 from hastings.model.analysis.lookups import strays, unproved
-from hastings.model.expressions.formula import Formula, Seeds, starts_of
+from hastings.model.expressions.formula import Formula, Seeds
 from hastings.model.expressions.substitution import leaves
 from hastings.model.model import Model
 from hastings.model.planning.plan import Plan
 from hastings.model.rewrites.linear_predictors import projected
 from hastings.model.rewrites.simplify import simplified
+from hastings.model.run import unseen
 from hastings.model.run.audit import audit, walls
 from hastings.model.run.derived_checks import DerivedChecks
 from hastings.model.variables import places_of
 from hastings.results.plan import PlanEntry
 from hastings.results.result import Result
-from hastings.results.unseen.rays import Rays
 from hastings.targets.prepared import Criteria, Diagnosis
 
 _STORING_COST = 25.0  # Of a number in fresh memory, in the units of a program's cost.
-# Rays are chosen among draws that hold about this many numbers, but among no fewer than this.
-_MOST_SEARCHED, _FEWEST_SEARCHED = 1 << 20, 600
 
 
 class Derived:
@@ -117,27 +115,18 @@ class Derived:
         )
 
     def unseen_sizes(self, states: Floats, log_density: Floats) -> Floats:
-        """For each reported column, from rays through the user's latents, marginalised or not."""
+        """For each reported column, from the user's latents, marginalised or not."""
         g, sizes = self._model._graph, np.zeros(self.width)
-        derived = {name: self._kept[name][0] for name in self.derived_names}
-        read = set(leaves(*derived.values()))
-        latents = [latent for latent in self._latents if latent.state in read]
-        if not log_density.size:
-            return sizes
-        inputs = [latent.value for latent in latents]
-        drawn = Formula(simplified(g, *self._in_chains(inputs)[:-1]), places_of(self.stored))
-        formula = Formula(list(derived.values()), starts_of(inputs))
 
-        def at(points: Floats) -> Floats:
-            return formula(points.reshape(-1, points.shape[-1])).reshape(*points.shape[:2], -1)
+        def draws_of(inputs: list[Node], wanted: int) -> Floats:
+            drawn = Formula(simplified(g, *self._in_chains(inputs)[:-1]), places_of(self.stored))
+            some = states[:, :: max(1, log_density.size // wanted)]
+            return drawn(some.reshape(-1, some.shape[-1])).reshape(*some.shape[:2], -1)
 
-        wanted = max(_MOST_SEARCHED // sum(node.size for node in inputs), _FEWEST_SEARCHED)
-        thin = max(1, log_density.size // wanted)
-        states, log_density = states[:, ::thin], log_density[:, ::thin]
-        draws = drawn(states.reshape(log_density.size, -1)).reshape(*log_density.shape, -1)
-        layout = _layout_of(g, {v.name: (v.value, v.shape, v.integer) for v in latents})
-        rays = Rays.of(draws, log_density, layout, np.arange(layout.dim), self.width)
-        sizes[self._layout.select("keep", list(derived))] = rays.sizes(at, at(draws))
+        if log_density.size:
+            outputs = [self._kept[name][0] for name in self.derived_names]
+            columns = self._layout.select("keep", self.derived_names)
+            sizes[columns] = unseen.sizes(g, outputs, self._latents, draws_of)
         return sizes
 
     def diagnose(

@@ -1,5 +1,5 @@
 """How far from its draws a quantity would be, at an event that none of them hit.
 
-Its values cannot show that, so its function is asked. `rays` need only its values, and find what
-lies beyond the draws. `conditions` look inside it, and find an event however small.
+Its values cannot show that, so `conditions` looks inside its function, and `control_flow` keeps the
+function to the lines that it runs anyway.
 """
