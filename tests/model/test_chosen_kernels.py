@@ -59,6 +59,28 @@ def test_a_named_variable_is_left_out_of_its_loops_array():
     assert abs(estimate.value - (MEAN + Y[3]) / 2) < 4.5 * estimate.error
 
 
+@pytest.mark.parametrize("form", ["centred", "scaled", "items"])
+def test_a_kernel_turns_off_only_the_joint_moves_of_its_own_variable(form):
+    m, group = hs.Model(), np.arange(480) % 120
+    mu, t = m.latent("mu", hs.Normal(0, sd=3)), m.latent("t", hs.HalfNormal(sd=1))
+    u = m.latent("u", hs.Normal(0, sd=1 if form == "scaled" else t), shape=120)
+    effect = (t * u if form == "scaled" else u)[group]
+    if form == "items":
+        effect = effect - m.latent("v", hs.Normal(0, sd=1), shape=4)[np.arange(480) // 120]
+    m.observe("y", hs.Poisson(log_rate=mu + effect), group % 7)
+
+    def moves(*chosen):
+        plan = plan_for(
+            FactorGraph(m._graph, m._latents, m._terms), Claims(*[frozenset(chosen)] * 4)
+        )
+        return {(move.name, *move.latents) for move in plan.joint_moves}
+
+    assert len(every := moves()) > 1
+    for latent in m._latents:
+        assert moves(latent) >= {move for move in every if latent not in move}
+        assert not any(latent in move for move in moves(latent))
+
+
 def test_a_plan_is_made_without_the_core(monkeypatch):
     m = effects()
     m.observe("k", hs.Poisson(rate=m.latent("rate", hs.Gamma(2, rate=1))), [3, 5])

@@ -30,18 +30,20 @@ def moves_with(plan: Plan, child: Latent) -> Iterator[tuple[str, Conditional, La
         return
 
     def smaller(found: Iterable[Node]) -> list[Latent]:
-        reals = [v for v in model.among(found, plan.free) if not (v.integer or v.auxiliary)]
+        reals = [v for v in model.among(found, plan.members) if not (v.integer or v.auxiliary)]
         return [latent for latent in reals if latent.size < child.size]
 
-    for parent in (parents := smaller(leaves(*nodes))):
+    # Variables that the user's kernels move make a hierarchy too, but lead no move.
+    parents = smaller(leaves(*nodes))
+    for parent in (parent for parent in parents if parent in plan.free):
         yield "Interweaving", interwoven(g, parent, child, model.terms_of(parent, child)), parent
     for term in (term for term in own if term is not child.prior):
         scales = smaller(leaves(scaling(child, term)[1]))
-        for scale in (scale for scale in scales if scale.size == 1):
+        for scale in (scale for scale in scales if scale.size == 1 and scale in plan.free):
             terms = model.terms_of(scale, child)
             yield "Interweaving", rescaled(g, scale, child, term, terms), scale
         others = smaller(term.leaves) if parents or scales else ()
-        for fixed in (v for v in others if v.unbounded and v not in parents):
+        for fixed in (v for v in others if v.unbounded and v in plan.free and v not in parents):
             if move := exchange(g, fixed, child, term, model.terms_of(fixed, child)):
                 yield "Recentring", move, fixed
 
