@@ -62,6 +62,28 @@ def test_only_extras_that_depend_on_the_point_alone_count():
         result.extend(draws=1, target=target(2.1, 1234.5))
 
 
+@pytest.mark.parametrize("integer", [False, True])
+@pytest.mark.parametrize("digits", [2, 15])
+@pytest.mark.parametrize("kind", [bool, float, lambda hit: not hit, lambda hit: 0 if hit else 7])
+def test_a_flag_of_a_cache_does_not_count(kind, digits, integer):
+    def target(scale=1):
+        met = set()
+
+        def log_density(x):
+            hit = (key := tuple(x.round(digits))) in met
+            met.add(key)
+            return -0.05 * x @ x, {"cached": kind(hit), "flux": scale * x[0]}
+
+        return black_box(log_density, integer=integer)
+
+    for seed in range(3):
+        result = hs.sample(warm := target(), [0, 0], warmup=20, draws=100, rng=seed)
+        for same in warm, target():
+            assert result.extend(draws=1, target=same)["x"].shape[1] == 101
+    with pytest.raises(ValueError, match="extra values"):
+        result.extend(draws=1, target=target(2))
+
+
 def test_the_numbers_of_workers_do_not_count():
     target = black_box(lambda x: (-0.5 * x @ x, os.getpid()))
     result = hs.sample(target, **WALK, pool=2)

@@ -29,7 +29,7 @@ Parts = dict[Path, Floats]
 """The extras of one call: rows of numbers, by the keys that lead to them and by their shape."""
 
 
-def extras_differ(prepared: Prepared, evaluate: Evaluate, result: Result) -> bool:
+def extras_differ(prepared: Prepared, evaluate: Evaluate, result: Result, integer: Flags) -> bool:
     """Only what depends on the point alone counts. A time, a random draw or the number of a process
     may well be another. So may a constant, which looks the same as that number."""
     run, group = result._resumption, max(result.plan.chains, 4)
@@ -59,24 +59,36 @@ def extras_differ(prepared: Prepared, evaluate: Evaluate, result: Result) -> boo
                 yield batch[k], _parts(value, lambda text: labels.get(text, np.nan))
 
     now = dict(present(range(len(points))))
-    return _has_changed(saved, now, present)
+    if not _has_changed(saved, now, present, not integer.all()):
+        return False
+    # A cache makes a flag or a count steady at every point that it has met, and only there.
+    rng = np.random.default_rng(0)
+    steps = rng.random((len(points), 1)) ** 2 * (rng.permutation(points) - points)
+    points = np.concatenate([points, points + steps * ~integer])
+    now |= present(range(len(saved), len(points)))
+    return _has_changed(saved, now, present, not integer.all())
 
 
 @np.errstate(all="ignore")
 def _has_changed(
-    saved: list[Parts], now: dict[int, Parts], present: Callable[[Any], Iterator[tuple[int, Parts]]]
+    saved: list[Parts],
+    now: dict[int, Parts],
+    present: Callable[[Any], Iterator[tuple[int, Parts]]],
+    has_new_points: bool,
 ) -> bool:
+    """Rows beyond the `saved` are of new points. They only show what does not repeat itself."""
+    old = [row for row in now if row < len(saved)]
     suspects: dict[Path, tuple[Flags, Floats]] = {}
-    changed = {row for row in now if now[row].keys() != saved[row].keys()}
+    changed = {row for row in old if now[row].keys() != saved[row].keys()}
     is_reshaped = bool(changed)
     for path in {path for parts in now.values() for path in parts}:
-        if rows := [row for row in now if path in now[row] and path in saved[row]]:
+        if rows := [row for row in old if path in now[row] and path in saved[row]]:
             before, after = (np.array([one[row][path] for row in rows]) for one in (saved, now))
             slack = _OF_THE_SPREAD * _spread(before)
             differ = ~_agree(before, after, slack)
             # An event that has become rare or certain no longer varies at these draws.
             is_event = np.isin(after, (0, 1)).all(axis=0) & (_spread(before) > 0)
-            differ &= is_event | (_spread(after) > 0)
+            differ &= (is_event & has_new_points) | (_spread(after) > 0)
             if differ.any():
                 suspects[path] = np.asarray(differ.any(axis=0)), slack / 4
                 changed.update(np.compress(differ.any(axis=1), rows))
@@ -84,8 +96,8 @@ def _has_changed(
         return False
     # In another order, so that each call follows another and goes to another worker.
     rng, rows = np.random.default_rng(0), sorted(changed)
-    repeats = max(min(_REPEATS * len(now) // len(rows), _MOST_REPEATS), 2 * len(rows))
-    for row, again in present(rng.permutation(np.resize(rows, repeats))):
+    repeats = max(min(_REPEATS * len(old) // len(rows), _MOST_REPEATS), 2 * len(rows))
+    for row, again in present(np.r_[rng.permutation(np.resize(rows, repeats)), list(now)]):
         is_reshaped &= again.keys() == now[row].keys()
         for path, (steady, slack) in suspects.items():
             if path in now[row]:

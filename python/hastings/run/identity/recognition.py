@@ -81,7 +81,7 @@ def _change_of_function(job: Job, prepared: Prepared, result: Result, exactly: b
             exactly = False
         if change := comparison.find_change(exactly):
             return change + _OR_STATE
-        if extras_differ(prepared, evaluate, result):
+        if extras_differ(prepared, evaluate, result, layout.integer):
             return "its extra values are not the same"
     else:
         change = _change_at_draws(surely, result, exactly)
