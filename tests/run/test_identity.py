@@ -78,7 +78,10 @@ def target_of(form, **change):
 
 @pytest.fixture(scope="module", params=FORMS)
 def run_of_a_form(request, tmp_path_factory):
-    result = hs.sample(target_of(request.param), START, rng=1)
+    """Only a change where the run called the function can show. This walk is all but sure to reach
+    each, where a tuned kernel may never try the far tail."""
+    walk = {"kernel": hs.RandomWalk(1.5), "chains": 4, "warmup": 0, "draws": 4000}
+    result = hs.sample(target_of(request.param), START, **walk, rng=1)
     assert result.plan.traced == (request.param == "traced")
     return request.param, through_a_file(result, tmp_path_factory.mktemp("identity"))
 
@@ -100,6 +103,13 @@ def test_an_unchanged_function_goes_on(run_of_a_form, build):
     form, result = run_of_a_form
     longer = build(result).extend(draws=1, target=target_of(form))
     np.testing.assert_array_equal(longer["x"][:, :-1], result["x"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_kernel_s_calls_show_a_slightly_wider_bound(seed):
+    result = hs.sample(target_of("never -inf"), START, rng=seed)
+    with refused():
+        result.extend(draws=1, target=target_of("never -inf", top=0.7))
 
 
 def test_a_black_box_is_called_only_where_it_was_before_and_seldom(tmp_path):
