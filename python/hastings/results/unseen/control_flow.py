@@ -17,7 +17,7 @@ class Path:
 
     def __init__(self, original: Self | None = None) -> None:
         self._steps = array("i")
-        self._expected = original and iter(original._steps)
+        self._expected = iter(original._steps) if original else None
         self.line = 0
 
     def follow(self, function: Callable[[Any], Any], argument: Any) -> Any:
@@ -33,6 +33,7 @@ class Path:
         if self._expected is None:
             self._steps.append(mark)
         elif mark != next(self._expected, None):
+            self._expected = iter(())  # A bare `except` is met by another at the next test.
             raise Diverged
 
     def _trace(self, frame: FrameType, event: str, _: Any) -> Any:
