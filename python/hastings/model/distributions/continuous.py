@@ -25,6 +25,8 @@ _POSITIVE = (0.0, np.inf)
 _LOG_RUNAWAY = 230  # Of 1e100, where the stopping rule takes draws to have run off.
 _SDS_REACHED = 10
 _MOST_LOPSIDED = 1e6
+_VAGUE_SHAPE = 2  # Up to this, a gamma law's mass is spread over orders of magnitude.
+_VAGUE_SDS = 2  # A log-normal law with 1 within this many sds of its centre has no better start.
 
 
 def _sd(owner: object, sd: Any, variance: Any, precision: Any) -> Any:
@@ -157,7 +159,9 @@ class LogNormal(Standard):
         return max(-mean.low, mean.high) + _SDS_REACHED * sd.high > _LOG_RUNAWAY
 
     def _typical(self) -> tuple[Any, Any]:
-        return np.exp(np.clip(self._parameters["mean"], -_LOG_RUNAWAY, _LOG_RUNAWAY)), 1.0
+        mean, sd = self._parameters.values()
+        centre = np.where(abs(mean) < _VAGUE_SDS * sd, 0.0, mean)
+        return np.exp(np.clip(centre, -_LOG_RUNAWAY, _LOG_RUNAWAY)), 1.0
 
 
 class Gamma(_Powered):
@@ -169,7 +173,8 @@ class Gamma(_Powered):
         super().__init__(a=positive("shape", shape), scale=_scale(self, rate, scale))
 
     def _typical(self) -> tuple[Any, Any]:
-        return self._parameters["a"] * self._parameters["scale"], 1.0
+        shape, scale = self._parameters.values()
+        return np.minimum(shape * scale, np.where(shape <= _VAGUE_SHAPE, 1.0, np.inf)), 1.0
 
 
 class Exponential(Standard):
@@ -190,7 +195,8 @@ class InverseGamma(_Powered):
         super().__init__(a=positive("shape", shape), scale=positive("scale", scale))
 
     def _typical(self) -> tuple[Any, Any]:
-        return self._parameters["scale"] / self._parameters["a"], 1.0
+        shape, scale = self._parameters.values()
+        return np.maximum(scale / shape, np.where(shape <= _VAGUE_SHAPE, 1.0, 0.0)), 1.0
 
 
 class Weibull(_Powered):

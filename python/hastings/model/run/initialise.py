@@ -1,5 +1,6 @@
-"""Starting values: typical ones, and then a local search until every term is finite."""
+"""Starting values: typical ones, then a local search until every term is finite and not absurd."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,10 @@ from hastings.model.variables import Latent, Term
 _REACHES = (1, 3, 0.1, 10, 1, 100, 0.01, 3, 1e3, 1, 1e-4, 1e5, 10)
 _RETREATS = 20
 _ROUNDS = 12 * len(_REACHES)
+_ABSURD = -1e6
+"""A term below this may be an exponential that has blown up, which no sampler climbs quickly."""
+_EXPLOSIVE = 10
+"""Halving a variable divides such a term by more than this, and a square by only 4."""
 
 
 def read_init(latents: list[Latent], init: Any) -> dict[Latent, Floats]:
@@ -61,7 +66,7 @@ class Starts:
             term: g("not", g("less", g("absolute", node), np.inf))
             for term, node in self._heights.items()
         }
-        self._count = Formula([g.sum(node) for node in self._faults.values()], self.places)
+        self._totals = Formula([g.sum(node) for node in self._heights.values()], self.places)
         self._searches: dict[Latent, list[tuple[Indices, Formula]]] = {}
 
     def find(self, given: Mapping[Latent, Floats]) -> Floats:
@@ -74,11 +79,11 @@ class Starts:
             self._of(latent)[:] = given[latent] if latent in given else self._typical(latent, 1)
         typical = self.states.copy()
         for turn in range(_ROUNDS + 1):
-            counts = self._count(self.states)
-            sound = ~counts.any(axis=1)
+            faults = ~np.isfinite(self._totals(self.states))
+            sound = ~faults.any(axis=1)
             if sound.all():
                 break
-            faulty = {term for term, count in zip(self.terms, counts.T, strict=True) if count.any()}
+            faulty = {*itertools.compress(self.terms, faults.any(axis=0))}
             suspects = [
                 v
                 for v in self.latents
@@ -86,13 +91,14 @@ class Starts:
             ]
             if turn == _ROUNDS or not suspects:
                 if not sound.any() or any(len(states) > 1 for states in given.values()):
-                    raise self._failure(counts, bool(given))
+                    raise self._failure(bool(given))
                 self.states[~sound] = self.rng.choice(self.states[sound], (~sound).sum())
                 break
             for latent in reversed(suspects):
                 self._improve(latent, self._model.terms_of(latent), turn)
         for latent in self._searches if turn > 1 else ():  # The first turn stays near.
             self._retreat(latent, typical[:, self.places[latent.state] :][:, : latent.size])
+        self._calm([v for v in self.latents if v not in given and not v.integer])
         for latent, states in given.items():
             if len(states) == 1:
                 self._disperse(latent)
@@ -162,6 +168,30 @@ class Starts:
             if np.array_equal(start, values):
                 return
 
+    def _calm(self, latents: list[Latent]) -> None:
+        """Draws in towards 0, on the unconstrained scale, each variable that blows a term up."""
+        totals = self._totals(self.states)
+        absurd = totals < _ABSURD
+        terms = {*itertools.compress(self.terms, absurd.any(axis=0))}
+        suspects = {
+            latent: np.array([term in own for term in self.terms])
+            for latent in (latents if terms else ())
+            if (own := set(self._model.terms_of(latent))) & terms
+        }
+        waiting = absurd.any(axis=1)
+        while waiting.any():
+            moved = np.zeros_like(waiting)
+            for latent, columns in suspects.items():
+                values = self._of(latent)
+                old = values.copy()
+                values[:] = _halfway_to_origin(old, latent.low, latent.high)
+                trial = self._totals(self.states)
+                before, after = totals[:, columns].sum(axis=1), trial[:, columns].sum(axis=1)
+                calmer = waiting & (_EXPLOSIVE * abs(after) < -before)
+                values[~calmer], totals[calmer] = old[~calmer], trial[calmer]
+                moved |= calmer
+            waiting = moved
+
     def _search_of(self, latent: Latent, terms: list[Term]) -> list[tuple[Indices, Formula]]:
         """Sets of elements to try, each with a count of its faults: by element, or in all."""
         g, everything = self.graph, np.arange(latent.size)
@@ -185,10 +215,11 @@ class Starts:
         for reach in (1, 1, 1, 0.5, 0) if latent.integer else (0.1, 1e-2, 1e-4, 0):
             trial = self._near(latent, centre, spread, reach) if reach else centre
             values[waiting] = trial[waiting]
-            if not (waiting := self._count(self.states).any(axis=1)).any():
+            if not (waiting := ~np.isfinite(self._totals(self.states)).all(axis=1)).any():
                 return
 
-    def _failure(self, counts: Floats, given: bool) -> ValueError:
+    def _failure(self, given: bool) -> ValueError:
+        counts = Formula([*map(self.graph.sum, self._faults.values())], self.places)(self.states)
         chain = np.where(counts.any(axis=1), counts.sum(axis=1), np.inf).argmin()
         term = self.terms[np.flatnonzero(counts[chain])[-1]]
         nodes = [self._heights[term], term.node if term.value is None else term.value.node]
@@ -205,3 +236,12 @@ class Starts:
             f"search went. Check the data and the model, and {'check' if given else 'then try'} "
             "init."
         )
+
+
+def _halfway_to_origin(values: Floats, low: Floats, high: Floats) -> Floats:
+    """The origin is 0, or else 1 inside the nearer bound, from which distances are logarithmic."""
+    margin = np.minimum((high - low) / 2, 1.0)
+    origin = np.clip(0.0, low + margin, high - margin)
+    edge = np.where(origin - low <= high - origin, low, high)
+    geometric = edge + (origin - edge) * np.sqrt((values - edge) / (origin - edge))
+    return np.where(origin == 0, values / 2, geometric)
