@@ -17,7 +17,7 @@ class Climb {
         height_(terrain_.height(u_)),
         stencil_(first_stencil(terrain_, u_, height_)),
         best_{terrain_.bijector, {u_, stencil_.shape()}},
-        searches_left_(2 * x.size() + 4) {
+        searches_left_(2 * x.size() + spare_edge_searches) {
     terrain_.outside.reset();
   }
 
@@ -30,33 +30,57 @@ class Climb {
     do {
       if (terrain_.outside && searches_left_-- > 0) retransform(&Terrain::find_edges);
       terrain_.outside.reset();
-    } while (!stencil_.measure(terrain_, u_, height_, searches_left_ > 0));
+    } while (!stencil_.fit(terrain_, u_, height_, searches_left_ > 0));
 
     const double before = height_;
-    if (iterations_ == 1 && stencil_.slopes().norm() > 30 * stencil_.aim()) {
-      sweep();
-      return true;
-    }
     const Newton newton = solve();
-    const double tolerance = 2 * stencil_.aim();
+    const double tolerance = arrival_gain * stencil_.aim();
     const Shape shape = stencil_.shape();
     const double log_mass = height_ + shape.log_determinant();
     const bool arrived = newton.promised < tolerance && newton.reliable;
-    if (log_mass > best_.log_mass - (arrived ? 1 : 0)) {
+    if (log_mass > best_.log_mass - (arrived ? summit_preference : 0)) {
       best_ = {terrain_.bijector, {u_, shape}, log_mass, arrived && newton.concave};
     }
-    declines_ = log_mass < best_.log_mass - 3 ? declines_ + 1 : 0;
+    declines_ = log_mass < best_.log_mass - clear_decline ? declines_ + 1 : 0;
     search(newton.step, newton.promised);
     if (best_.summit && arrived) best_.ellipsoid.centre = u_;
-    stalls_ = height_ - before < tolerance / 4 ? stalls_ + 1 : 0;
-    if (declines_ == 4) return false;
-    if (!arrived && stalls_ < 3) return true;
+    stalls_ = height_ - before < stall_gain * stencil_.aim() ? stalls_ + 1 : 0;
+    if (declines_ == most_declines) return false;
+    if (!arrived && stalls_ < most_stalls) return true;
     stalls_ = 0;
-    return ++releases_ <= 6 && retransform(&Terrain::release_edges);
+    return ++releases_ <= most_releases && retransform(&Terrain::release_edges);
   }
 
  private:
+  // When to stop.
   static constexpr int most_iterations = 100;
+  /// In units of the stencil's aim. A Newton step that promises less than the first starts within a
+  /// standard deviation of the top, and an iteration that gains less than the second has stalled.
+  static constexpr double arrival_gain = 2, stall_gain = 0.5;
+  static constexpr int most_stalls = 3;
+  /// Iterates in a row whose mass is this many nats below the best are going down a funnel.
+  static constexpr double clear_decline = 3;
+  static constexpr int most_declines = 4;
+  /// The top is preferred to an iterate whose mass is greater by these nats, which may be error.
+  static constexpr double summit_preference = 1;
+  /// Each coordinate may have two edges. Those of a joint constraint move, and are found again.
+  static constexpr int spare_edge_searches = 4, most_releases = 6;
+
+  // Bends, in units of the stencil's aim.
+  /// Floors, so that a flat direction gives neither an endless step nor an endless axis.
+  static constexpr double least_newton_bend = 1e-4, least_axis_bend = 0.02;
+  /// Any flatter, and an axis was too short for its curvature to be believed.
+  static constexpr double reliable_bend = 0.05;
+
+  // The line search.
+  /// Its first trial goes this many times a coordinate's size, or this far in its logarithm.
+  static constexpr double first_reach = 1.5, first_log_reach = 3;
+  /// A full step that gains more than this times its promise may gain more by going on.
+  static constexpr double quadratic_gain = 1.05;
+  /// Between trials that are short of the full step. The counts span 18 and 8 orders of magnitude.
+  static constexpr double search_factor = 3;
+  static constexpr int most_doublings = 60, most_cuts = 16;
+  static constexpr double least_gain = 0.01;  ///< In nats, worth an evaluation.
 
   struct Newton {
     Vector step;
@@ -76,45 +100,35 @@ class Climb {
       stencil_.rotate(spectrum.vectors);
     }
     const bool concave = bends.minCoeff() > 0;
-    bends = bends.cwiseAbs().cwiseMax(1e-4 * stencil_.aim());
+    bends = bends.cwiseAbs().cwiseMax(least_newton_bend * stencil_.aim());
     const Vector along = slopes.cwiseQuotient(bends);
     Newton newton{stencil_.displacement(along), along.dot(slopes) / 2,
-                  bends.minCoeff() > 0.05 * stencil_.aim(), concave};
-    stencil_.rescale(bends.cwiseMax(0.02 * stencil_.aim()));  // Longer axes grow by trial.
+                  bends.minCoeff() > reliable_bend * stencil_.aim(), concave};
+    stencil_.rescale(
+        bends.cwiseMax(least_axis_bend * stencil_.aim()));  // Longer axes grow by trial.
     return newton;
-  }
-
-  /// Searches along each axis in turn, steepest first. From a wild start this finds the orders
-  /// of magnitude, which Newton steps would gain one at a time.
-  void sweep() {
-    const Vector bends = stencil_.bends().cwiseAbs().cwiseMax(1e-2 * stencil_.aim());
-    const Vector along = stencil_.slopes().cwiseQuotient(bends);
-    const Vector promised = along.cwiseProduct(stencil_.slopes()) / 2;
-    for (Index k = 0; k < u_.size(); ++k) {
-      if (promised[k] < 10) continue;
-      search(stencil_.displacement(along[k] * Vector::Unit(u_.size(), k)), promised[k]);
-    }
   }
 
   /// Moves to about the highest point along a step. It goes far only by way of points that gain,
   /// since a user's function may fail at absurd arguments.
   void search(const Vector& step, double promised) {
-    Vector reach = 1.5 * (u_.array().abs() + 1);
-    for (const Bound& edge : terrain_.bijector.bounds) reach[edge.index] = 3;
+    Vector reach = first_reach * (u_.array().abs() + 1);
+    for (const Bound& edge : terrain_.bijector.bounds) reach[edge.index] = first_log_reach;
     double size = std::min(1.0, reach.cwiseQuotient(step.cwiseAbs()).minCoeff());
     double reached = terrain_.height(u_ + size * step);
     if (reached > height_) {
-      const bool as_promised = size == 1 && reached - height_ < 1.05 * promised;
-      for (int doubling = 0; doubling < 60 && !as_promised; ++doubling) {
-        const double next = size < 1 ? std::min(1.0, 3 * size) : 2 * size;
+      const bool as_promised = size == 1 && reached - height_ < quadratic_gain * promised;
+      for (int doubling = 0; doubling < most_doublings && !as_promised; ++doubling) {
+        const double next = size < 1 ? std::min(1.0, search_factor * size) : 2 * size;
         const double further = terrain_.height(u_ + next * step);
         if (!(further > reached)) break;
         size = next;
         reached = further;
       }
     }
-    for (int cut = 0; cut < 16 && !(reached > height_) && size * promised > 1e-2; ++cut) {
-      size /= 3;
+    for (int cut = 0; cut < most_cuts && !(reached > height_) && size * promised > least_gain;
+         ++cut) {
+      size /= search_factor;
       reached = terrain_.height(u_ + size * step);
     }
     if (!(reached > height_)) return;

@@ -30,8 +30,8 @@ class Stencil {
 
   /// Fits the lengths at u and takes the differences. If `halt_outside`, gives up and returns
   /// false on leaving the support.
-  bool measure(Terrain& terrain, const Vector& u, double height, bool halt_outside = false) {
-    const double aim = std::max(aim_, 1e-11 * std::abs(height));
+  bool fit(Terrain& terrain, const Vector& u, double height, bool halt_outside = false) {
+    const double aim = std::max(aim_, rounding * std::abs(height));
     slopes_ = bends_ = ahead_ = Vector::Zero(dim());
     Vector too_short = Vector::Zero(dim()), too_long = Vector::Constant(dim(), infinity);
     std::vector<Index> pending(dim());
@@ -51,8 +51,10 @@ class Stencil {
         slopes_[k] = finite ? (ends[2 * j] - ends[2 * j + 1]) / 2 : 0;
         const double excess = std::abs(bend) / aim;
         (excess < 1 ? too_short : too_long)[k] = lengths_[k];
-        if ((excess > 0.1 && excess < 8) || too_long[k] < 2 * too_short[k] || round == 14) continue;
-        lengths_[k] *= std::clamp(1 / std::sqrt(excess), finite ? 0.01 : 0.2, 8.0);
+        const bool fits = excess > least_excess && excess < most_excess;
+        if (fits || too_long[k] < 2 * too_short[k] || round == most_rounds) continue;
+        lengths_[k] *=
+            std::clamp(1 / std::sqrt(excess), finite ? least_factor : outside_factor, most_factor);
         if (lengths_[k] <= too_short[k] || lengths_[k] >= too_long[k]) {
           lengths_[k] = std::sqrt(too_short[k]) * std::sqrt(too_long[k]);
         }
@@ -63,8 +65,15 @@ class Stencil {
     return true;
   }
 
+  /// The spread of a Gaussian that bends as the terrain does along each axis at u.
+  Shape widths(Terrain& terrain, const Vector& u, double height) {
+    fit(terrain, u, height);
+    rescale(bends_.cwiseAbs().cwiseMax(least_excess * aim_));
+    return shape();
+  }
+
   /// Minus the Hessian along the axes, for one more evaluation per pair, or two gradients per axis.
-  /// Follows `measure`.
+  /// Follows `fit`.
   Matrix curvature(Terrain& terrain, const Vector& u, double height) const {
     if (terrain.has_gradient()) return curvature_by_gradients(terrain, u);
     std::vector<std::pair<Index, Index>> pairs;
@@ -104,6 +113,16 @@ class Stencil {
   }
 
  private:
+  /// A bend that is a smaller share of the height than this is lost in rounding.
+  static constexpr double rounding = 1e-11;
+  /// A bend within these multiples of the aim puts the length within a factor of about 3.
+  static constexpr double least_excess = 0.1, most_excess = 8;
+  /// A length changes by no more in one round, so the function is not tried at absurd values.
+  /// Outside the support nothing says how far to shorten it.
+  static constexpr double least_factor = 0.01, most_factor = 8, outside_factor = 0.2;
+  /// Enough to grow a length by twelve orders of magnitude.
+  static constexpr int most_rounds = 14;
+
   Matrix curvature_by_gradients(Terrain& terrain, const Vector& u) const {
     Matrix axes = Matrix::Zero(dim(), dim());
     for (Index k = 0; k < dim(); ++k) shift(axes.col(k), k, 1);
@@ -130,17 +149,26 @@ class Stencil {
   double aim_;
 };
 
+/// With nothing else to go by, a coordinate's scale is a tenth of its size.
+inline Vector guessed_scales(const Vector& u) {
+  return 0.1 * (u.array() == 0).select(1.0, u.array().abs());
+}
+
 /// A stencil on the coordinates at u. A second evaluation, next to u, shows whether the density
 /// is noisy.
 inline Stencil first_stencil(Terrain& terrain, const Vector& u, double height) {
-  const Vector lengths = (u.array() == 0).select(0.1, 0.1 * u.array().abs());
+  constexpr double half_sd_bend = 0.25, bend_over_noise = 100;
+  // The nudges change only the last digits, so a smooth density stays within the tolerance.
+  constexpr std::array nudges{1e-13, -2e-13, 3e-13};
+  const double tolerance = 1e-3 + 1e-9 * std::abs(height);
+  const Vector lengths = guessed_scales(u);
   double noise = 0;
-  for (const double nudge : {1e-13, -2e-13, 3e-13}) {
+  for (const double nudge : nudges) {
     const double change = std::abs(terrain.height(u + nudge * lengths) - height);
-    if (change <= 1e-3 + 1e-9 * std::abs(height) || change == infinity) break;
+    if (change <= tolerance || change == infinity) break;
     noise = std::max(noise, change);
   }
-  return {lengths, std::max(0.25, 100 * noise)};
+  return {lengths, std::max(half_sd_bend, bend_over_noise * noise)};
 }
 
 }  // namespace hastings

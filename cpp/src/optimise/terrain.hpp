@@ -6,6 +6,26 @@
 
 namespace hastings {
 
+/// Copies of `state`, each with one column of `values` in `block`.
+inline Matrix embedded(const Matrix& values, const Vector& state, const Block& block) {
+  Matrix points = state.replicate(1, values.cols());
+  points(block, Eigen::all) = values;
+  return points;
+}
+
+/// The target as a function of `block`, with the other coordinates as in `state`.
+inline Evaluate with_rest_held(Evaluate evaluate, Vector state, Block block) {
+  return [=](const Matrix& values) { return evaluate(embedded(values, state, block)); };
+}
+
+inline Differentiate with_rest_held(Differentiate differentiate, Vector state, Block block) {
+  return [=](const Matrix& values, Matrix& gradients) {
+    const Vector heights = differentiate(embedded(values, state, block), gradients);
+    gradients = gradients(block, Eigen::all).eval();
+    return heights;
+  };
+}
+
 /// The log density in unconstrained coordinates, as a search for its peaks sees it. It can find the
 /// edges of a support that nobody declared, and transform those away too.
 class Terrain {
@@ -35,7 +55,6 @@ class Terrain {
   /// The heights at `count` points, where `place(j, column)` moves the j-th away from `origin`.
   template <class Place>
   Vector heights(const Vector& origin, Index count, Place&& place) {
-    constexpr Index chunk = 256;
     Vector heights(count);
     for (Index first = 0; first < count; first += chunk) {
       Matrix points = origin.replicate(1, std::min(chunk, count - first));
@@ -82,7 +101,7 @@ class Terrain {
   bool release_edges(const Vector& x) {
     bool released = false;
     const auto release = [&](Index i, double& edge, double open) {
-      if (edge == open || !allows(x, i, edge + 0.1 * (edge - x[i]))) return;
+      if (edge == open || !allows(x, i, edge + past_a_moved_edge * (edge - x[i]))) return;
       edge = open;
       released = true;
     };
@@ -98,7 +117,6 @@ class Terrain {
   /// An edge of coordinate i within `reach` of the furthest of these points in that direction, if
   /// it is in the same place for others of them.
   std::optional<double> wall(const Matrix& points, Index i, double reach) {
-    constexpr Index witnesses = 5;
     Index furthest;
     (reach * points.row(i)).maxCoeff(&furthest);
     const double inside = points(i, furthest);
@@ -106,7 +124,7 @@ class Terrain {
     const double edge = bisect(points.col(furthest), i, inside + reach);
     for (Index k = 0; k < witnesses; ++k) {
       const Vector witness = points.col((2 * k + 1) * points.cols() / (2 * witnesses));
-      if (!allows(witness, i, inside) || allows(witness, i, edge + 1e-3 * (edge - inside)))
+      if (!allows(witness, i, inside) || allows(witness, i, edge + past_a_wall * (edge - inside)))
         return std::nullopt;
     }
     return edge;
@@ -116,6 +134,19 @@ class Terrain {
   std::optional<Vector> outside;  ///< The latest point found to have no density, untransformed.
 
  private:
+  /// Points are evaluated this many at a time, which bounds the memory that they take.
+  static constexpr Index chunk = 256;
+  /// A wall must stop this many other points too, or else it slants.
+  static constexpr Index witnesses = 5;
+  /// How far beyond an edge it is tested, as shares of the way there. A wall's must be close, to
+  /// tell a slant, and a moved edge's must be well clear of the error in finding it.
+  static constexpr double past_a_wall = 1e-3, past_a_moved_edge = 0.1;
+  /// An edge between these two shares of a coordinate is taken to be at zero.
+  static constexpr double just_past_zero = 1e-9, near_zero = 1.0 / 64;
+  /// These find an edge to five digits, and miss the round numbers at which a function may raise.
+  static constexpr int halvings = 16;
+  static constexpr double off_centre = 0.49;
+
   bool allows(Vector x, Index i, double value) {
     x[i] = value;
     return evaluate_(x)[0] > -infinity;
@@ -124,9 +155,10 @@ class Terrain {
   double bisect(const Vector& x, Index i, double out) {
     double in = x[i];
     // Zero is by far the commonest edge. It is never evaluated itself: log(0) may raise.
-    if (in * out < 0 && !allows(x, i, -1e-9 * in) && allows(x, i, in / 64)) return 0;
-    for (int halving = 0; halving < 16; ++halving) {
-      const double middle = 0.51 * in + 0.49 * out;
+    if (in * out < 0 && !allows(x, i, -just_past_zero * in) && allows(x, i, near_zero * in))
+      return 0;
+    for (int halving = 0; halving < halvings; ++halving) {
+      const double middle = std::lerp(in, out, off_centre);
       (allows(x, i, middle) ? in : out) = middle;
     }
     return out;

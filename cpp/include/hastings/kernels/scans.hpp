@@ -17,9 +17,7 @@ class Scan : public Kernel {
 
   void start(Setup& setup) {
     shared_ = setup.batches >= 4 && setup.batches <= 64;
-    const bool may_move = std::exchange(setup.may_move, setup.may_move && kernels.size() == 1);
     for (K& kernel : kernels) kernel.start(setup);
-    setup.may_move = may_move;
   }
 
   void absorb(const Scan& other) {

@@ -17,7 +17,7 @@ struct Setup {
   Evaluate evaluate;
   ScalarRandom random;
   bool warms_up;
-  bool may_move;  ///< There is a warm-up, and the kernel is not one part of a scan.
+  bool may_move;  ///< Never without a warm-up.
   Index batches = 1;
   Costs costs = {};
   Differentiate differentiate = {};  ///< Only if `costs.has_gradient`.
@@ -60,6 +60,7 @@ struct Needs {
     checks_excursions |= other.checks_excursions;
     shortest_epoch = std::max(shortest_epoch, other.shortest_epoch);
     tunes |= other.tunes;
+    restart |= other.restart;
     keeps_adapting |= other.keeps_adapting;
     warmup_ess = std::max(warmup_ess, other.warmup_ess);
     unsettled |= other.unsettled;

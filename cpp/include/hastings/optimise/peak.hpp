@@ -4,6 +4,10 @@
 
 namespace hastings {
 
+/// A region with this much less log mass than another may be given up. That is two parts in a
+/// billion, which leaves room for a poor estimate.
+inline constexpr double negligible_nats = 20;
+
 /// A Gaussian approximation to the target near one point.
 struct Peak {
   Bijector bijector;
