@@ -1,8 +1,18 @@
 // What a run does between epochs, as its schedule decides.
 #include "hastings/run/run.hpp"
 #include "hastings/run/starts.hpp"
+#include "run/stragglers.hpp"
 
 namespace hastings {
+namespace {
+
+bool integers_agree(const Matrix& states, const Space& space) {
+  return std::ranges::all_of(space.listed({}), [&](Index i) {
+    return !space.is_integer(i) || (states.row(i).array() == states(i, 0)).all();
+  });
+}
+
+}  // namespace
 
 Recorder Run::fresh_recorder(const Block& keep, Index thin) const {
   return {chains_, space_->dim, space_->listed(keep), thin, schedule_.steps()};
@@ -23,11 +33,7 @@ void Run::start() {
   Setup setup = setup_at(snapshots_.latest->positions, options_.seed);
   if (!dispersed_) evaluator_.allow_bounds_if_at(setup.starts);
   dispersed_ ? disperse(setup, chains_) : check_starts(setup);
-  one_start_ = !inheriting();
-  for (Index i = 0; i < space_->dim; ++i) {
-    one_start_ &=
-        !space_->is_integer(i) || (setup.starts.row(i).array() == setup.starts(i, 0)).all();
-  }
+  one_start_ = !inheriting() && integers_agree(setup.starts, *space_);
   chain_set_->start(setup, options_.seed);
   schedule_.note_needs(chain_set_->needs());
   if (!setup.warms_up) return begin_sampling(0);
@@ -47,6 +53,18 @@ void Run::restart() {
   }
   chain_set_->start(setup, seed);
   schedule_.note_needs(chain_set_->needs());
+  schedule_.note_restart();
+}
+
+// The kernel is not started afresh, since it would forget any mode in which no chain now is.
+void Run::restart_stragglers() {
+  if (!holds_whole_states()) return;
+  const std::vector<Straggler> stragglers =
+      find_stragglers(recorder_.widest(), schedule_.steps(), *space_, evaluator_.as_evaluate());
+  if (stragglers.empty()) return;
+  const Matrix positions = chain_set_->positions();
+  for (const auto [chain, donor] : stragglers) chain_set_->move(chain, positions.col(donor));
+  one_start_ |= integers_agree(chain_set_->positions(), *space_);
   schedule_.note_restart();
 }
 
@@ -70,7 +88,11 @@ void Run::end_warmup_epoch() {
   adapt(true, more);
   // The last adaptation may itself have found more to learn.
   if (!more && may_prolong && schedule_.needs().unsettled) adapt(true, more = true);
-  if (schedule_.needs().restart) restart();
+  if (schedule_.needs().restart) {
+    restart();
+  } else if (more) {
+    restart_stragglers();
+  }
   more ? schedule_.plan_warmup(recorder_) : begin_sampling(pace);
 }
 

@@ -63,6 +63,13 @@ class Batches final : public ChainSet {
     }
   }
 
+  void move(Index chain, const Vector& position) override {
+    Chains<>& chains = batches_[chain / batch_size(chains_)]->chains;
+    const Index j = chain - chains.first, lane = j % lanes;
+    write_lane(chains.points[j / lanes], lane, position.data());
+    chains.invalidate(j / lanes, first_lanes(lane + 1) ^ first_lanes(lane));
+  }
+
   void advance(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) override {
     const Index to_first_draw = recorder.steps_to_next();
     if (recorder.watch && !recorder.watch->calibrated() && steps >= to_first_draw) {

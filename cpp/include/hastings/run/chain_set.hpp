@@ -34,6 +34,9 @@ class ChainSet {
   virtual void place(const Matrix& positions) = 0;
   virtual void persist(Archive& archive) = 0;
 
+  /// Moves one chain, which keeps its own kernel and random stream.
+  virtual void move(Index chain, const Vector& position) = 0;
+
   /// If the target throws, the draws that every chain had reached by then are kept.
   virtual void advance(Index steps, Recorder& recorder, Index threads, Watchdog& watchdog) = 0;
   virtual void adapt(const Epoch& epoch) = 0;

@@ -96,6 +96,7 @@ class Run {
   Setup setup_at(Matrix starts, std::uint64_t seed);
   void start();
   void restart();
+  void restart_stragglers();
   void adapt(bool warmed_up, bool more_warmup);
   void end_warmup_epoch();
   void begin_sampling(double steps_per_effective_draw);
