@@ -33,23 +33,23 @@ constexpr double tail_left_out = 0.02;
 }  // namespace
 
 AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block)
-    : AutomaticTuner(setup, block, Survey(setup, block)) {}
+    : AutomaticTuner(setup, block, ModeSearch(setup, block)) {}
 
-AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const Survey& survey)
-    : law_(setup.space, block, survey.peaks()),
+AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const ModeSearch& search)
+    : law_(setup.space, block, search.peaks()),
       block_(setup.space.listed(block)),
       local_step_(std::min(longest_local_step, optimal_scale(dim()))),
       value_cost_(setup.costs.known_value()),
       chains_(setup.starts.cols()),
       whole_(block.empty()),
-      isolated_modes_(survey.isolated()),
+      isolated_modes_(search.isolated()),
       may_move_(whole_ && setup.may_move),
-      log_mass_(survey.peaks()[0].log_mass),
-      summit_(may_move_ ? setup.evaluate(survey.peaks()[0].point())[0] : infinity) {
+      log_mass_(search.peaks()[0].log_mass),
+      summit_(may_move_ ? setup.evaluate(search.peaks()[0].point())[0] : infinity) {
   const bool real = std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
   if (setup.costs.has_gradient && real && (!whole_ || dim() >= fewest_for_trajectories)) {
-    gradient_tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
-    uses_law_ = dim() <= FittedLaw::most_dimensions || survey.peaks().size() > 1;
+    gradient_tuner_.emplace(setup, block, StrideOptions(), search.peaks()[0]);
+    uses_law_ = dim() <= FittedLaw::most_dimensions || search.peaks().size() > 1;
     may_move_ &= dim() <= dense_limit;
   }
   scale_axes();
@@ -211,7 +211,7 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
   }
 }
 
-// A chain far above the known summit may have stumbled into a mode that the survey missed.
+// A chain far above the known summit may have stumbled into a mode that the search missed.
 bool AutomaticTuner::found_better_mode(const Epoch& epoch) {
   const Draws& draws = epoch.draws;
   if (draws.size() == 0 || climbs_left_ == 0) return false;
@@ -220,7 +220,7 @@ bool AutomaticTuner::found_better_mode(const Epoch& epoch) {
   if (!(height(best) > summit_ + 5)) return false;
   --climbs_left_;
   summit_ = height(best);
-  Climb climb(Terrain(epoch.evaluate, {}),
+  Climb climb(Objective(epoch.evaluate, {}),
               Vector::Map(draws.row(best, draws.size() - 1), draws.width()));
   while (climb.advance()) {
   }

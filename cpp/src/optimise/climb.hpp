@@ -11,26 +11,26 @@ namespace hastings {
 /// density is greatest where there is almost no probability.
 class Climb {
  public:
-  Climb(Terrain terrain, const Vector& x)
-      : terrain_(std::move(terrain)),
-        u_(terrain_.bijector.unconstrained(x)),
-        height_(terrain_.height(u_)),
-        stencil_(first_stencil(terrain_, u_, height_)),
-        best_{terrain_.bijector, {u_, stencil_.shape()}},
+  Climb(Objective objective, const Vector& x)
+      : objective_(std::move(objective)),
+        u_(objective_.bijector.unconstrained(x)),
+        height_(objective_.height(u_)),
+        stencil_(first_stencil(objective_, u_, height_)),
+        best_{objective_.bijector, {u_, stencil_.shape()}},
         searches_left_(2 * x.size() + spare_edge_searches) {
-    terrain_.outside.reset();
+    objective_.outside.reset();
   }
 
   const Peak& peak() const { return best_; }
-  Vector point() const { return terrain_.bijector.constrained(u_); }
+  Vector point() const { return objective_.bijector.constrained(u_); }
 
   /// One iteration. False once there is nothing more to gain.
   bool advance() {
     if (!std::isfinite(height_) || ++iterations_ > most_iterations) return false;
     do {
-      if (terrain_.outside && searches_left_-- > 0) retransform(&Terrain::find_edges);
-      terrain_.outside.reset();
-    } while (!stencil_.fit(terrain_, u_, height_, searches_left_ > 0));
+      if (objective_.outside && searches_left_-- > 0) retransform(&Objective::find_edges);
+      objective_.outside.reset();
+    } while (!stencil_.fit(objective_, u_, height_, searches_left_ > 0));
 
     const double before = height_;
     const Newton newton = solve();
@@ -39,7 +39,7 @@ class Climb {
     const double log_mass = height_ + shape.log_determinant();
     const bool arrived = newton.promised < tolerance && newton.reliable;
     if (log_mass > best_.log_mass - (arrived ? summit_preference : 0)) {
-      best_ = {terrain_.bijector, {u_, shape}, log_mass, arrived && newton.concave};
+      best_ = {objective_.bijector, {u_, shape}, log_mass, arrived && newton.concave};
     }
     declines_ = log_mass < best_.log_mass - clear_decline ? declines_ + 1 : 0;
     search(newton.step, newton.promised);
@@ -48,7 +48,7 @@ class Climb {
     if (declines_ == most_declines) return false;
     if (!arrived && stalls_ < most_stalls) return true;
     stalls_ = 0;
-    return ++releases_ <= most_releases && retransform(&Terrain::release_edges);
+    return ++releases_ <= most_releases && retransform(&Objective::release_edges);
   }
 
  private:
@@ -84,7 +84,7 @@ class Climb {
 
   struct Newton {
     Vector step;
-    double promised;  ///< The gain, if the terrain is quadratic.
+    double promised;  ///< The gain, if the objective is quadratic.
     bool reliable;    ///< The axes were already about right.
     bool concave;
   };
@@ -94,7 +94,7 @@ class Climb {
   Newton solve() {
     Vector bends = stencil_.bends(), slopes = stencil_.slopes();
     if (u_.size() <= dense_limit) {
-      const Spectrum spectrum(stencil_.curvature(terrain_, u_, height_));
+      const Spectrum spectrum(stencil_.curvature(objective_, u_, height_));
       bends = spectrum.values;
       slopes = product(Matrix(spectrum.vectors.transpose()), slopes);
       stencil_.rotate(spectrum.vectors);
@@ -113,14 +113,14 @@ class Climb {
   /// since a user's function may fail at absurd arguments.
   void search(const Vector& step, double promised) {
     Vector reach = first_reach * (u_.array().abs() + 1);
-    for (const Bound& edge : terrain_.bijector.bounds) reach[edge.index] = first_log_reach;
+    for (const Bound& edge : objective_.bijector.bounds) reach[edge.index] = first_log_reach;
     double size = std::min(1.0, reach.cwiseQuotient(step.cwiseAbs()).minCoeff());
-    double reached = terrain_.height(u_ + size * step);
+    double reached = objective_.height(u_ + size * step);
     if (reached > height_) {
       const bool as_promised = size == 1 && reached - height_ < quadratic_gain * promised;
       for (int doubling = 0; doubling < most_doublings && !as_promised; ++doubling) {
         const double next = size < 1 ? std::min(1.0, search_factor * size) : 2 * size;
-        const double further = terrain_.height(u_ + next * step);
+        const double further = objective_.height(u_ + next * step);
         if (!(further > reached)) break;
         size = next;
         reached = further;
@@ -129,30 +129,30 @@ class Climb {
     for (int cut = 0; cut < most_cuts && !(reached > height_) && size * promised > least_gain;
          ++cut) {
       size /= search_factor;
-      reached = terrain_.height(u_ + size * step);
+      reached = objective_.height(u_ + size * step);
     }
     if (!(reached > height_)) return;
     u_ += size * step;
     height_ = reached;
   }
 
-  bool retransform(bool (Terrain::*change)(const Vector&)) {
-    const Vector x = point(), slopes = terrain_.bijector.slopes(x);
-    const double log_density = height_ - terrain_.bijector.log_jacobian(x.data());
-    if (!(terrain_.*change)(x)) return false;
+  bool retransform(bool (Objective::*change)(const Vector&)) {
+    const Vector x = point(), slopes = objective_.bijector.slopes(x);
+    const double log_density = height_ - objective_.bijector.log_jacobian(x.data());
+    if (!(objective_.*change)(x)) return false;
     // Close to a new edge, the old axes would span many orders of magnitude.
-    Vector factors = slopes.cwiseQuotient(terrain_.bijector.slopes(x));
+    Vector factors = slopes.cwiseQuotient(objective_.bijector.slopes(x));
     const Vector reach = stencil_.shape().standard_deviations().cwiseProduct(factors);
-    for (const Bound& edge : terrain_.bijector.bounds) {
+    for (const Bound& edge : objective_.bijector.bounds) {
       factors[edge.index] /= std::max(1.0, reach[edge.index]);
     }
     stencil_.stretch(factors);
-    u_ = terrain_.bijector.unconstrained(x);
-    height_ = log_density + terrain_.bijector.log_jacobian(x.data());
+    u_ = objective_.bijector.unconstrained(x);
+    height_ = log_density + objective_.bijector.log_jacobian(x.data());
     return true;
   }
 
-  Terrain terrain_;
+  Objective objective_;
   Vector u_;
   double height_;
   Stencil stencil_;

@@ -1,6 +1,6 @@
 #include "hastings/optimise/first_guess.hpp"
 
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 
 namespace hastings {
 
@@ -13,7 +13,7 @@ Peak first_guess(Setup& setup, const Block& block) {
   for (Index k = 0; k < std::ssize(all) && probe; ++k) {
     if (!setup.space.is_integer(all[k])) real.push_back(all[k]), places.push_back(k);
   }
-  if (real.size() == all.size()) return Survey(setup, block).peaks()[0];
+  if (real.size() == all.size()) return ModeSearch(setup, block).peaks()[0];
 
   const Matrix starts = setup.starts(all, Eigen::all);
   Vector centre = starts.rowwise().mean();
@@ -21,10 +21,10 @@ Peak first_guess(Setup& setup, const Block& block) {
       ((starts.colwise() - centre).rowwise().norm() / std::sqrt(starts.cols())).cwiseMax(1.0);
   Bijector bijector;
   if (!real.empty()) {
-    const Peak surveyed = Survey(setup, real).peaks()[0];
-    centre(places) = surveyed.ellipsoid.centre;
-    scales(places) = surveyed.ellipsoid.shape.pivots();
-    bijector = surveyed.bijector;
+    const Peak found = ModeSearch(setup, real).peaks()[0];
+    centre(places) = found.ellipsoid.centre;
+    scales(places) = found.ellipsoid.shape.pivots();
+    bijector = found.bijector;
     for (Bound& edge : bijector.bounds) edge.index = places[edge.index];
   }
   return {bijector, {centre, Shape::diagonal(scales)}};

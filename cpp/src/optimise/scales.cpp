@@ -15,7 +15,7 @@ constexpr Index shakes = 8;
 constexpr double shake = 0.5;
 
 /// With the other coordinates where the first chain has them.
-Terrain section(const Setup& setup, const Block& block) {
+Objective section(const Setup& setup, const Block& block) {
   return {with_rest_held(setup.evaluate, setup.starts.col(0), block),
           usable_bijector(setup.space, block, setup.starts(block, Eigen::all)),
           with_rest_held(setup.differentiate, setup.starts.col(0), block)};
@@ -25,29 +25,31 @@ Terrain section(const Setup& setup, const Block& block) {
 
 Peak scales_by_differences(Setup& setup, const Block& block) {
   const Matrix starts = setup.starts(block, Eigen::all);
-  Terrain terrain = section(setup, block);
-  const Matrix u = terrain.bijector.unconstrained(starts);
-  const double height = setup.log_density[0] + terrain.bijector.log_jacobian(starts.data());
-  const Shape shape = first_stencil(terrain, u.col(0), height).widths(terrain, u.col(0), height);
-  return {terrain.bijector, {u.rowwise().mean(), shape}, 0.0};
+  Objective objective = section(setup, block);
+  const Matrix u = objective.bijector.unconstrained(starts);
+  const double height = setup.log_density[0] + objective.bijector.log_jacobian(starts.data());
+  const Shape shape =
+      first_stencil(objective, u.col(0), height).widths(objective, u.col(0), height);
+  return {objective.bijector, {u.rowwise().mean(), shape}, 0.0};
 }
 
 // Each round shakes all coordinates at once, and rescales each by how its own slope responds.
 Peak scales_by_gradients(Setup& setup, const Block& block) {
-  Terrain terrain = section(setup, block);
-  const Matrix unconstrained = terrain.bijector.unconstrained(setup.starts(block, Eigen::all));
-  const Vector u = unconstrained.col(0), slopes = terrain.gradients(u);
+  Objective objective = section(setup, block);
+  const Matrix unconstrained = objective.bijector.unconstrained(setup.starts(block, Eigen::all));
+  const Vector u = unconstrained.col(0), slopes = objective.gradients(u);
   Eigen::ArrayXd scales = guessed_scales(u);
   for (Index round = 0; round < rounds; ++round) {
     const Matrix signs = Matrix::NullaryExpr(
         u.size(), shakes, [&] { return setup.random.uniform() < 0.5 ? -shake : shake; });
     const Matrix changes =
-        terrain.gradients((scales.matrix().asDiagonal() * signs).colwise() + u).colwise() - slopes;
+        objective.gradients((scales.matrix().asDiagonal() * signs).colwise() + u).colwise() -
+        slopes;
     const Eigen::ArrayXd bends = scales / shake * changes.array().abs().rowwise().mean();
     scales *=
         bends.isFinite().select(bends.rsqrt().max(least_factor).min(most_factor), outside_factor);
   }
-  return {terrain.bijector, {unconstrained.rowwise().mean(), Shape::diagonal(scales)}, 0.0};
+  return {objective.bijector, {unconstrained.rowwise().mean(), Shape::diagonal(scales)}, 0.0};
 }
 
 }  // namespace hastings

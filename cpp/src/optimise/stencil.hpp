@@ -1,9 +1,9 @@
 #pragma once
-#include "optimise/terrain.hpp"
+#include "optimise/objective.hpp"
 
 namespace hastings {
 
-/// Finite differences along a set of axes whose lengths are fitted to the terrain: about half a
+/// Finite differences along a set of axes whose lengths are fitted to the objective: about half a
 /// standard deviation each. Steps that long see through rounding, small kinks and solver error.
 class Stencil {
  public:
@@ -30,17 +30,17 @@ class Stencil {
 
   /// Fits the lengths at u and takes the differences. If `halt_outside`, gives up and returns
   /// false on leaving the support.
-  bool fit(Terrain& terrain, const Vector& u, double height, bool halt_outside = false) {
+  bool fit(Objective& objective, const Vector& u, double height, bool halt_outside = false) {
     const double aim = std::max(aim_, rounding * std::abs(height));
     slopes_ = bends_ = ahead_ = Vector::Zero(dim());
     Vector too_short = Vector::Zero(dim()), too_long = Vector::Constant(dim(), infinity);
     std::vector<Index> pending(dim());
     std::iota(pending.begin(), pending.end(), 0);
     for (int round = 0; !pending.empty(); ++round) {
-      const Vector ends = terrain.heights(u, 2 * std::ssize(pending), [&](Index j, auto point) {
+      const Vector ends = objective.heights(u, 2 * std::ssize(pending), [&](Index j, auto point) {
         shift(point, pending[j / 2], j % 2 ? -1 : 1);
       });
-      if (halt_outside && terrain.outside) return false;
+      if (halt_outside && objective.outside) return false;
       std::vector<Index> unsettled;
       for (size_t j = 0; j < pending.size(); ++j) {
         const Index k = pending[j];
@@ -65,22 +65,22 @@ class Stencil {
     return true;
   }
 
-  /// The spread of a Gaussian that bends as the terrain does along each axis at u.
-  Shape widths(Terrain& terrain, const Vector& u, double height) {
-    fit(terrain, u, height);
+  /// The spread of a Gaussian that bends as the objective does along each axis at u.
+  Shape widths(Objective& objective, const Vector& u, double height) {
+    fit(objective, u, height);
     rescale(bends_.cwiseAbs().cwiseMax(least_excess * aim_));
     return shape();
   }
 
   /// Minus the Hessian along the axes, for one more evaluation per pair, or two gradients per axis.
   /// Follows `fit`.
-  Matrix curvature(Terrain& terrain, const Vector& u, double height) const {
-    if (terrain.has_gradient()) return curvature_by_gradients(terrain, u);
+  Matrix curvature(Objective& objective, const Vector& u, double height) const {
+    if (objective.has_gradient()) return curvature_by_gradients(objective, u);
     std::vector<std::pair<Index, Index>> pairs;
     for (Index i = 0; i < dim(); ++i) {
       for (Index j = 0; j < i; ++j) pairs.emplace_back(i, j);
     }
-    const Vector corners = terrain.heights(u, std::ssize(pairs), [&](Index pair, auto point) {
+    const Vector corners = objective.heights(u, std::ssize(pairs), [&](Index pair, auto point) {
       shift(point, pairs[pair].first, 1);
       shift(point, pairs[pair].second, 1);
     });
@@ -100,7 +100,7 @@ class Stencil {
     lengths_.setOnes();
   }
 
-  /// Shortens or lengthens the axes, given how much the terrain bends along each.
+  /// Shortens or lengthens the axes, given how much the objective bends along each.
   void rescale(const Vector& bends) { lengths_.array() *= (aim_ / bends.array()).sqrt(); }
 
   /// Follows a change of coordinates that multiplies coordinate i by `factors[i]`.
@@ -123,11 +123,11 @@ class Stencil {
   /// Enough to grow a length by twelve orders of magnitude.
   static constexpr int most_rounds = 14;
 
-  Matrix curvature_by_gradients(Terrain& terrain, const Vector& u) const {
+  Matrix curvature_by_gradients(Objective& objective, const Vector& u) const {
     Matrix axes = Matrix::Zero(dim(), dim());
     for (Index k = 0; k < dim(); ++k) shift(axes.col(k), k, 1);
     const Matrix falls =
-        terrain.gradients((-axes).colwise() + u) - terrain.gradients(axes.colwise() + u);
+        objective.gradients((-axes).colwise() + u) - objective.gradients(axes.colwise() + u);
     Matrix curvature = product(Matrix(axes.transpose()), falls);
     curvature = (curvature + curvature.transpose()).eval() / 4;
     for (Index k = 0; k < dim(); ++k) {
@@ -156,7 +156,7 @@ inline Vector guessed_scales(const Vector& u) {
 
 /// A stencil on the coordinates at u. A second evaluation, next to u, shows whether the density
 /// is noisy.
-inline Stencil first_stencil(Terrain& terrain, const Vector& u, double height) {
+inline Stencil first_stencil(Objective& objective, const Vector& u, double height) {
   constexpr double half_sd_bend = 0.25, bend_over_noise = 100;
   // The nudges change only the last digits, so a smooth density stays within the tolerance.
   constexpr std::array nudges{1e-13, -2e-13, 3e-13};
@@ -164,7 +164,7 @@ inline Stencil first_stencil(Terrain& terrain, const Vector& u, double height) {
   const Vector lengths = guessed_scales(u);
   double noise = 0;
   for (const double nudge : nudges) {
-    const double change = std::abs(terrain.height(u + nudge * lengths) - height);
+    const double change = std::abs(objective.height(u + nudge * lengths) - height);
     if (change <= tolerance || change == infinity) break;
     noise = std::max(noise, change);
   }

@@ -76,14 +76,14 @@ class Region {
   double mass_by_differences(const Evaluate& evaluate) const {
     if (reals_.empty()) return mean_log_density_;
     const Vector state = states_.col(0), u = bijector_.unconstrained(Vector(state(reals_)));
-    Terrain terrain(with_rest_held(evaluate, state, reals_), bijector_);
-    const double height = terrain.height(u);
-    Stencil stencil = first_stencil(terrain, u, height);
+    Objective objective(with_rest_held(evaluate, state, reals_), bijector_);
+    const double height = objective.height(u);
+    Stencil stencil = first_stencil(objective, u, height);
     for (Index turn = 0; turn < turns && u.size() <= dense_limit; ++turn) {
-      stencil.fit(terrain, u, height);
-      stencil.rotate(Spectrum(stencil.curvature(terrain, u, height)).vectors);
+      stencil.fit(objective, u, height);
+      stencil.rotate(Spectrum(stencil.curvature(objective, u, height)).vectors);
     }
-    return height + stencil.widths(terrain, u, height).log_determinant();
+    return height + stencil.widths(objective, u, height).log_determinant();
   }
 
   /// About the most entropy that integers with these variances can have, and 0 if they are fixed.

@@ -1,6 +1,6 @@
 #include "hastings/tuning/geometry.hpp"
 
-#include "optimise/terrain.hpp"
+#include "optimise/objective.hpp"
 
 namespace hastings {
 namespace {
@@ -67,15 +67,15 @@ std::optional<Matrix> Geometry::cloud(const Epoch& epoch) const {
 }
 
 void Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
-  Terrain terrain(epoch.evaluate, {});
+  Objective objective(epoch.evaluate, {});
   std::vector<Bound> bounds;
   for (Index i = 0; i < dim(); ++i) {
     Bound bound = own_space_.bound(i);
     const double reach = 2.1 * spread_of(cloud.row(i));
     if (cloud.row(i).minCoeff() - reach > bound.low)
-      bound.low = terrain.wall(cloud, i, -reach).value_or(bound.low);
+      bound.low = objective.wall(cloud, i, -reach).value_or(bound.low);
     if (cloud.row(i).maxCoeff() + reach < bound.high)
-      bound.high = terrain.wall(cloud, i, reach).value_or(bound.high);
+      bound.high = objective.wall(cloud, i, reach).value_or(bound.high);
     if (bound.low > -infinity || bound.high < infinity) bounds.push_back(bound);
   }
   own_space_.bounds = bounds;

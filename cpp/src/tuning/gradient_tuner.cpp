@@ -1,7 +1,7 @@
 #include "hastings/tuning/gradient_tuner.hpp"
 
 #include "hastings/base/knob.hpp"
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 #include "hastings/special/quantiles.hpp"
 
 namespace hastings {
@@ -101,7 +101,7 @@ GradientTuner GradientTuner::from_mode_search(Setup& setup, const Block& block,
         "kernel follows the gradient, but the target has none. Give it one, as in "
         "Target(log_density, gradient=...), or choose a kernel that needs none.");
   }
-  if (!options.shape) return {setup, block, options, Survey(setup, block).peaks()[0]};
+  if (!options.shape) return {setup, block, options, ModeSearch(setup, block).peaks()[0]};
   return {setup, block, options, {{}, {Vector::Zero(options.shape->dim()), *options.shape}}};
 }
 

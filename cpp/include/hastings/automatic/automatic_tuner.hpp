@@ -1,6 +1,6 @@
 #pragma once
 #include "hastings/automatic/allocation.hpp"
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 #include "hastings/tuning/fitted_law.hpp"
 #include "hastings/tuning/gradient_tuner.hpp"
 
@@ -41,7 +41,7 @@ class AutomaticTuner {
   void persist(Archive& archive);
 
  private:
-  AutomaticTuner(Setup& setup, const Block& block, const Survey& survey);
+  AutomaticTuner(Setup& setup, const Block& block, const ModeSearch& search);
 
   Allocation::Prices prices() const;
   bool trajectories_lead() const;

@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 #include "hastings/proposals/independence.hpp"
 #include "hastings/proposals/transformed.hpp"
 #include "hastings/targets/mixture.hpp"
@@ -33,7 +33,7 @@ class FitIndependence : public Rule {
   }
 
   void start(FittedIndependence& proposal, const Block& block, Setup& setup) {
-    proposal.install(fit_.emplace(setup.space, block, Survey(setup, block).peaks()));
+    proposal.install(fit_.emplace(setup.space, block, ModeSearch(setup, block).peaks()));
   }
 
   void adapt(FittedIndependence& proposal, const Epoch& epoch) {

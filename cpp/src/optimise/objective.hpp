@@ -28,9 +28,9 @@ inline Differentiate with_rest_held(Differentiate differentiate, Vector state, B
 
 /// The log density in unconstrained coordinates, as a search for its peaks sees it. It can find the
 /// edges of a support that nobody declared, and transform those away too.
-class Terrain {
+class Objective {
  public:
-  Terrain(Evaluate evaluate, Bijector bijector, Differentiate differentiate = {})
+  Objective(Evaluate evaluate, Bijector bijector, Differentiate differentiate = {})
       : bijector(std::move(bijector)),
         evaluate_(std::move(evaluate)),
         differentiate_(std::move(differentiate)) {}

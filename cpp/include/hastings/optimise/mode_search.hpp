@@ -12,9 +12,9 @@ namespace hastings {
 /// If the block is not the whole state, each chain climbs with its own values of the rest held, and
 /// moves only if it was far below the top. The peaks are then those of one conditional, which say
 /// nothing of the joint mass, so they serve only as proposals.
-class Survey {
+class ModeSearch {
  public:
-  Survey(Setup& setup, const Block& block);
+  ModeSearch(Setup& setup, const Block& block);
 
   /// The heaviest comes first. All share one bijector, which uses declared bounds alone.
   const std::vector<Peak>& peaks() const { return peaks_; }

@@ -1,4 +1,4 @@
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 
 #include <random>
 
@@ -30,14 +30,14 @@ constexpr double rounding = 1e-9;
 /// peak at either is not missed.
 constexpr std::array way_points{1e-4, 0.004, 0.03, 0.15, 0.35, 0.55, 0.75, 0.93, 0.9999};
 
-// Scouts.
+// Further starts, beyond those of the chains.
 /// The evaluations for them, where all went straight uphill and where not. Blocks share these.
 constexpr double smooth_budget = 300, rugged_budget = 2500;
 /// Points outside the support may cost nothing, so they are counted too.
-constexpr Index most_scouts = 200;
+constexpr Index most_further_starts = 200;
 /// They take turns at these spreads, in units of the way that the chains came, up to the limit.
-constexpr std::array scout_spreads{0.5, 1.0, 1.5};
-constexpr double furthest_scout = 2;
+constexpr std::array further_spreads{0.5, 1.0, 1.5};
+constexpr double furthest_start = 2;
 /// A peak with this spread in the logarithm of its distance from a wall is pressed against it.
 constexpr double pressed_spread = 0.5;
 
@@ -107,8 +107,8 @@ class Climbs {
   }
 
   /// The number of the peak that a point leads to, which is added unless it is known.
-  Index climb_from(const Terrain& terrain, const Vector& start) {
-    Climb climb(terrain, start);
+  Index climb_from(const Objective& objective, const Vector& start) {
+    Climb climb(objective, start);
     while (climb.advance()) {
       if (const auto known = peak_above(climb.point())) return *known;
     }
@@ -119,7 +119,7 @@ class Climbs {
     return known.value_or(std::ssize(peaks_) - 1);
   }
 
-  Terrain counted_terrain() {
+  Objective counted_objective() {
     Differentiate differentiate;
     if (setup_.costs.has_gradient && dim() > gradients_per_axis * setup_.costs.gradient + 1) {
       differentiate = [this, own = with_rest_held(setup_.differentiate, held_, block_)](
@@ -137,7 +137,7 @@ class Climbs {
   void climb_separately() {
     for (Index chain = 0; chain < std::min(starts_.cols(), most_climbs); ++chain) {
       held_ = setup_.starts.col(chain);
-      Climb climb(counted_terrain(), starts_.col(chain));
+      Climb climb(counted_objective(), starts_.col(chain));
       while (climb.advance()) {
       }
       const double floor = floor_of(climb.peak());
@@ -148,7 +148,7 @@ class Climbs {
 
   /// The peak of each chain, if it has one.
   std::vector<std::optional<Index>> explore() {
-    const Terrain terrain = counted_terrain();
+    const Objective objective = counted_objective();
     std::vector<std::optional<Index>> homes;
     Index climbs = 0;
     double first_cost = 0;
@@ -156,16 +156,17 @@ class Climbs {
       auto& home = homes.emplace_back();
       if (!whole() && !(evaluate(start)[0] > -infinity)) continue;  // With another chain's rest.
       home = peak_above(start);
-      if (!home && climbs++ < most_climbs) home = climb_from(terrain, start);
+      if (!home && climbs++ < most_climbs) home = climb_from(objective, start);
       if (first_cost == 0) first_cost = evaluations_;
     }
-    if (peaks_.empty()) climb_from(terrain, held_(block_));  // A noisy density may be 0 by chance.
+    if (peaks_.empty())
+      climb_from(objective, held_(block_));  // A noisy density may be 0 by chance.
     // On rugged ground, or against a wall, the nearest peak is often not the highest.
     const bool rugged = against_a_wall(peaks_[0]) || climbs > 1 ||
                         valley(starts_.col(0), peaks_[0].point()) > shallow;
     const double budget = (rugged ? rugged_budget : smooth_budget) * dim() / double(held_.size());
     // The last climb overruns the deadline, by half its cost on average.
-    scout(terrain, evaluations_ + budget - first_cost / 2);
+    climb_from_further_out(objective, evaluations_ + budget - first_cost / 2);
     return homes;
   }
 
@@ -179,26 +180,26 @@ class Climbs {
   }
 
   /// Climbs from a few points that are further out than the starts, until `deadline` evaluations.
-  void scout(const Terrain& terrain, double deadline) {
+  void climb_from_further_out(const Objective& objective, double deadline) {
     std::normal_distribution normal;
     const Eigen::ArrayXd peak = peaks_[0].point(), middle = starts_.rowwise().mean();
     const Eigen::ArrayXd range = starts_.rowwise().maxCoeff() - starts_.rowwise().minCoeff();
     const Eigen::ArrayXd reach = (peak - middle).abs() + 2 * range;
     // A coordinate that keeps clear of zero may be a scale, whose mirror image is of no interest.
     const Eigen::ArrayX<bool> signed_alike = middle * peak > 0 && middle.abs() > range;
-    for (Index tries = 0; tries < most_scouts && evaluations_ < deadline; ++tries) {
+    for (Index tries = 0; tries < most_further_starts && evaluations_ < deadline; ++tries) {
       Vector x = starts_.col(tries % starts_.cols());
-      const double spread = scout_spreads[tries % scout_spreads.size()];
+      const double spread = further_spreads[tries % further_spreads.size()];
       for (Index i = 0; i < x.size(); ++i) {
         const double noise =
-            std::clamp(spread * normal(setup_.random), -furthest_scout, furthest_scout);
+            std::clamp(spread * normal(setup_.random), -furthest_start, furthest_start);
         x[i] += signed_alike[i] ? x[i] * std::expm1(noise) : reach[i] * noise;
       }
-      if (!terrain.bijector.unconstrained(x).allFinite() || !(evaluate(x)[0] > -infinity) ||
+      if (!objective.bijector.unconstrained(x).allFinite() || !(evaluate(x)[0] > -infinity) ||
           peak_above(x))
         continue;
       const size_t known = peaks_.size();
-      climb_from(terrain, x);
+      climb_from(objective, x);
       if (peaks_.size() > known && !peaks_.back().summit) peaks_.pop_back();
     }
   }
@@ -225,10 +226,10 @@ class Climbs {
     if (depth < in_the_bulk || depth > negligible_nats + most_nats_per_axis * dim() ||
         dim() > dense_limit)
       return false;
-    Terrain terrain(setup_.evaluate, {});
+    Objective objective(setup_.evaluate, {});
     const Vector x = starts_.col(chain);
     const double log_volume =
-        first_stencil(terrain, x, height).widths(terrain, x, height).log_determinant();
+        first_stencil(objective, x, height).widths(objective, x, height).log_determinant();
     // Widths are good to about half a nat each, and a start may be a nat down in each coordinate.
     const bool wider =
         log_volume > untransformed(top).ellipsoid.shape.log_determinant() + dim() / 2 + 1;
@@ -284,7 +285,7 @@ class Climbs {
 
 }  // namespace
 
-Survey::Survey(Setup& setup, const Block& block) {
+ModeSearch::ModeSearch(Setup& setup, const Block& block) {
   const Block all = setup.space.listed(block);
   const bool real = std::ranges::none_of(all, [&](Index i) { return setup.space.is_integer(i); });
   // A climb for each single coordinate of a large state would cost more than their warm-up.
