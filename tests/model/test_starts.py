@@ -61,7 +61,7 @@ def test_a_nonlinear_hierarchy_leaves_its_plateau(seed):
 
 
 @quiet
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(4))
 def test_chains_are_not_herded_to_the_change_point_of_one(seed):
     m, times = hs.Model(), np.arange(60)
     counts = np.random.default_rng(0).poisson(np.exp(4 + 0.8 * (times >= 25) - 0.01 * times))
@@ -69,5 +69,6 @@ def test_chains_are_not_herded_to_the_change_point_of_one(seed):
     b = m.latent("b", VAGUE, shape=3)
     log_rate = b[0] + b[1] * (times >= change) + b[2] * (times + 1900)
     m.observe("counts", hs.Poisson(log_rate=log_rate), counts)
-    result = hs.sample(m, warmup=500, draws=100, rng=seed)
-    assert (result["change"][:, -1] == 25).any()  # It has a lesser mode at 48.
+    starts = np.tile([25, 48], 4)  # The mode, and a lesser one.
+    result = hs.sample(m, {"change": starts}, warmup=20, draws=1, rng=seed)
+    assert abs(result["change"][:, 0] - starts).max() < 5

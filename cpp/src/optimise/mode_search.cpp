@@ -11,6 +11,9 @@ namespace {
 
 /// However many chains there are. The others stay at their starts, unless a known peak is above.
 constexpr Index most_climbs = 24;
+/// A larger block is dear to climb once for each chain, and is often a hierarchy whose top is in
+/// its neck. In a larger state, climbs for single coordinates would cost more than their warm-up.
+constexpr Index most_in_a_block = 32;
 /// A Hessian from gradients takes this many for each coordinate, in place of a value for each pair.
 constexpr double gradients_per_axis = 4;
 
@@ -288,8 +291,9 @@ class Climbs {
 ModeSearch::ModeSearch(Setup& setup, const Block& block) {
   const Block all = setup.space.listed(block);
   const bool real = std::ranges::none_of(all, [&](Index i) { return setup.space.is_integer(i); });
-  // A climb for each single coordinate of a large state would cost more than their warm-up.
-  const bool worth_climbing = all.size() > 1 || setup.space.dim <= dense_limit;
+  const bool worth_climbing =
+      std::ssize(all) == setup.space.dim ||
+      (all.size() > 1 ? std::ssize(all) : setup.space.dim) <= most_in_a_block;
   if (setup.costs.has_gradient && real && std::ssize(all) > dense_limit) {
     peaks_ = {scales_by_gradients(setup, all)};
   } else if (setup.may_move && real && worth_climbing) {

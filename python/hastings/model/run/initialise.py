@@ -1,6 +1,5 @@
 """Starting values: typical ones, then a local search until every term is finite and not absurd."""
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -83,7 +82,7 @@ class Starts:
             sound = ~faults.any(axis=1)
             if sound.all():
                 break
-            faulty = {*itertools.compress(self.terms, faults.any(axis=0))}
+            faulty = {self.terms[k] for k in np.flatnonzero(faults.any(axis=0))}
             suspects = [
                 v
                 for v in self.latents
@@ -172,7 +171,7 @@ class Starts:
         """Draws in towards 0, on the unconstrained scale, each variable that blows a term up."""
         totals = self._totals(self.states)
         absurd = totals < _ABSURD
-        terms = {*itertools.compress(self.terms, absurd.any(axis=0))}
+        terms = {self.terms[k] for k in np.flatnonzero(absurd.any(axis=0))}
         suspects = {
             latent: np.array([term in own for term in self.terms])
             for latent in (latents if terms else ())
