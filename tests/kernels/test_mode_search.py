@@ -46,3 +46,14 @@ def test_a_block_is_not_moved_to_the_mode_of_another_chain():
     result = hs.sample(target, init, kernel=scan, warmup=200, draws=100, rng=1)
     assert np.array_equal(np.sign(result["x"][:, -1]), np.sign(init))
     assert not result.converged
+
+
+@quiet
+@pytest.mark.parametrize(("depth", "parted"), [(5, False), (100, True)])
+def test_modes_that_a_curved_ridge_joins_are_not_reported_as_parted(depth, parted):
+    def log_density(x):
+        return -depth * (x[0] ** 2 - 1) ** 2 - 500 * (x[1] - x[0] ** 2) ** 2
+
+    init = [[-1, 1], [-1.1, 1.2], [1, 1], [0.9, 0.8]]
+    result = hs.sample(black_box(log_density), init, warmup=1, draws=1, rng=1)
+    assert any("found 2 modes" in problem for problem in result.problems) == parted

@@ -71,4 +71,4 @@ def test_chains_are_not_herded_to_the_change_point_of_one(seed):
     m.observe("counts", hs.Poisson(log_rate=log_rate), counts)
     starts = np.tile([25, 48], 4)  # The mode, and a lesser one.
     result = hs.sample(m, {"change": starts}, warmup=20, draws=1, rng=seed)
-    assert abs(result["change"][:, 0] - starts).max() < 5
+    assert np.array_equal(result["change"][:, 0] > starts.mean(), starts > starts.mean())

@@ -27,6 +27,8 @@ constexpr double clearly_heavier = 3;
 /// A mode with this much less log mass is proposed, but is no sign of others that matter. Vague
 /// priors give many, such as those in which a mixture has an empty component.
 constexpr double slight = 12;
+/// A way along a ridge may bend this often, each time at the cost of a climb.
+constexpr Index most_bends = 24;
 /// A dip of this share of the height is rounding error.
 constexpr double rounding = 1e-9;
 /// Shares of the way at which a valley is sampled. They crowd towards both ends, so that a narrow
@@ -73,8 +75,11 @@ class Climbs {
   Index isolated() {
     if (!whole() || !peaks_[0].summit) return 0;
     return std::count_if(peaks_.begin() + 1, peaks_.end(), [&](const Peak& peak) {
-      return peak.summit && peak.log_mass > peaks_[0].log_mass - slight &&
-             valley(peak.point(), peaks_[0].point()) > impassable;
+      if (!peak.summit || peak.log_mass < peaks_[0].log_mass - slight) return false;
+      const Vector from = peak.point(), to = peaks_[0].point();
+      const double floor = std::min(evaluate(from)[0], evaluate(to)[0]) - impassable;
+      Index bends_left = most_bends;
+      return !joined_above(floor, from, to, bends_left);
     });
   }
 
@@ -87,12 +92,38 @@ class Climbs {
     return whole() ? setup_.evaluate(points) : setup_.evaluate(embedded(points, held_, block_));
   }
 
-  /// How far the log density dips on the straight way between two points. If the way should be
-  /// `uphill`, a clear descent counts too.
-  double valley(const Vector& from, const Vector& to, bool uphill = false) {
+  /// The log density along the straight way between two points.
+  Vector profile(const Vector& from, const Vector& to) {
     Matrix points(from.size(), way_points.size());
     for (Index j = 0; j < points.cols(); ++j) points.col(j) = from + way_points[j] * (to - from);
-    const Vector path = evaluate(points);
+    return evaluate(points);
+  }
+
+  /// Whether a way is found that stays above `floor`. To follow a curved ridge, its midpoint climbs
+  /// with one coordinate held, the one that has furthest to go, and each half is treated alike.
+  bool joined_above(double floor, const Vector& from, const Vector& to, Index& bends_left) {
+    if (profile(from, to).minCoeff() > floor) return true;
+    if (from.size() == 1 || bends_left-- <= 0) return false;
+    const Vector scales = untransformed(peaks_[0]).ellipsoid.shape.standard_deviations();
+    Index held;
+    (to - from).cwiseQuotient(scales).cwiseAbs().maxCoeff(&held);
+    Block others = block_;
+    others.erase(others.begin() + held);
+    Vector middle = (from + to) / 2;
+    Climb climb({with_rest_held(setup_.evaluate, middle, others),
+                 usable_bijector(setup_.space, others, middle(others))},
+                middle(others));
+    while (climb.advance()) {
+    }
+    middle(others) = climb.point();
+    return evaluate(middle)[0] > floor && joined_above(floor, from, middle, bends_left) &&
+           joined_above(floor, middle, to, bends_left);
+  }
+
+  /// How far the log density dips on the straight way. If that should be `uphill`, a clear descent
+  /// counts too.
+  double valley(const Vector& from, const Vector& to, bool uphill = false) {
+    const Vector path = profile(from, to);
     double depth = uphill ? std::max(0.0, path[0] - path[path.size() - 1] - clearly_higher) : 0;
     for (Index j = 1; j + 1 < path.size(); ++j) {
       const double rim =
