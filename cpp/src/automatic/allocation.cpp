@@ -6,7 +6,7 @@ namespace hastings {
 namespace {
 
 /// The shares of the work where nothing can be trusted.
-constexpr ByMove<double> even_shares{1, 1, 0.3, 0.2, 0.7, 2, 1};
+constexpr ByMove<double> even_shares{{1, 1, 0.3, 0.2, 0.7, 2, 1}};
 /// Every move keeps this much of its even share, so that it is still measured, and can still reach
 /// what the others cannot.
 #define least_share knob("floor", 0.06)
@@ -29,22 +29,21 @@ double yield_of(const MoveRecord& record, const Vector& variances) {
 }  // namespace
 
 void Allocation::update(const ByMove<MoveRecord>& records, const Prices& prices,
-                        const Vector& variances, std::optional<double> ess_per_step, double doubt) {
-  doubt_ = doubt;
-  ByMove<double> yields;
+                        const Evidence& evidence) {
   Total promised;
-  for (Index move = 0; move < move_count; ++move) {
-    yields[move] = yield_of(records[move], variances);
-    promised.add({yields[move] * records[move].accepted.count, records[move].accepted.count});
+  for (const Move move : all_moves) {
+    yields_[move] = yield_of(records[move], evidence.variances);
+    promised.add({yields_[move] * records[move].accepted.count, records[move].accepted.count});
   }
-  if (ess_per_step && promised.sum > 0)
-    reliability_ = std::sqrt(reliability_ * std::min(*ess_per_step / promised.mean(), 1.0));
-  share_out(prices, yields);
+  if (evidence.ess_per_step && promised.sum > 0)  // Averaged with the last, since it is noisy.
+    reliability_ = std::sqrt(reliability_ * std::min(*evidence.ess_per_step / promised.mean(), 1.0));
+  doubt_ = evidence.doubt;
+  reprice(prices);
 }
 
-void Allocation::share_out(const Prices& prices, const ByMove<double>& yields) {
-  const auto array = [](auto& values) { return Eigen::ArrayXd::Map(values.data(), move_count); };
-  const Eigen::ArrayXd efficiency = array(yields) / array(prices) + 1e-300;
+void Allocation::reprice(const Prices& prices) {
+  const auto array = [](auto& values) { return Eigen::ArrayXd::Map(values.data(), std::ssize(values)); };
+  const Eigen::ArrayXd efficiency = array(yields_) / array(prices) + 1e-300;
   const double power = greed * (1 - doubt_) * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
   const Eigen::ArrayXd even = array(prices).isFinite().cast<double>() * array(even_shares);
   Eigen::ArrayXd merit = even * (efficiency / efficiency.maxCoeff()).pow(power);
@@ -56,9 +55,9 @@ void Allocation::share_out(const Prices& prices, const ByMove<double>& yields) {
 }
 
 Move Allocation::choose(double uniform) const {
-  Move chosen = along_axis;
-  for (Index move = 0; move < move_count && uniform >= 0; ++move) {
-    if (probabilities_[move] > 0) chosen = Move(move);
+  Move chosen = Move::along_axis;
+  for (const Move move : all_moves) {
+    if (uniform >= 0 && probabilities_[move] > 0) chosen = move;
     uniform -= probabilities_[move];
   }
   return chosen;

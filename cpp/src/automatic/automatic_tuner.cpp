@@ -4,73 +4,106 @@
 
 #include "hastings/base/knob.hpp"
 #include "hastings/tuning/optimal_rates.hpp"
-#include "optimise/climb.hpp"
+#include "optimise/objective.hpp"
 
 namespace hastings {
 namespace {
+
+// The moves.
 
 /// Any longer, and a local move would fail just where independent ones do.
 constexpr double longest_local_step = 0.6;
 /// A short local move is at most this share of a local one, and on average this many nats less.
 constexpr double short_step = 0.3, short_shrinkage = 1.5;
+/// The rate at which short moves are accepted on a smooth density. Noise lowers it.
+constexpr double short_rate = 0.85, lowest_ceiling = 0.2;
+/// The best rate for a walk on the line whose steps avoid 0, and its scale in conditional widths.
+constexpr double axis_rate = 0.35, axis_widths = 2;
+/// A rate is half believed after this many proposals.
+constexpr double half_believed = 10;
 /// Long trajectories are 4, 16 or 64 times the usual, with about the same work spent on each.
 constexpr Index long_factor = 4, long_levels = 3;
 /// In fewer dimensions the law can fit nearly anything.
 constexpr Index fewest_for_trajectories = 3;
-/// Above this rate of independent moves, and below this gap, a better law would gain little.
-#define good_rate knob("good_rate", 0.5)
-#define good_gap knob("good_gap", 2.5)
+/// Dilations lead out of a neck, so trajectories need not follow it far.
+constexpr Index halvings_beside_necks = 4;
+
+// What is learned, and when.
+
 /// Of the records of earlier epochs.
 constexpr double record_memory = 0.5;
 /// Jumps are measured between these quantiles, so that no one far draw decides.
 constexpr double tail_left_out = 0.02;
+/// Fewer effective draws say too little of where the target lies, or of how well it mixes.
+constexpr double least_ess = 20;
+/// Above this rate of independent moves, a law without gaps needs no more draws.
+constexpr double good_rate = 0.5;
+/// Below it, the rest of the state narrows a block so much that its marginal is no guide.
+constexpr double conditional_rate = 0.2;
+/// Warm-up goes on if a search has found this much of the mass, so that chains can try it.
+constexpr double notable_mass = 0.02;
+/// Searches have no lanes, so their arithmetic takes this many times as long.
+constexpr double scalar_slowness = 8;
+/// A search for edges or necks is repeated once the work has grown by this much.
+constexpr Index search_interval = 5;
+/// In this few dimensions, a first look for edges costs less than waiting to stumble on one.
+constexpr Index most_for_early_edges = 12;
 
-/// The operations that are spent on any target before it is trusted, and the most that are spent
-/// on a law that still has gaps.
-#define least_work knob("least", 1e8)
-#define patient_work knob("patient", 1e9)
+// How much work a target gets, in operations, of which a core does some 30 billion a second.
+
+/// The most that doubt alone calls for. It takes a gap of `doubtful_gap`, and falls with exp(gap).
+#define work_in_doubt knob("W", 1e10)
+#define doubtful_gap knob("g0", 6.5)
+/// The least doubt, for each component that the law has needed.
+#define doubt_per_component knob("d0", 0.003)
+/// For the search for gaps, besides as much as the chains have had.
+#define search_allowance knob("allow", 5e8)
+/// The steps that an effective draw of a hard target may take. Any more are made only out of doubt.
+#define steps_per_effective_draw knob("dn", 30)
 
 }  // namespace
 
 AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block)
-    : AutomaticTuner(setup, block, Survey(setup, block)) {}
+    : AutomaticTuner(setup, block, ModeSearch(setup, block)) {}
 
-AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const Survey& survey)
-    : law_(setup, block, survey.peaks()),
+AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const ModeSearch& search)
+    : law_(setup, block, search.peaks()),
       random_(setup.random()),
       block_(setup.space.listed(block)),
       local_step_(std::min(longest_local_step, optimal_scale(dim()))),
       value_cost_(setup.costs.known_value()),
       chains_(setup.starts.cols()),
-      width_(setup.space.dim),
-      whole_(block.empty()),
-      isolated_modes_(survey.isolated()),
-      may_move_(whole_ && setup.may_move),
-      log_mass_(survey.peaks()[0].log_mass),
-      summit_(may_move_ ? setup.evaluate(survey.peaks()[0].point())[0] : infinity) {
+      width_(setup.space.dim) {
   const bool real = std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
-  if (setup.costs.has_gradient && real && (!whole_ || dim() >= fewest_for_trajectories)) {
-    gradient_tuner_.emplace(setup, block, StrideOptions(), survey.peaks()[0]);
-    uses_law_ = dim() <= FittedLaw::most_dimensions || survey.peaks().size() > 1;
-    may_move_ &= dim() <= dense_limit;
+  if (setup.costs.has_gradient && real && (dim() < width_ || dim() >= fewest_for_trajectories)) {
+    gradient_tuner_.emplace(setup, block, StrideOptions(), search.peaks()[0]);
+    uses_law_ = dim() <= FittedLaw::most_dimensions || search.peaks().size() > 1;
   }
+  modes_ = {setup, search, block.empty() && setup.may_move && (uses_law_ || dim() <= dense_limit)};
   scale_axes();
   allocation_ = Allocation(prices());
 }
 
+GradientSettings AutomaticTuner::gradient_settings() const {
+  GradientSettings settings = gradient_tuner_->settings();
+  settings.may_give_up = settings.halvings > 0 && !necks_.empty();
+  if (settings.may_give_up) settings.halvings = halvings_beside_necks;
+  return settings;
+}
+
 MovePlan AutomaticTuner::next_move(ScalarRandom& random) const {
   switch (const Move move = allocation_.choose(random.uniform())) {
-    case local:
+    case Move::local:
       return {move, local_step_};
-    case short_local:
+    case Move::short_local:
       return {move, short_step * local_step_, short_shrinkage};
-    case along_axis: {
+    case Move::along_axis: {
       const Index axis = random.below(dim());
       return {move, axis_factor_ * axis_scales_[axis], 0, axis};
     }
-    case dilation:
+    case Move::dilation:
       return {.move = move, .index = Index(random.below(std::ssize(necks_)))};
-    case long_trajectory: {
+    case Move::long_trajectory: {
       Index factor = long_factor;
       for (Index level = 1; level < long_levels && random.below(long_factor) == 0; ++level)
         factor *= long_factor;
@@ -82,71 +115,86 @@ MovePlan AutomaticTuner::next_move(ScalarRandom& random) const {
 }
 
 Allocation::Prices AutomaticTuner::prices() const {
+  using enum Move;
   Allocation::Prices prices;
   prices.fill(infinity);
-  const double storing = draw_cost * double(dim() + 1);
-  prices[along_axis] = value_cost_ + storing;
-  if (uses_law_)
-    prices[independent] = prices[local] = prices[short_local] = value_cost_ + storing + law_.proposal_cost();
-  if (!necks_.empty()) prices[dilation] = value_cost_ + storing + 4 * square(double(dim()));
+  const double plain = prices[along_axis] = value_cost_ + draw_cost * double(dim() + 1);
+  if (uses_law_) prices[independent] = prices[local] = prices[short_local] = plain + law_.proposal_cost();
+  if (!necks_.empty()) prices[dilation] = plain + 2 * square(double(dim()));
   if (!gradient_tuner_) return prices;
-  const double steps = double(gradient_tuner_->settings().steps);
   const MoveRecord& usual = recent_[trajectory];
-  const double gradients = std::max(steps, usual.gradients / (usual.accepted.count + 1e-9));
+  const double gradients = std::max(double(gradient_tuner_->settings().steps),
+                                    usual.gradients / std::max(usual.accepted.count, 1.0));
   prices[trajectory] = gradient_tuner_->step_cost(gradients);
   prices[long_trajectory] = gradient_tuner_->step_cost(gradients * long_factor * long_levels);
   return prices;
 }
 
-bool AutomaticTuner::trajectories_lead() const {
-  return allocation_.share_of_work(trajectory) + allocation_.share_of_work(long_trajectory) > 0.5;
+double AutomaticTuner::trajectory_share() const {
+  return allocation_.shares()[Move::trajectory] + allocation_.shares()[Move::long_trajectory];
 }
 
-bool AutomaticTuner::law_is_poor() const {
-  const Total& accepted = recent_[independent].accepted;
-  return uses_law_ && (!(accepted.mean() > good_rate) || law_.gap() > good_gap);
+bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
+  return uses_law_ && epoch.draws.width() == width_ &&
+         (dim() == width_ || recent_[Move::independent].accepted.mean() > conditional_rate);
+}
+
+/// In unconstrained coordinates.
+Ellipsoid AutomaticTuner::bulk() const {
+  if (uses_law_) return law_.geometry().law.ellipsoid;
+  const GradientSettings& settings = gradient_tuner_->settings();
+  return {(settings.low + settings.high) / 2, settings.metric.shape()};
+}
+
+// A cheap target gets many steps for this work, and a dear one few.
+Index AutomaticTuner::least_steps() const {
+  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap), doubt_per_component * double(law_.size())) : 1;
+  return Index(work_in_doubt * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
 }
 
 Needs AutomaticTuner::needs() const {
-  const bool outdone = trajectories_lead() && allocation_.reliability() > knob("outdone", 0.3);
-  Needs needs{.tunes = true, .restart = restart_, .checks_excursions = true};
-  if (law_is_poor() && !outdone) needs.warmup_ess = 150 + 10 * double(dim());
-  needs.unsettled = law_.found() > knob("found", 0.02) && work_ < knob("W", 1e10) * knob("fshare", 0.1);
-  const double doubt = std::max(std::exp(law_.gap() - knob("g0", 6.5)), knob("d0", 0.003) * std::pow(double(law_.size()), knob("dK", 1)));
-  needs.least_steps = Index(knob("W", 1e10) * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
-  if (trajectories_lead()) {
+  Needs needs{.tunes = true,
+              .restart = modes_.wants_restart(),
+              .unsettled = law_.found() > notable_mass && work_ < 2 * search_allowance,
+              .least_steps = least_steps(),
+              .checks_excursions = true};
+  if (trajectory_share() > 0.5) {
     needs.include(gradient_tuner_->needs());
-    const double steps = needs.leapfrog_steps, chance = allocation_.probabilities()[trajectory];
-    needs.leapfrog_steps = std::max(chance * steps, 1.0);
+    const double chance = allocation_.probabilities()[Move::trajectory];
+    needs.leapfrog_steps = std::max(chance * needs.leapfrog_steps, 1.0);
+  } else if (!(recent_[Move::independent].accepted.mean() > good_rate) ||
+             law_.gap() > GapSearch::tolerable_gap) {
+    needs.warmup_ess = FittedLaw::ess_to_fit(dim());
   }
   return needs;
 }
 
 void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records,
                            const TrajectoryStatistics& trajectories) {
+  if (law_can_fit(epoch)) law_.inspect(epoch);
   if (epoch.warming_up) {
-    double outside = trajectories.outside;
-    for (Index move = 0; move < move_count; ++move) {
-      const MoveRecord earlier = std::exchange(recent_[move], records[move]);
-      recent_[move].add(earlier, record_memory);
-      work_ += records[move].accepted.count * allocation_.step_cost();
-      outside += records[move].outside;
-    }
-    tune_sizes(records);
-    restart_ = may_move_ && epoch.more_warmup && found_better_mode(epoch);
-    const Bijector before = law_.geometry().bijector;
-    refit_law(epoch, outside > 0);
-    if (before.bounds != law_.geometry().bijector.bounds) necks_.clear(), work_at_flow_ = 0;
-    if (dim() > 1 && dim() <= dense_limit && necks_.empty() && epoch.ess > 20 && (gradient_tuner_ || law_.gap() > knob("flow_gap", 4))) refit_flow(epoch);
+  double outside = trajectories.outside;
+  for (const Move move : all_moves) {
+    const MoveRecord earlier = std::exchange(recent_[move], records[move]);
+    recent_[move].add(earlier, record_memory);
+    work_ += records[move].accepted.count * allocation_.step_cost();
+    outside += records[move].outside;
   }
-  if (!epoch.warming_up && law_can_fit(epoch)) law_.inspect(epoch);
-  if (gradient_tuner_)
-    gradient_tuner_->adapt(epoch, trajectories, law_.geometry().bijector);
-  if (epoch.warming_up) scale_axes(), allocate(epoch);
+  tune_sizes(records);
+  modes_.adapt(epoch);
+  const Bijector before = law_.geometry().bijector;
+  refit_law(epoch, outside > 0);
+  const Bijector& bijector = law_.geometry().bijector;
+  if (gradient_tuner_) gradient_tuner_->adapt(epoch, trajectories, bijector);
+  if (before.bounds != bijector.bounds && !necks_.empty()) necks_.clear(), work_at_neck_search_ = 0;
+  if (necks_.empty()) look_for_necks(epoch);
+  scale_axes();
+  allocate(epoch);
+  }
   if (knob("log", 0)) {
-    std::printf("%s %ld ess %.0f work %.0e K %ld res %.2f found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), double(necks_.size()), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
-    for (Index m = 0; m < move_count; ++m) std::printf(" %.2f/%.2f", allocation_.share_of_work(Move(m)), records[m].accepted.mean());
-    if (gradient_tuner_) std::printf(" | h %.3f L %ld g %.1f div %.0f", gradient_tuner_->settings().step_size, gradient_tuner_->settings().steps, records[trajectory].gradients / records[trajectory].accepted.count, trajectories.divergences.count);
+    std::printf("%s %ld ess %.0f work %.0e K %ld necks %zu found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), necks_.size(), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
+    for (Move m : all_moves) std::printf(" %.2f/%.2f", allocation_.shares()[m], records[m].accepted.mean());
+    if (gradient_tuner_) std::printf(" | h %.3f L %ld g %.1f div %.0f", gradient_tuner_->settings().step_size, gradient_tuner_->settings().steps, records[Move::trajectory].gradients / records[Move::trajectory].accepted.count, trajectories.divergences.count);
     std::printf("\n");
     std::fflush(stdout);
   }
@@ -154,93 +202,54 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
 
 void AutomaticTuner::tune_sizes(const ByMove<MoveRecord>& records) {
   // A noisy density rejects even the shortest move, so the others are judged against that.
-  const Total& shortest = recent_[short_local].accepted;
-  const double ceiling = std::clamp((shortest.sum + 5) / (shortest.count + 5) / 0.85, 0.2, 1.0);
-  const auto correction = [&](Move move, double goal) {
+  Total shortest = recent_[Move::short_local].accepted;
+  shortest.add({half_believed * short_rate, half_believed});
+  const double ceiling = std::clamp(shortest.mean() / short_rate, lowest_ceiling, 1.0);
+  const auto correct = [&](double& size, Move move, double goal, double longest) {
     const auto [sum, count] = records[move].accepted;
-    return count == 0 ? 1 : std::pow(scale_correction(sum / count / ceiling, goal), count / (count + 10));
+    if (count == 0) return;
+    size *= std::pow(scale_correction(sum / count / ceiling, goal), count / (count + half_believed));
+    size = std::clamp(size, 1e-100, longest);
   };
-  local_step_ = std::clamp(local_step_ * correction(local, optimal_rate(dim())), 1e-100, longest_local_step);
-  axis_factor_ = std::clamp(axis_factor_ * correction(along_axis, knob("axis_rate", 0.35)), 1e-100, 1e100);
+  correct(local_step_, Move::local, optimal_rate(dim()), longest_local_step);
+  correct(axis_factor_, Move::along_axis, axis_rate, 1e100);
 }
 
 void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
-  // In few dimensions a first look for edges costs less than waiting to stumble on one.
-  const bool first_look = next_edge_search_ == 0 && dim() <= 12;
-  const bool find_edges = whole_ && (first_look || hit_edges) && epoch.steps >= next_edge_search_ &&
-                          (epoch.ess > 12 || (trajectories_lead() && epoch.steps > 100));
-  if (find_edges) next_edge_search_ = (trajectories_lead() ? 2 : 5) * epoch.steps;
+  const bool whole = dim() == width_;
+  const bool first_look = next_edge_search_ == 0 && dim() <= most_for_early_edges;
+  // Trajectories that keep leaving the support may never give many effective draws.
+  const bool seen_enough = epoch.ess > 0.6 * least_ess || epoch.steps * chains_ > 40 * Index(least_ess);
+  const bool find_edges = whole && (first_look || hit_edges) && seen_enough && epoch.steps >= next_edge_search_;
+  if (find_edges) next_edge_search_ = (uses_law_ ? search_interval : 2) * epoch.steps;
   if (!uses_law_) return find_edges ? law_.transform_edges(epoch) : void();
-  if (law_can_fit(epoch)) law_.inspect(epoch);
+
   // A mixture takes far longer to fit than an epoch of a cheap target takes to run.
-  const bool affordable = law_.size() == 1 || work_ - work_at_refit_ > law_.refit_cost(epoch);
+  const bool affordable = law_.size() == 1 || work_ - work_at_refit_ > 2 * scalar_slowness * law_.refit_cost(epoch);
   if (!affordable && !find_edges && epoch.more_warmup) return;
   work_at_refit_ = work_;
-  const double price = value_cost_ + knob("scalar", 8) * law_.proposal_cost();
-  const double evaluations = (work_ + knob("allow", 5e8)) / price - double(law_.searched());
-  const bool outdone = trajectories_lead() && allocation_.reliability() > knob("outdone", 0.3) && dim() > knob("few", 64);
-  const bool grow = law_can_fit(epoch) && dim() <= FittedLaw::most_dimensions && !outdone && epoch.ess > knob("grow_ess", 10) + 2 * double(dim());
-  law_.refit(epoch, {grow ? Index(knob("search", 1) * evaluations) : 0, whole_ ? Retransform::freely : Retransform::within_bounds, find_edges});
+  const double price = value_cost_ + scalar_slowness * law_.proposal_cost();
+  const bool may_search = law_can_fit(epoch) && epoch.ess > least_ess / 2 + 2 * double(dim());
+  const Index allowed = may_search ? Index((work_ + search_allowance) / price) - law_.searched() : 0;
+  law_.refit(epoch, {allowed, whole ? Retransform::freely : Retransform::within_bounds, find_edges});
 }
 
-// A block's law is fitted to its marginal. If the rest of the state narrows it much, it is of no use.
-bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
-  const bool held = epoch.draws.width() == width_;
-  return uses_law_ && held && (whole_ || recent_[independent].accepted.mean() > 0.2);
-}
-
-void AutomaticTuner::refit_flow(const Epoch& epoch) {
-  const double cost = cost_to_find_neck(dim(), (gradient_tuner_ ? 3 : double(2 * dim())) * value_cost_);
-  if (work_ < std::max(cost, knob("again", 8) * work_at_flow_)) return;
-  work_at_flow_ = work_;
-  const GradientSettings* settings = uses_law_ ? nullptr : &gradient_tuner_->settings();
-  const Ellipsoid bulk = settings ? Ellipsoid{(settings->low + settings->high) / 2, Shape::diagonal((settings->high - settings->low) / 6)} : law_.geometry().law.ellipsoid;
-  const Vector rest = Vector::Map(epoch.draws.row(0, epoch.draws.size() - 1), width_);
-  const auto embedded = [&](const Matrix& values) {
-    Matrix states = rest.replicate(1, values.cols());
-    states(block_, Eigen::all) = values;
-    return states;
-  };
-  Terrain terrain([&](const Matrix& x) { return epoch.evaluate(embedded(x)); }, law_.geometry().bijector,
-                  [&](const Matrix& x, Matrix& gradients) {
-                    const Vector heights = epoch.differentiate(embedded(x), gradients);
-                    gradients = gradients(block_, Eigen::all).eval();
-                    return heights;
-                  });
-  const Vector steps = 1e-5 * law_.geometry().law.ellipsoid.shape.pivots();
-  necks_ = find_necks(bulk, [&](const Matrix& at) { return terrain.heights(at); }, [&](const Matrix& at, Matrix& gradients) {
-    const Vector heights = terrain.heights(at);
-    if (gradient_tuner_) return gradients = terrain.gradients(at), heights;
-    gradients.resize(at.rows(), at.cols());
-    for (Index i = 0; i < dim(); ++i) {
-      Matrix moved = at;
-      moved.row(i).array() += steps[i];
-      gradients.row(i) = terrain.heights(moved) / (2 * steps[i]);
-      moved.row(i).array() -= 2 * steps[i];
-      gradients.row(i) -= terrain.heights(moved) / (2 * steps[i]);
-    }
-    return heights;
-  }, random_);
-}
-
-GradientSettings AutomaticTuner::gradient_settings() const {
-  GradientSettings settings = gradient_tuner_->settings();
-  settings.may_give_up = settings.halvings > 0 && !necks_.empty();
-  if (settings.may_give_up) settings.halvings = Index(knob("few_halvings", 4));
-  return settings;
+void AutomaticTuner::look_for_necks(const Epoch& epoch) {
+  // The search goes far out, which a black box is spared unless its draws suggest a neck.
+  const bool suspect = value_cost_ != Costs::unknown_value || law_.gap() > GapSearch::tolerable_gap + 1;
+  if (!suspect || dim() < 2 || dim() > dense_limit || epoch.ess < least_ess / 4) return;
+  const double gradient_cost = gradient_tuner_ ? gradient_tuner_->step_cost(1) : 2 * double(dim()) * value_cost_;
+  if (work_ < std::max(cost_to_find_neck(dim(), gradient_cost), search_interval * work_at_neck_search_)) return;
+  work_at_neck_search_ = work_;
+  Objective objective = conditional_at(epoch, block_, law_.geometry().bijector, has_trajectories());
+  necks_ = find_necks(bulk(), [&](const Matrix& points) { return objective.heights(points); },
+                      objective.has_gradient() ? [&](const Matrix& points) { return objective.gradients(points); } : Gradients(), random_);
 }
 
 void AutomaticTuner::scale_axes() {
-  const auto widths = [](const Shape& shape) -> Vector {
-    if (shape.is_diagonal()) return shape.pivots();
-    return shape.inverse().dense().colwise().norm().cwiseInverse();
-  };
-  const Geometry& geometry = law_.geometry();
-  const GradientSettings* settings = uses_law_ ? nullptr : &gradient_tuner_->settings();
-  const Bijector& bijector = settings ? settings->bijector : geometry.bijector;
-  const Vector centre = settings ? (settings->low + settings->high) / 2 : geometry.law.ellipsoid.centre;
-  axis_scales_ = 2 * widths(settings ? settings->metric.shape() : geometry.law.ellipsoid.shape)
-                     .cwiseProduct(bijector.slopes(bijector.constrained(centre)).cwiseAbs());
+  const auto [centre, shape] = bulk();
+  const Bijector& bijector = uses_law_ ? law_.geometry().bijector : gradient_tuner_->settings().bijector;
+  axis_scales_ = axis_widths * shape.conditional_deviations().cwiseProduct(bijector.slopes(bijector.constrained(centre)).cwiseAbs());
 }
 
 void AutomaticTuner::allocate(const Epoch& epoch) {
@@ -249,47 +258,29 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
   if (low_.size() > 0) {
     Matrix held = cloud;
     for (auto x : held.colwise()) x = x.cwiseMax(low_).cwiseMin(high_);
+    Allocation::Evidence evidence{mean_of((held.colwise() - mean_of(held)).cwiseAbs2())};
     // Thinned draws can show only so much, and a block's may be held back by the rest.
-    const double stored = double(epoch.draws.size() * chains_);
-    std::optional<double> ess_per_step;
-    if (whole_ && epoch.ess > 20)
-      ess_per_step = epoch.ess / std::max(1 - epoch.ess / stored, 0.01) / double(epoch.span * chains_);
-    allocation_.update(recent_, prices(), mean_of((held.colwise() - mean_of(held)).cwiseAbs2()),
-                       ess_per_step, 1 / (1 + knob("dn", 30) * epoch.wanted_ess / double(needs().least_steps * chains_ + 1)));
+    const double unsaturated = std::max(1 - epoch.ess / double(epoch.draws.size() * chains_), 0.01);
+    if (dim() == width_ && epoch.ess > least_ess)
+      evidence.ess_per_step = epoch.ess / unsaturated / double(epoch.span * chains_);
+    const double doubtful = double(least_steps() * chains_);
+    evidence.doubt = doubtful / (doubtful + steps_per_effective_draw * epoch.wanted_ess);
+    allocation_.update(recent_, prices(), evidence);
+  } else {
+    allocation_.reprice(prices());
   }
   low_.resize(epoch.more_warmup ? dim() : 0), high_.resize(low_.size());
-  const auto left_out = Index(tail_left_out * double(cloud.cols()));
   for (Index i = 0; i < low_.size(); ++i) {
-    Vector values = cloud.row(i);
-    std::nth_element(values.begin(), values.begin() + left_out, values.end());
-    low_[i] = values[left_out];
-    std::nth_element(values.begin(), values.end() - left_out - 1, values.end());
-    high_[i] = values[values.size() - left_out - 1];
+    low_[i] = quantile_of(cloud.row(i), tail_left_out);
+    high_[i] = quantile_of(cloud.row(i), 1 - tail_left_out);
   }
-}
-
-// A chain far above the known summit may have stumbled into a mode that the survey missed.
-bool AutomaticTuner::found_better_mode(const Epoch& epoch) {
-  const Draws& draws = epoch.draws;
-  if (draws.size() == 0 || climbs_left_ == 0) return false;
-  const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
-  const Index best = std::ranges::max(Space{draws.chains()}.listed({}), {}, height);
-  if (!(height(best) > summit_ + 5)) return false;
-  --climbs_left_;
-  summit_ = height(best);
-  Climb climb(Terrain(epoch.evaluate, {}),
-              Vector::Map(draws.row(best, draws.size() - 1), draws.width()));
-  while (climb.advance()) {
-  }
-  return climb.peak().summit && climb.peak().log_mass > log_mass_ + 5;
 }
 
 void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<double>& acceptance) const {
   const Geometry& geometry = law_.geometry();
   PlanEntry entry{"Automatic", block};
   entry.set("probabilities", allocation_.probabilities());
-  if (gradient_tuner_)
-    entry.set("gradient_share", allocation_.share_of_work(trajectory) + allocation_.share_of_work(long_trajectory));
+  if (gradient_tuner_) entry.set("gradient_share", trajectory_share());
   entry.set("components", double(law_.size()));
   entry.set("degrees", geometry.law.degrees);
   geometry.bijector.describe(entry);
@@ -299,28 +290,24 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
         "The draws spread along a ridge until rounding error stopped them, so the target may be "
         "improper. Check that the data or a prior identifies every parameter.");
   }
-  if (isolated_modes_ > 0) {
-    entry.problems.push_back(
-        text("The chains found ", isolated_modes_ + 1,
-             " modes with almost no probability between them, and there may be others. Start more "
-             "chains from widely spread points, or rule out symmetric copies of a mode with a "
-             "constraint."));
-  }
+  modes_.describe(entry);
   plan.push_back(std::move(entry));
   const auto add = [&](Move move, std::string name) -> PlanEntry& {
     plan.push_back({std::move(name), block, 1});
-    return plan.back().set("acceptance", acceptance[move]), plan.back();
+    plan.back().set("acceptance", acceptance[move]);
+    return plan.back();
   };
-  add(independent, "Independence");
-  add(local, "CrankNicolson").set("step", local_step_);
-  add(short_local, "CrankNicolson").set("step", short_step * local_step_);
-  add(along_axis, "AxisWalk").set("scale", Vector(axis_factor_ * axis_scales_));
+  add(Move::independent, "Independence");
+  add(Move::local, "CrankNicolson").set("step", local_step_);
+  add(Move::short_local, "CrankNicolson").set("step", short_step * local_step_);
+  add(Move::along_axis, "AxisWalk").set("scale", Vector(axis_factor_ * axis_scales_));
+  add(Move::dilation, "Dilation").set("necks", double(necks_.size()));
 }
 
 void AutomaticTuner::persist(Archive& archive) {
-  archive(law_, gradient_tuner_, necks_, random_, work_at_flow_, allocation_, block_, low_, high_, axis_scales_, local_step_,
-          axis_factor_, value_cost_, work_, work_at_refit_, chains_, width_, next_edge_search_, whole_,
-          uses_law_, isolated_modes_, climbs_left_, may_move_, restart_, log_mass_, summit_);
+  archive(law_, gradient_tuner_, necks_, modes_, allocation_, random_, block_, low_, high_,
+          axis_scales_, local_step_, axis_factor_, value_cost_, work_, work_at_refit_,
+          work_at_neck_search_, chains_, width_, next_edge_search_, uses_law_);
   for (MoveRecord& record : recent_) archive(record);
 }
 

@@ -12,6 +12,7 @@ using Eigen::ArrayXd;
 
 /// Distances are in widths of the bulk.
 constexpr double first_reach = 3, furthest_reach = 200, spread = 5;
+constexpr double difference_step = 1e-4;
 constexpr Index scouts = 32, most_tries = 4, newton_steps = 6;
 /// The term outweighs the others once the log density has fallen by this much.
 constexpr double dominant_fall = 1e11;
@@ -28,7 +29,7 @@ Index points_for(Index dim) { return 6 * dim + 8; }
 struct Whitened {
   const Ellipsoid& bulk;
   const Evaluate& evaluate;
-  const Differentiate& differentiate;
+  const Gradients& gradients_at;
   double top = evaluate(bulk.centre)[0];
 
   Matrix colour(const Matrix& z) const { return (bulk.shape * z).colwise() + bulk.centre; }
@@ -41,9 +42,12 @@ struct Whitened {
 
   /// Of length 1, or 0 where there is none.
   Matrix downhill(const Matrix& z) const {
-    Matrix gradients;
-    differentiate(colour(z), gradients);
-    gradients = product(bulk.shape.dense().transpose(), -gradients);
+    Matrix gradients(z.rows(), z.cols());
+    if (gradients_at) gradients = product(bulk.shape.dense().transpose(), -gradients_at(colour(z)));
+    for (Index i = 0; i < z.rows() && !gradients_at; ++i) {
+      const Vector step = difference_step * Vector::Unit(z.rows(), i);
+      gradients.row(i) = evaluate(colour(z.colwise() - step)) - evaluate(colour(z.colwise() + step));
+    }
     for (auto g : gradients.colwise()) g.allFinite() ? g.stableNormalize() : void(g.setZero());
     return gradients;
   }
@@ -76,7 +80,7 @@ std::optional<Matrix> down_the_neck(const Whitened& target, const Vector& way, S
 std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matrix& gradients) {
   const Spectrum spectrum(gram(gradients));
   const double flat = std::max(flat_share * median_of(spectrum.values), 1e-12 * spectrum.values.maxCoeff());
-  const Index dim = points.rows(), span = (spectrum.values.array() > flat).count();
+  const Index span = (spectrum.values.array() > flat).count();
   if (span < 2) return std::nullopt;
   const Matrix basis = spectrum.vectors.rightCols(span);
   const Matrix z = product(basis.transpose(), points), g = product(basis.transpose(), gradients);
@@ -97,7 +101,6 @@ std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matri
 
   const Matrix within = Matrix::Identity(span, span) - axis * log_scale.transpose();
   const Matrix colour = bulk.shape * basis, whiten = product(basis.transpose(), bulk.shape.inverse().dense());
-  (void)dim;
   return Neck{bulk.centre, product(colour, product(within, shift)), product(colour, axis * log_scale.dot(shift)),
                 product(product(colour, within), whiten).transpose(), double(span - 1)};
 }
@@ -109,9 +112,9 @@ double cost_to_find_neck(Index dim, double gradient_cost) {
 }
 
 std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
-                                 const Differentiate& differentiate, ScalarRandom& random) {
+                                 const Gradients& gradients_at, ScalarRandom& random) {
   const Index dim = bulk.centre.size();
-  const Whitened target{bulk, evaluate, differentiate};
+  const Whitened target{bulk, evaluate, gradients_at};
   const Matrix cube = in_cube(dim, scouts, spread, random);
   const Vector falls = target.falls(cube), half_way = target.falls(cube / 2);
   Block order = Space{scouts}.listed({});

@@ -15,10 +15,10 @@ Vector mean_of(const MatrixView& points) {
   return sum / double(points.cols());
 }
 
-double median_of(Vector values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
+double quantile_of(Vector values, double level) {
+  const auto place = values.begin() + std::lround(level * double(values.size() - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
 }
 
 Matrix gram(const MatrixView& a) { return product(a, Matrix(a.transpose())); }

@@ -22,6 +22,10 @@ Vector Shape::standard_deviations() const {
   return is_diagonal() ? pivots() : Vector(lower().rowwise().norm());
 }
 
+Vector Shape::conditional_deviations() const {
+  return is_diagonal() ? pivots() : Vector(inverse().dense().colwise().norm().cwiseInverse());
+}
+
 Shape Shape::inverse() const {
   return is_diagonal() ? diagonal(pivots().cwiseInverse()) : triangular(invert_lower(dense()));
 }

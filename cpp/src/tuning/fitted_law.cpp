@@ -1,6 +1,7 @@
 #include "hastings/tuning/fitted_law.hpp"
 
 #include "hastings/base/knob.hpp"
+#include "optimise/objective.hpp"
 
 namespace hastings {
 namespace {
@@ -25,7 +26,7 @@ constexpr Index most_measured = 400;
 FittedLaw::FittedLaw(Setup& setup, const Block& block, const std::vector<Peak>& peaks)
     : geometry_(setup.space, block, peaks[0]),
       mixture_{{{geometry_.law.ellipsoid, 1, geometry_.law.degrees}}},
-      block_(block),
+      block_(setup.space.listed(block)),
       random_(setup.random()) {
   if (peaks.size() > 1) modes_ = peaks;
   for (const Peak& mode : modes_) {
@@ -56,27 +57,14 @@ double FittedLaw::proposal_cost() const {
 }
 
 double FittedLaw::refit_cost(const Epoch& epoch) const {
-  return knob("refit", 16) * double(std::min(geometry_.cloud_size(epoch), epoch.draws.size() * epoch.draws.chains())) * mixture_.update_cost();
-}
-
-// The rest of the state is held where the first chain has it.
-Evaluate FittedLaw::heights(const Epoch& epoch) const {
-  return [this, &epoch](const Matrix& points) {
-    const Draws& draws = epoch.draws;
-    const Matrix x = geometry_.bijector.constrained(points);
-    Matrix states = Vector::Map(draws.row(0, draws.size() - 1), draws.width()).replicate(1, x.cols());
-    states(Space{draws.width()}.listed(block_), Eigen::all) = x;
-    Vector values = epoch.evaluate(states);
-    for (Index j = 0; j < x.cols(); ++j) values[j] += geometry_.bijector.log_jacobian(&x(0, j));
-    return values;
-  };
+  return double(std::min(geometry_.cloud_size(epoch), epoch.draws.size() * epoch.draws.chains())) * mixture_.update_cost();
 }
 
 GapSearch FittedLaw::gaps_in(const Matrix& cloud, const Epoch& epoch) const {
   Matrix points = geometry_.bijector.unconstrained(cloud);
-  if (!block_.empty()) {
+  if (geometry_.dim() < epoch.draws.width()) {
     points = points(Eigen::all, Eigen::seq(0, Eigen::last, divide_up(cloud.cols(), most_measured))).eval();
-    return {components(), points, heights(epoch)(points)};
+    return {components(), points, conditional_at(epoch, block_, geometry_.bijector).heights(points)};
   }
   Vector values =
       epoch.draws.cloud(Block{epoch.draws.width()}, geometry_.cloud_size(epoch)).transpose();
@@ -119,9 +107,10 @@ void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   mixture_.update(points, unseen(points.cols(), epoch));
   fitted_at_ = epoch.steps;
   found_ = 0;
-  if (effort.search > 0) {
+  if (effort.search > 0 && geometry_.dim() <= most_dimensions) {
+    Objective objective = conditional_at(epoch, block_, geometry_.bijector);
     GapSearch search = gaps_in(*cloud, epoch);
-    const std::vector<Component> added = search.run([&](const Matrix& tried) { return searched_ += tried.cols(), heights(epoch)(tried); }, effort.search, random_);
+    const std::vector<Component> added = search.run([&](const Matrix& tried) { return searched_ += tried.cols(), objective.heights(tried); }, effort.search, random_);
     for (const Component& component : added) found_ += component.weight;
     mixture_.add(added);
   }

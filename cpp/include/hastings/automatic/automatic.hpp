@@ -29,17 +29,17 @@ class Automatic : public Kernel {
       tally.add(x, y, log_ratio, active, tuner_->low(), tuner_->high());
     };
     switch (plan.move) {
-      case independent:
+      case Move::independent:
         return independence_.step(chains, density, observe);
-      case local:
-      case short_local:
+      case Move::local:
+      case Move::short_local:
         crank_nicolson_.proposal.inner.step = plan.size;
         crank_nicolson_.proposal.inner.shrinkage = plan.shrinkage;
         return crank_nicolson_.step(chains, density, observe);
-      case along_axis:
+      case Move::along_axis:
         axis_walk_.proposal = {plan.index, plan.size};
         return axis_walk_.step(chains, density, observe);
-      case dilation:
+      case Move::dilation:
         dilation_.proposal.inner.neck = &tuner_->necks()[plan.index];
         return dilation_.step(chains, density, observe);
       default:
@@ -59,17 +59,17 @@ class Automatic : public Kernel {
 
   void declare(Declared& declared) {
     axis_walk_.declare(declared);
-    if (tuner_->gradient_tuner()) hamiltonian_.declare(declared);
+    if (tuner_->has_trajectories()) hamiltonian_.declare(declared);
   }
 
   void absorb(const Automatic& other) {
-    for (Index move = 0; move < move_count; ++move) tallies_[move].absorb(other.tallies_[move]);
+    for (const Move move : all_moves) tallies_[move].absorb(other.tallies_[move]);
     hamiltonian_.absorb(other.hamiltonian_);
   }
 
   void adapt(const Epoch& epoch) {
     ByMove<MoveRecord> records;
-    for (Index move = 0; move < move_count; ++move)
+    for (const Move move : all_moves)
       records[move] = tallies_[move].close(epoch, tuner_->dim());
     hamiltonian_.adapt(epoch);
     tuner_->adapt(epoch, records, hamiltonian_.proposal.latest());
@@ -80,7 +80,7 @@ class Automatic : public Kernel {
     ByMove<double> acceptance;
     std::ranges::transform(tallies_, acceptance.begin(), &MoveTally::acceptance);
     tuner_->describe(plan, independence_.block, acceptance);
-    if (tuner_->gradient_tuner()) describe_inside(plan, hamiltonian_);
+    if (tuner_->has_trajectories()) describe_inside(plan, hamiltonian_);
   }
 
   void persist(Archive& archive) {
@@ -90,7 +90,7 @@ class Automatic : public Kernel {
 
  private:
   void install() {
-    if (tuner_->gradient_tuner()) hamiltonian_.proposal.install(tuner_->gradient_settings());
+    if (tuner_->has_trajectories()) hamiltonian_.proposal.install(tuner_->gradient_settings());
     dilation_.proposal.bijector = tuner_->law().geometry().bijector;
     if (!tuner_->uses_law()) return;
     dilation_.proposal.jump_limit = tuner_->law().jump_limit();

@@ -1,7 +1,7 @@
 #pragma once
 #include "hastings/automatic/allocation.hpp"
+#include "hastings/automatic/mode_watch.hpp"
 #include "hastings/fit/neck.hpp"
-#include "hastings/optimise/survey.hpp"
 #include "hastings/tuning/fitted_law.hpp"
 #include "hastings/tuning/gradient_tuner.hpp"
 
@@ -12,11 +12,11 @@ struct MovePlan {
   Move move;
   double size = 1;  ///< A local step, a scale on an axis, or a multiple of the usual trajectory.
   double shrinkage = 0;  ///< See `CrankNicolson`.
-  Index index = 0;  ///< An axis, or a neck.
+  Index index = 0;       ///< Of an axis or a neck.
 };
 
-/// The decisions of the default kernel, `Automatic`: the law and the metric that its moves use,
-/// their sizes and shares, and how long to go on looking for mass.
+/// The decisions of the default kernel, `Automatic`: the law, the necks and the metric that its
+/// moves use, their sizes and shares, and how long to go on looking for mass.
 class AutomaticTuner {
  public:
   AutomaticTuner(Setup& setup, const Block& block);
@@ -24,9 +24,9 @@ class AutomaticTuner {
   Index dim() const { return law_.geometry().dim(); }
   bool uses_law() const { return uses_law_; }
   const FittedLaw& law() const { return law_; }
-  const std::optional<GradientTuner>& gradient_tuner() const { return gradient_tuner_; }
-  GradientSettings gradient_settings() const;
   const std::vector<Neck>& necks() const { return necks_; }
+  bool has_trajectories() const { return gradient_tuner_.has_value(); }
+  GradientSettings gradient_settings() const;
 
   /// The range within which jumps are to be measured. It is empty after warm-up.
   const Vector& low() const { return low_; }
@@ -43,37 +43,34 @@ class AutomaticTuner {
   void persist(Archive& archive);
 
  private:
-  AutomaticTuner(Setup& setup, const Block& block, const Survey& survey);
+  AutomaticTuner(Setup& setup, const Block& block, const ModeSearch& search);
 
   Allocation::Prices prices() const;
-  bool trajectories_lead() const;
+  double trajectory_share() const;
   bool law_can_fit(const Epoch& epoch) const;
-  bool law_is_poor() const;
+  Ellipsoid bulk() const;
+  Index least_steps() const;
   void tune_sizes(const ByMove<MoveRecord>& records);
   void refit_law(const Epoch& epoch, bool hit_edges);
-  void refit_flow(const Epoch& epoch);
+  void look_for_necks(const Epoch& epoch);
   void scale_axes();
   void allocate(const Epoch& epoch);
-  bool found_better_mode(const Epoch& epoch);
 
   FittedLaw law_;
   std::optional<GradientTuner> gradient_tuner_;
   std::vector<Neck> necks_;
-  ScalarRandom random_;
-  double work_at_flow_ = 0;
+  ModeWatch modes_;
   Allocation allocation_;
   ByMove<MoveRecord> recent_;  ///< Earlier epochs count for less.
+  ScalarRandom random_;
   Block block_;
   Vector low_, high_, axis_scales_;
   double local_step_, axis_factor_ = 1;
   double value_cost_;
-  double work_ = 0, work_at_refit_ = 0;  ///< Counted operations of all chains in warm-up.
+  /// Counted operations of all chains: in warm-up so far, and when these were last done.
+  double work_ = 0, work_at_refit_ = 0, work_at_neck_search_ = 0;
   Index chains_, width_, next_edge_search_ = 0;
-  bool whole_, uses_law_ = true;
-
-  Index isolated_modes_, climbs_left_ = 3;
-  bool may_move_, restart_ = false;
-  double log_mass_, summit_;  ///< Of the heaviest peak known.
+  bool uses_law_ = true;
 };
 
 }  // namespace hastings

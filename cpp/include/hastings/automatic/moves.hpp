@@ -6,19 +6,23 @@
 namespace hastings {
 
 /// The moves of the default kernel.
-enum Move {
+enum class Move {
   independent,      ///< To a fresh draw from the fitted law.
   local,            ///< Part of the way to one, by a Crank-Nicolson step.
   short_local,      ///< Far less of the way, for places where the law is too wide.
   along_axis,       ///< In one of the user's own coordinates, so it relies on no transformation.
-  dilation,         ///< Along a flow that changes scale, for funnels.
+  dilation,         ///< Up or down the neck of a funnel.
   trajectory,       ///< Of Hamiltonian dynamics.
   long_trajectory,  ///< Many times longer, for places where the metric is too narrow.
-  move_count
 };
 
+inline constexpr std::array all_moves{Move::independent, Move::local, Move::short_local, Move::along_axis, Move::dilation, Move::trajectory, Move::long_trajectory};
+
 template <class T>
-using ByMove = std::array<T, move_count>;
+struct ByMove : std::array<T, all_moves.size()> {
+  T& operator[](Move move) { return this->data()[size_t(move)]; }
+  const T& operator[](Move move) const { return this->data()[size_t(move)]; }
+};
 
 /// What one move did in an epoch.
 struct MoveRecord {

@@ -16,8 +16,9 @@ Matrix product(const MatrixView& a, const MatrixView& b);
 /// The mean of the columns.
 Vector mean_of(const MatrixView& points);
 
-/// The upper of the two, if their number is even. None may be NaN.
-double median_of(Vector values);
+/// One of the values, none of which may be NaN.
+double quantile_of(Vector values, double level);
+inline double median_of(Vector values) { return quantile_of(std::move(values), 0.5); }
 
 /// a a'
 Matrix gram(const MatrixView& a);

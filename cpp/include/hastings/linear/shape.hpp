@@ -26,6 +26,7 @@ class Shape {
   Matrix dense() const;
 
   Vector standard_deviations() const;
+  Vector conditional_deviations() const;  ///< Of each coordinate, given the rest.
 
   Shape inverse() const;
 

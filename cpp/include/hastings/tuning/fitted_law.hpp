@@ -18,6 +18,9 @@ class FittedLaw {
   /// In more than this many it gets no new components.
   static constexpr Index most_dimensions = 64;
 
+  /// The effective draws that are worth waiting for, if the first fit is poor.
+  static double ess_to_fit(Index dim) { return 150 + 10 * double(dim); }
+
   FittedLaw(Setup& setup, const Block& block, const std::vector<Peak>& peaks);
 
   const Geometry& geometry() const { return geometry_; }
@@ -53,7 +56,6 @@ class FittedLaw {
   }
 
  private:
-  Evaluate heights(const Epoch& epoch) const;
   GapSearch gaps_in(const Matrix& cloud, const Epoch& epoch) const;
   Block unseen(Index points, const Epoch& epoch) const;
   void limit_jumps(Vector low, Vector high);
@@ -62,7 +64,7 @@ class FittedLaw {
   JumpLimit jump_limit_;
   MixtureFit mixture_;       ///< Its first component is the geometry's law.
   std::vector<Peak> modes_;  ///< If the search found several.
-  Block block_;  ///< Empty for the whole state.
+  Block block_;
   ScalarRandom random_;
   Index fitted_at_ = 0, searched_ = 0;
   double gap_ = 0, found_ = 0;

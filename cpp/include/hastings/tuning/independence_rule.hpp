@@ -1,5 +1,5 @@
 #pragma once
-#include "hastings/optimise/survey.hpp"
+#include "hastings/optimise/mode_search.hpp"
 #include "hastings/proposals/independence.hpp"
 #include "hastings/proposals/transformed.hpp"
 #include "hastings/targets/mixture.hpp"
@@ -29,11 +29,11 @@ using FittedIndependence = OnFittedLaw<Independence<targets::Mixture>>;
 class FitIndependence : public Rule {
  public:
   double warmup_ess(const FittedIndependence& proposal) const {
-    return 100 + 10 * double(proposal.inner.law.dim());
+    return FittedLaw::ess_to_fit(proposal.inner.law.dim());
   }
 
   void start(FittedIndependence& proposal, const Block& block, Setup& setup) {
-    proposal.install(fit_.emplace(setup, block, Survey(setup, block).peaks()));
+    proposal.install(fit_.emplace(setup, block, ModeSearch(setup, block).peaks()));
   }
 
   void adapt(FittedIndependence& proposal, const Epoch& epoch) {
