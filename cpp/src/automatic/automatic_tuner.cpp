@@ -278,7 +278,7 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
 
 void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<double>& acceptance) const {
   const Geometry& geometry = law_.geometry();
-  PlanEntry entry{"Automatic", block};
+  PlanEntry& entry = plan.emplace_back(PlanEntry{"Automatic", block});
   entry.set("probabilities", allocation_.probabilities());
   if (gradient_tuner_) entry.set("gradient_share", trajectory_share());
   entry.set("components", double(law_.size()));
@@ -286,12 +286,11 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
   geometry.bijector.describe(entry);
   const Shape& shape = geometry.law.ellipsoid.shape;
   if (shape.pivots().cwiseQuotient(shape.standard_deviations()).minCoeff() < 1e-11) {
-    entry.problems.push_back(
+    entry.problems.push_back(text(
         "The draws spread along a ridge until rounding error stopped them, so the target may be "
-        "improper. Check that the data or a prior identifies every parameter.");
+        "improper. Check that the data or a prior identifies every parameter."));
   }
   modes_.describe(entry);
-  plan.push_back(std::move(entry));
   const auto add = [&](Move move, std::string name) -> PlanEntry& {
     plan.push_back({std::move(name), block, 1});
     plan.back().set("acceptance", acceptance[move]);
