@@ -6,10 +6,11 @@ namespace hastings {
 namespace {
 
 /// The shares of the work where nothing can be trusted.
-constexpr ByMove<double> even_shares{{1, 1, 0.3, 0.2, 0.7, 2, 1}};
+constexpr ByMove<double> even_shares{{1, 1, 0.3, 0.2, 0.5, 2, 1}};
 /// Every move keeps this much of its even share, so that it is still measured, and can still reach
 /// what the others cannot.
 #define least_share knob("floor", 0.06)
+constexpr double dilation_share = 0.1;
 /// Shares go by this power of efficiency, if the promise is kept.
 #define greed knob("greed", 2)
 /// At this reliability they go by about half of that power.
@@ -49,6 +50,9 @@ void Allocation::reprice(const Prices& prices) {
   Eigen::ArrayXd merit = even * (efficiency / efficiency.maxCoeff()).pow(power);
   merit = merit / merit.sum() + least_share * even / even.sum();
   array(shares_) = merit / merit.sum();
+  // Its jumps are short in the bulk, but nothing else can move in a neck.
+  if (prices[Move::dilation] < infinity) shares_[Move::dilation] += dilation_share;
+  array(shares_) /= array(shares_).sum();
   const Eigen::ArrayXd rates = array(shares_) / array(prices);
   step_cost_ = 1 / rates.sum();
   array(probabilities_) = rates * step_cost_;

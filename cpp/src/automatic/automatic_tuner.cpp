@@ -27,6 +27,8 @@ constexpr Index long_factor = 4, long_levels = 3;
 constexpr Index fewest_for_trajectories = 3;
 /// Dilations lead out of a neck, so trajectories need not follow it far.
 constexpr Index halvings_beside_necks = 4;
+/// How far a dilation may jump, in widths of the bulk.
+constexpr double neck_reach = 30;
 
 // What is learned, and when.
 
@@ -53,7 +55,7 @@ constexpr Index most_for_early_edges = 12;
 
 /// The most that doubt alone calls for. It takes a gap of `doubtful_gap`, and falls with exp(gap).
 #define work_in_doubt knob("W", 1e10)
-#define doubtful_gap knob("g0", 6.5)
+#define doubtful_gap knob("g0", 4.5)
 /// The least doubt, for each component that the law has needed.
 #define doubt_per_component knob("d0", 0.003)
 /// For the search for gaps, besides as much as the chains have had.
@@ -139,16 +141,21 @@ bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
          (dim() == width_ || recent_[Move::independent].accepted.mean() > conditional_rate);
 }
 
-/// In unconstrained coordinates.
-Ellipsoid AutomaticTuner::bulk() const {
-  if (uses_law_) return law_.geometry().law.ellipsoid;
+Ellipsoid AutomaticTuner::bulk(const Bijector& bijector) const {
+  if (uses_law_) return bijector.translate(law_.geometry().law.ellipsoid, law_.geometry().bijector);
   const GradientSettings& settings = gradient_tuner_->settings();
-  return {(settings.low + settings.high) / 2, settings.metric.shape()};
+  return bijector.translate({(settings.low + settings.high) / 2, settings.metric.shape()}, settings.bijector);
+}
+
+JumpLimit AutomaticTuner::neck_jump_limit() const {
+  if (necks_.empty()) return {};
+  const auto [centre, shape] = bulk(neck_bijector_);
+  return {centre, neck_reach * shape.standard_deviations()};
 }
 
 // A cheap target gets many steps for this work, and a dear one few.
 Index AutomaticTuner::least_steps() const {
-  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap), doubt_per_component * double(law_.size())) : 1;
+  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap - knob("gd", 0.5) * double(dim())), doubt_per_component * double(law_.size())) : 1;
   return Index(work_in_doubt * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
 }
 
@@ -182,12 +189,9 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
   }
   tune_sizes(records);
   modes_.adapt(epoch);
-  const Bijector before = law_.geometry().bijector;
   refit_law(epoch, outside > 0);
-  const Bijector& bijector = law_.geometry().bijector;
-  if (gradient_tuner_) gradient_tuner_->adapt(epoch, trajectories, bijector);
-  if (before.bounds != bijector.bounds && !necks_.empty()) necks_.clear(), work_at_neck_search_ = 0;
-  if (necks_.empty()) look_for_necks(epoch);
+  if (gradient_tuner_) gradient_tuner_->adapt(epoch, trajectories, law_.geometry().bijector);
+  look_for_necks(epoch);
   scale_axes();
   allocate(epoch);
   }
@@ -241,15 +245,16 @@ void AutomaticTuner::look_for_necks(const Epoch& epoch) {
   const double gradient_cost = gradient_tuner_ ? gradient_tuner_->step_cost(1) : 2 * double(dim()) * value_cost_;
   if (work_ < std::max(cost_to_find_neck(dim(), gradient_cost), search_interval * work_at_neck_search_)) return;
   work_at_neck_search_ = work_;
-  Objective objective = conditional_at(epoch, block_, law_.geometry().bijector, has_trajectories());
-  necks_ = find_necks(bulk(), [&](const Matrix& points) { return objective.heights(points); },
+  const Bijector bijector = law_.geometry().logarithms(bulk({}));
+  Objective objective = conditional_at(epoch, block_, bijector, has_trajectories());
+  const std::vector<Neck> found = find_necks(bulk(bijector), [&](const Matrix& points) { return objective.heights(points); },
                       objective.has_gradient() ? [&](const Matrix& points) { return objective.gradients(points); } : Gradients(), random_);
+  // The later search knows the bulk better.
+  if (!found.empty() && found.size() >= necks_.size()) necks_ = found, neck_bijector_ = bijector;
 }
 
 void AutomaticTuner::scale_axes() {
-  const auto [centre, shape] = bulk();
-  const Bijector& bijector = uses_law_ ? law_.geometry().bijector : gradient_tuner_->settings().bijector;
-  axis_scales_ = axis_widths * shape.conditional_deviations().cwiseProduct(bijector.slopes(bijector.constrained(centre)).cwiseAbs());
+  axis_scales_ = axis_widths * bulk({}).shape.conditional_deviations();
 }
 
 void AutomaticTuner::allocate(const Epoch& epoch) {
@@ -304,7 +309,7 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
 }
 
 void AutomaticTuner::persist(Archive& archive) {
-  archive(law_, gradient_tuner_, necks_, modes_, allocation_, random_, block_, low_, high_,
+  archive(law_, gradient_tuner_, necks_, neck_bijector_, modes_, allocation_, random_, block_, low_, high_,
           axis_scales_, local_step_, axis_factor_, value_cost_, work_, work_at_refit_,
           work_at_neck_search_, chains_, width_, next_edge_search_, uses_law_);
   for (MoveRecord& record : recent_) archive(record);

@@ -13,15 +13,17 @@ using Eigen::ArrayXd;
 /// Distances are in widths of the bulk.
 constexpr double first_reach = 3, furthest_reach = 200, spread = 5;
 constexpr double difference_step = 1e-4;
-constexpr Index scouts = 32, most_tries = 4, newton_steps = 6;
+constexpr Index scouts = 32, samples = 7, most_tries = 4, newton_steps = 6;
 /// The term outweighs the others once the log density has fallen by this much.
-constexpr double dominant_fall = 1e11;
+constexpr double dominant_fall = 1e14;
 /// A fall that grows by no more than this when the distance doubles may be a power's.
 constexpr double polynomial_growth = 5;
 /// Of the variances of the gradient's direction: below this share of their median, it has none.
 constexpr double flat_share = 1e-3;
 /// Of the cosines between a dilation's velocity and the gradients.
-constexpr double largest_misfit = 1e-4;
+constexpr double largest_misfit = 1e-6;
+/// In widths of the bulk for each nat, in the average direction.
+constexpr double fastest_dilation = 8;
 
 Index points_for(Index dim) { return 6 * dim + 8; }
 
@@ -59,9 +61,11 @@ Matrix in_cube(Index dim, Index count, double reach, ScalarRandom& random) {
 
 /// Points around the ray along `way`, as far out as it takes for one term to dominate.
 std::optional<Matrix> down_the_neck(const Whitened& target, const Vector& way, ScalarRandom& random) {
-  const Matrix around = in_cube(way.size(), points_for(way.size()), spread, random);
+  Matrix around = in_cube(way.size(), points_for(way.size()), spread, random);
+  // They keep close together along it, so that the term dominates at them all.
+  around -= (1 - 1 / spread) * way * (way.transpose() * around);
   const auto fall_at = [&](double reach) {
-    return median_of(target.falls(around.leftCols(7).colwise() + reach * way));
+    return median_of(target.falls(around.leftCols(samples).colwise() + reach * way));
   };
   double reach = first_reach, before = fall_at(0), fall = fall_at(reach);
   while (fall < dominant_fall) {
@@ -102,7 +106,16 @@ std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matri
   const Matrix within = Matrix::Identity(span, span) - axis * log_scale.transpose();
   const Matrix colour = bulk.shape * basis, whiten = product(basis.transpose(), bulk.shape.inverse().dense());
   return Neck{bulk.centre, product(colour, product(within, shift)), product(colour, axis * log_scale.dot(shift)),
-                product(product(colour, within), whiten).transpose(), double(span - 1)};
+                product(product(colour, within), whiten).transpose(), (bulk.shape * spectrum.vectors.leftCols(points.rows() - span)).transpose(), double(span - 1)};
+}
+
+/// Terms that are no funnel's can have a dilation too, but it carries the bulk far away.
+bool passes_through_bulk(const Neck& neck, const Whitened& target, const Matrix& z) {
+  const Matrix x = target.colour(z);
+  const Matrix velocities = product(neck.projection.transpose(), x.colwise() - neck.centre).colwise() + (neck.offset + neck.drift);
+  const Matrix white = target.bulk.shape.inverse() * velocities;
+  if (knob("log", 0)) std::printf("flow speed %g rank %g\n", median_of(white.colwise().norm()) / std::sqrt(double(z.rows())), neck.rank);
+  return median_of(white.colwise().norm()) < fastest_dilation * std::sqrt(double(z.rows()));
 }
 
 }  // namespace
@@ -128,12 +141,16 @@ std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
     if (way.isZero() || std::ranges::any_of(tried, [&](const Vector& other) { return other.dot(way) > 0.7; })) continue;
     if (std::ssize(tried) == most_tries) break;
     tried.push_back(way);
-    const auto points = down_the_neck(target, way, random);
+    auto points = down_the_neck(target, way, random);
+    if (points) {  // Out there, the gradients point more truly down the neck.
+      way = mean_of(target.downhill(points->leftCols(samples))).normalized();
+      points = down_the_neck(target, way, random);
+    }
     if (knob("log", 0)) std::printf("flow try %g %d\n", falls[j], bool(points));
     if (!points) continue;
     const auto neck = fit(bulk, *points, target.downhill(*points));
     const auto same = [&](const Neck& known) { return known.projection.isApprox(neck->projection, 0.01); };
-    if (neck && std::ranges::none_of(necks, same)) necks.push_back(*neck);
+    if (neck && passes_through_bulk(*neck, target, cube.leftCols(samples) / spread) && std::ranges::none_of(necks, same)) necks.push_back(*neck);
   }
   return necks;
 }

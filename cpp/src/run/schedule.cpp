@@ -48,7 +48,7 @@ double Schedule::fraction_done(const Review& review, Index draws) const {
 
 void Schedule::note_needs(const Needs& needs) {
   now_.needs = needs;
-  now_.budget = now_.extended_at + step_budget(goal_.ess, cheap_, dim_, chains_, needs);
+  now_.budget = now_.extended_at + std::max(step_budget(goal_.ess, cheap_, dim_, chains_, needs), Index(knob("bud", 20)) * needs.least_steps);
 }
 
 double Schedule::next_gain() { return std::pow(double(++now_.late_adaptations + 1), -0.6); }

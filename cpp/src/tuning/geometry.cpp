@@ -81,6 +81,19 @@ bool Geometry::discover_edges(const Matrix& cloud, const Epoch& epoch) {
   return std::exchange(own_space_.bounds, bounds) != bounds;
 }
 
+Bijector Geometry::logarithms(const Ellipsoid& untransformed) const {
+  constexpr double widths_to_a_scales_edge = 10;
+  const Vector widths = untransformed.shape.standard_deviations();
+  Bijector logarithms;
+  for (const auto& [i, low, high] : own_space_.bounds) {
+    const double below = untransformed.centre[i] - low, above = high - untransformed.centre[i];
+    // In the middle of an interval, it is more likely to be what a scale stretches.
+    if (std::min(below, above) > widths_to_a_scales_edge * widths[i] || std::min(below, above) > std::max(below, above) / 2) continue;
+    logarithms.bounds.push_back(below < above ? Bound{i, low, infinity} : Bound{i, -infinity, high});
+  }
+  return logarithms;
+}
+
 void Geometry::refit(const Matrix& cloud, Retransform retransform) {
   if (retransform != Retransform::never) choose_bijector(cloud, retransform == Retransform::freely);
   law.update(bijector.unconstrained(cloud));

@@ -91,9 +91,9 @@ class Automatic : public Kernel {
  private:
   void install() {
     if (tuner_->has_trajectories()) hamiltonian_.proposal.install(tuner_->gradient_settings());
-    dilation_.proposal.bijector = tuner_->law().geometry().bijector;
+    dilation_.proposal.bijector = tuner_->neck_bijector();
+    dilation_.proposal.jump_limit = tuner_->neck_jump_limit();
     if (!tuner_->uses_law()) return;
-    dilation_.proposal.jump_limit = tuner_->law().jump_limit();
     independence_.proposal.install(tuner_->law());
     crank_nicolson_.proposal.install(tuner_->law());
   }

@@ -25,6 +25,8 @@ class AutomaticTuner {
   bool uses_law() const { return uses_law_; }
   const FittedLaw& law() const { return law_; }
   const std::vector<Neck>& necks() const { return necks_; }
+  const Bijector& neck_bijector() const { return neck_bijector_; }
+  JumpLimit neck_jump_limit() const;
   bool has_trajectories() const { return gradient_tuner_.has_value(); }
   GradientSettings gradient_settings() const;
 
@@ -48,7 +50,7 @@ class AutomaticTuner {
   Allocation::Prices prices() const;
   double trajectory_share() const;
   bool law_can_fit(const Epoch& epoch) const;
-  Ellipsoid bulk() const;
+  Ellipsoid bulk(const Bijector& bijector) const;
   Index least_steps() const;
   void tune_sizes(const ByMove<MoveRecord>& records);
   void refit_law(const Epoch& epoch, bool hit_edges);
@@ -59,6 +61,7 @@ class AutomaticTuner {
   FittedLaw law_;
   std::optional<GradientTuner> gradient_tuner_;
   std::vector<Neck> necks_;
+  Bijector neck_bijector_;
   ModeWatch modes_;
   Allocation allocation_;
   ByMove<MoveRecord> recent_;  ///< Earlier epochs count for less.

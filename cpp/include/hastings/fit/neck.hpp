@@ -10,9 +10,10 @@ namespace hastings {
 struct Neck {
   Vector centre, offset, drift;
   RowMatrix projection;  ///< Transposed.
+  RowMatrix free;  ///< In each row, a width of the bulk in a direction that the neck does not narrow.
   double rank;
 
-  void persist(Archive& archive) { archive(centre, offset, drift, projection, rank); }
+  void persist(Archive& archive) { archive(centre, offset, drift, projection, free, rank); }
 };
 
 /// The gradient at each column.

@@ -6,7 +6,8 @@
 namespace hastings {
 
 /// A step up or down a neck, which keeps x as many of its local widths from the axis. The maps
-/// form a group, so the Hastings factor is their Jacobian (Liu and Sabatti, 2000).
+/// form a group, so the Hastings factor is their Jacobian (Liu and Sabatti, 2000). No other move
+/// works in a neck, so it walks in the directions that are free there too.
 class Dilation {
  public:
   Real propose(ConstCoordinates x, Coordinates y, Pack pack) {
@@ -16,6 +17,12 @@ class Dilation {
     for (size_t i = 0; i < x.size(); ++i) from_[i] = x[i] - neck->centre[i], y[i] = neck->offset[i];
     add_transposed_product(neck->projection, from_, y);
     for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] + growth * y[i] + nats * neck->drift[i];
+    if (const Index free = neck->free.rows(); free > 0) {
+      const Real size = 2 / std::sqrt(double(free)) * square(pack.random.uniform());
+      from_.resize(free);
+      for (Real& step : from_) step = size * pack.random.normal();
+      add_transposed_product(neck->free, from_, y);
+    }
     return neck->rank * nats;
   }
 

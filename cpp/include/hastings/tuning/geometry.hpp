@@ -28,6 +28,9 @@ class Geometry {
   /// the bijector use them. The block must be the whole state. Tells whether it found any.
   bool discover_edges(const Matrix& cloud, const Epoch& epoch);
 
+  /// The logarithm of the distance to its nearer edge, for each coordinate that may be a scale.
+  Bijector logarithms(const Ellipsoid& untransformed) const;
+
   void refit(const Matrix& cloud, Retransform retransform);
   void choose_bijector(const Matrix& points, bool guess_signs);
 
