@@ -1,8 +1,5 @@
 #include "hastings/automatic/automatic_tuner.hpp"
 
-#include <cstdio>
-
-#include "hastings/base/knob.hpp"
 #include "hastings/tuning/optimal_rates.hpp"
 #include "optimise/objective.hpp"
 
@@ -42,8 +39,12 @@ constexpr double least_ess = 20;
 constexpr double good_rate = 0.5;
 /// Below it, the rest of the state narrows a block so much that its marginal is no guide.
 constexpr double conditional_rate = 0.2;
+/// Each nat of gap beyond what is harmless counts against the law's moves, up to a limit.
+constexpr double harmless_gap_per_dimension = 0.04, most_stickiness = 8;
 /// Warm-up goes on if a search has found this much of the mass, so that chains can try it.
 constexpr double notable_mass = 0.02;
+/// A law that had nearly covered the target is refitted if sampling widens its gap by this much.
+constexpr double new_gap = 1.5;
 /// Searches have no lanes, so their arithmetic takes this many times as long.
 constexpr double scalar_slowness = 8;
 /// A search for edges or necks is repeated once the work has grown by this much.
@@ -54,14 +55,15 @@ constexpr Index most_for_early_edges = 12;
 // How much work a target gets, in operations, of which a core does some 30 billion a second.
 
 /// The most that doubt alone calls for. It takes a gap of `doubtful_gap`, and falls with exp(gap).
-#define work_in_doubt knob("W", 1e10)
-#define doubtful_gap knob("g0", 4.5)
+constexpr double work_in_doubt = 1e10;
+constexpr double doubtful_gap = 4.5;
+constexpr double doubtful_gap_per_dimension = 0.5;
 /// The least doubt, for each component that the law has needed.
-#define doubt_per_component knob("d0", 0.003)
+constexpr double doubt_per_component = 0.003;
 /// For the search for gaps, besides as much as the chains have had.
-#define search_allowance knob("allow", 5e8)
+constexpr double search_allowance = 5e8;
 /// The steps that an effective draw of a hard target may take. Any more are made only out of doubt.
-#define steps_per_effective_draw knob("dn", 30)
+constexpr double steps_per_effective_draw = 30;
 
 }  // namespace
 
@@ -155,16 +157,23 @@ JumpLimit AutomaticTuner::neck_jump_limit() const {
 
 // A cheap target gets many steps for this work, and a dear one few.
 Index AutomaticTuner::least_steps() const {
-  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap - knob("gd", 0.5) * double(dim())), doubt_per_component * double(law_.size())) : 1;
+  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap - doubtful_gap_per_dimension * double(dim())), doubt_per_component * double(law_.size())) : 1;
   return Index(work_in_doubt * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
 }
 
+// In more dimensions even a close fit has wider gaps.
+double AutomaticTuner::excess_gap() const {
+  return std::max(law_.gap() - GapSearch::tolerable_gap - harmless_gap_per_dimension * double(dim()), 0.0);
+}
+
 Needs AutomaticTuner::needs() const {
+  // If the law covers the target, no chain can stay long anywhere.
+  const bool covered = uses_law_ && dim() == width_ && necks_.empty() && excess_gap() == 0;
   Needs needs{.tunes = true,
               .restart = modes_.wants_restart(),
-              .unsettled = law_.found() > notable_mass && work_ < 2 * search_allowance,
+              .unsettled = missed_mass_ || (law_.found() > notable_mass && work_ < 2 * search_allowance),
               .least_steps = least_steps(),
-              .checks_excursions = true};
+              .checks_excursions = !covered};
   if (trajectory_share() > 0.5) {
     needs.include(gradient_tuner_->needs());
     const double chance = allocation_.probabilities()[Move::trajectory];
@@ -179,12 +188,16 @@ Needs AutomaticTuner::needs() const {
 void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records,
                            const TrajectoryStatistics& trajectories) {
   if (law_can_fit(epoch)) law_.inspect(epoch);
-  if (epoch.warming_up) {
+  for (const MoveRecord& record : records) work_ += record.accepted.count * allocation_.step_cost();
+  if (!epoch.warming_up) {
+    missed_mass_ = returns_left_ > 0 && settled_gap_ < new_gap && excess_gap() > settled_gap_ + new_gap;
+    return;
+  }
+  if (std::exchange(missed_mass_, false)) --returns_left_, work_at_refit_ = 0;
   double outside = trajectories.outside;
   for (const Move move : all_moves) {
     const MoveRecord earlier = std::exchange(recent_[move], records[move]);
     recent_[move].add(earlier, record_memory);
-    work_ += records[move].accepted.count * allocation_.step_cost();
     outside += records[move].outside;
   }
   tune_sizes(records);
@@ -194,14 +207,7 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
   look_for_necks(epoch);
   scale_axes();
   allocate(epoch);
-  }
-  if (knob("log", 0)) {
-    std::printf("%s %ld ess %.0f work %.0e K %ld necks %zu found %.3f gap %.1f rel %.2f deg %.1f tr %zu step %.2f |", epoch.warming_up ? "W" : "S", epoch.steps, epoch.ess, work_, law_.size(), necks_.size(), law_.found(), law_.gap(), allocation_.reliability(), law_.geometry().law.degrees, law_.geometry().bijector.bounds.size(), local_step_);
-    for (Move m : all_moves) std::printf(" %.2f/%.2f", allocation_.shares()[m], records[m].accepted.mean());
-    if (gradient_tuner_) std::printf(" | h %.3f L %ld g %.1f div %.0f", gradient_tuner_->settings().step_size, gradient_tuner_->settings().steps, records[Move::trajectory].gradients / records[Move::trajectory].accepted.count, trajectories.divergences.count);
-    std::printf("\n");
-    std::fflush(stdout);
-  }
+  settled_gap_ = excess_gap();
 }
 
 void AutomaticTuner::tune_sizes(const ByMove<MoveRecord>& records) {
@@ -229,7 +235,7 @@ void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
   if (!uses_law_) return find_edges ? law_.transform_edges(epoch) : void();
 
   // A mixture takes far longer to fit than an epoch of a cheap target takes to run.
-  const bool affordable = law_.size() == 1 || work_ - work_at_refit_ > 2 * scalar_slowness * law_.refit_cost(epoch);
+  const bool affordable = law_.size() == 1 || work_at_refit_ == 0 || work_ - work_at_refit_ > 2 * scalar_slowness * law_.refit_cost(epoch);
   if (!affordable && !find_edges && epoch.more_warmup) return;
   work_at_refit_ = work_;
   const double price = value_cost_ + scalar_slowness * law_.proposal_cost();
@@ -268,6 +274,7 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
     const double unsaturated = std::max(1 - epoch.ess / double(epoch.draws.size() * chains_), 0.01);
     if (dim() == width_ && epoch.ess > least_ess)
       evidence.ess_per_step = epoch.ess / unsaturated / double(epoch.span * chains_);
+    evidence.stickiness = std::min(1 + excess_gap(), most_stickiness);
     const double doubtful = double(least_steps() * chains_);
     evidence.doubt = doubtful / (doubtful + steps_per_effective_draw * epoch.wanted_ess);
     allocation_.update(recent_, prices(), evidence);
@@ -311,7 +318,7 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
 void AutomaticTuner::persist(Archive& archive) {
   archive(law_, gradient_tuner_, necks_, neck_bijector_, modes_, allocation_, random_, block_, low_, high_,
           axis_scales_, local_step_, axis_factor_, value_cost_, work_, work_at_refit_,
-          work_at_neck_search_, chains_, width_, next_edge_search_, uses_law_);
+          work_at_neck_search_, chains_, width_, next_edge_search_, returns_left_, settled_gap_, uses_law_, missed_mass_);
   for (MoveRecord& record : recent_) archive(record);
 }
 

@@ -2,31 +2,41 @@
 
 #include <random>
 
-#include "hastings/base/knob.hpp"
-
 namespace hastings {
 namespace {
 
-/// Gaps are closed down to this, which leaves a margin below what is tolerable.
-#define closed_gap knob("closed", 1.5)
-/// A component with less of the mass is not worth its cost at every step.
-#define negligible_weight knob("negl", 1e-4)
-/// Curvature is measured this far out, in widths of the nearest component. It is far enough to
-/// smooth over kinks.
-#define probe_reach knob("probe", 0.6)
-/// A new component is at most this many times as wide as the nearest, in any direction.
-#define widest_growth knob("growth", 2)
-/// Points are drawn this many times as far out as a component would put them.
-#define inflation knob("inflation", 1.3)
+using Eigen::ArrayXd;
+
+/// Gaps are closed down to this, which leaves a margin below what is tolerable. A tail is followed
+/// while the next crest has the smaller one.
+constexpr double closed_gap = 1.5, onward_gap = 0.5;
+/// A lighter component is not worth its cost at every step, and a heavier one is an overestimate.
+constexpr double negligible_weight = 1e-4, heaviest_weight = 0.3;
+
+// In widths of a component.
+/// Curvature is measured this far out, which smooths over kinks and feels a ridge's bend.
+constexpr double probe_reach = 0.6;
+/// The next component is at most this wide, and this far from where it was tried.
+constexpr double widest_growth = 2, furthest_crest = 4;
+/// Neighbours this far apart leave no gap between them.
+constexpr double stride = 2.5;
+/// Points are drawn this much further out than a component would put them, but not absurdly far.
+constexpr double inflation = 1.3, longest_spread = 3;
+
+/// Of the budget, for draws from the components that there are already.
+constexpr double survey_share = 0.2;
+constexpr Index most_tips = 6;
 
 /// Lighter tails lose less where a component fits, and in many dimensions still reach far.
-double component_degrees(Index dim) { return knob("deg0", 4) + knob("deg1", 0.5) * double(dim); }
-Index draws_per_component(Index dim) { return Index(knob("m0", 16) + knob("m1", 8) * double(dim)); }
-Index probes_per_component(Index dim) { return 1 + dim * (dim + 1); }
+double component_degrees(Index dim) { return 4 + 0.5 * double(dim); }
+Index draws_per_component(Index dim) { return 16 + 8 * dim; }
+
+double log_density_at(const std::vector<Component>& components, const Vector& point) {
+  return log_density_of(components, point)[0];
+}
 
 /// The log density around the centre of an ellipsoid, to second order, in whitened coordinates.
 struct Expansion {
-  double height;
   Vector slope;
   Matrix curvature;  ///< Minus the Hessian.
 
@@ -37,12 +47,12 @@ struct Expansion {
       for (Index j = 0; j <= i; ++j, ++k) steps(i, k) = steps(j, k) = probe_reach;
     }
     steps.middleCols(pairs, pairs) = -steps.leftCols(pairs);
-    const Vector values = evaluate((frame.shape * steps).colwise() + frame.centre);
-    height = values[2 * pairs];
-    const Vector bends = (2 * height - (values.head(pairs) + values.segment(pairs, pairs)).array()) / square(probe_reach);
+    const ArrayXd values = evaluate((frame.shape * steps).colwise() + frame.centre);
+    const ArrayXd ahead = values.head(pairs), behind = values.segment(pairs, pairs);
+    const ArrayXd bends = (2 * values[2 * pairs] - ahead - behind) / square(probe_reach);
     slope.resize(dim), curvature.resize(dim, dim);
     for (Index i = 0, first = 0; i < dim; first += ++i) {
-      slope[i] = (values[first + i] - values[pairs + first + i]) / (2 * probe_reach);
+      slope[i] = (ahead[first + i] - behind[first + i]) / (2 * probe_reach);
       curvature(i, i) = bends[first + i];
       for (Index j = 0; j < i; ++j)
         curvature(i, j) = curvature(j, i) = (bends[first + j] - curvature(i, i) - curvature(j, j)) / 2;
@@ -50,99 +60,137 @@ struct Expansion {
   }
 };
 
-Matrix draw_from(const Component& law, Index count, ScalarRandom& random) {
-  std::normal_distribution normal;
-  std::chi_squared_distribution chi_squared(law.degrees);
-  Matrix noise = Matrix::NullaryExpr(law.ellipsoid.centre.size(), count, [&] { return normal(random); });
-  for (auto z : noise.colwise()) z *= inflation * std::min(std::sqrt(law.degrees / chi_squared(random)), 3.0);
-  return (law.ellipsoid.shape * noise).colwise() + law.ellipsoid.centre;
+/// The Gaussian that fits the target near `frame`, moved onto the crest. Beside a curved ridge, the
+/// size of the curvature along it tells how far it runs straight, whatever its sign.
+Ellipsoid local_shape(const Ellipsoid& frame, const Evaluate& evaluate) {
+  const Expansion near(frame, evaluate);
+  if (!near.curvature.allFinite()) return frame;
+  const Spectrum spectrum(near.curvature);
+  const ArrayXd bends = spectrum.values;
+  const double flat = 1 / square(widest_growth);
+  const Matrix axes = spectrum.vectors * bends.abs().max(flat).rsqrt().matrix().asDiagonal();
+  const ArrayXd way = (axes.transpose() * near.slope).array().max(-furthest_crest).min(furthest_crest);
+  return frame.colour({axes * (bends > flat).select(way, 0.0).matrix(), Shape::triangular(triangulate(axes))});
 }
 
 }  // namespace
 
 GapSearch::GapSearch(std::vector<Component> mixture, const Matrix& draws, const Vector& log_density)
-    : mixture_(std::move(mixture)), points_(draws.rows(), 0) {
-  log_constant_ = not_a_number;
-  consider(draws, log_density);
+    : mixture_(std::move(mixture)), dim_(draws.rows()) {
+  const ArrayXd ratios = log_density - log_density_of(mixture_, draws);
+  log_constant_ = median_of(ratios.isNaN().select(-infinity, ratios));
+  const Block wide = where(ratios > log_constant_ + closed_gap);
+  note_leads(draws(Eigen::all, wide), log_density(wide).array() - log_constant_);
 }
 
 double GapSearch::widest_gap() const {
-  return points_.cols() == 0 ? 0 : (log_density_ - log_mixture_).maxCoeff();
+  return leads_.empty() ? 0 : std::ranges::max_element(leads_, {}, &Lead::gap)->gap();
 }
 
-void GapSearch::consider(const Matrix& points, const Vector& log_density) {
-  const Vector log_mixture = log_density_of(mixture_, points);
-  const Eigen::ArrayXd ratios = log_density - log_mixture;
-  if (std::isnan(log_constant_)) log_constant_ = median_of(ratios.isNaN().select(-infinity, ratios));
+Vector GapSearch::heights(const Matrix& points) {
+  evaluations_ += points.cols();
+  return evaluate_(points).array() - log_constant_;
+}
+
+bool GapSearch::may_go_on() const {
+  return evaluations_ < budget_ && std::ssize(added_) < MixtureFit::most_components / 2;
+}
+
+void GapSearch::note_leads(const Matrix& points, const Vector& heights) {
+  if (points.cols() == 0) return;
+  const Vector mixture = log_density_of(mixture_, points);
   for (Index j = 0; j < points.cols(); ++j) {
-    const double gap = ratios[j] - log_constant_;
-    if (!(gap > closed_gap && gap < infinity)) continue;
-    const Index last = points_.cols();
-    points_.conservativeResize(Eigen::NoChange, last + 1);
-    log_density_.conservativeResize(last + 1), log_mixture_.conservativeResize(last + 1);
-    points_.col(last) = points.col(j);
-    log_density_[last] = log_density[j] - log_constant_, log_mixture_[last] = log_mixture[j];
+    const Lead lead{points.col(j), heights[j], mixture[j]};
+    const bool repeated = j > 0 && points.col(j) == points.col(j - 1);
+    if (lead.gap() > closed_gap && lead.gap() < infinity && !repeated) leads_.push_back(lead);
   }
 }
 
-// Off the crest of a curved ridge, the size of the curvature along it tells how far it runs
-// straight, whatever its sign.
-Ellipsoid GapSearch::local_shape(const Ellipsoid& frame, const Evaluate& evaluate) const {
-  const Expansion near(frame, evaluate);
-  if (!near.curvature.allFinite()) return frame;
-  const Spectrum spectrum(near.curvature);
-  const Vector widths = spectrum.values.cwiseAbs().cwiseMax(1 / square(widest_growth)).cwiseSqrt().cwiseInverse();
-  const Matrix axes = spectrum.vectors * widths.asDiagonal();
-  // Towards the crest, but only in directions where it is near enough to be believed.
-  const Vector way = (axes.transpose() * near.slope).array().max(-knob("way", 4)).min(knob("way", 4)) * (spectrum.values.array() > 1 / square(widest_growth)).cast<double>();
-  return frame.colour({axes * way, Shape::triangular(triangulate(axes))});
+void GapSearch::try_draws(std::span<const Component> laws, Index each) {
+  std::normal_distribution normal;
+  Matrix points(dim_, each * std::ssize(laws));
+  for (Index j = 0; j < points.cols(); ++j) {
+    const auto& [ellipsoid, weight, degrees] = laws[j / each];
+    const double spread = std::sqrt(degrees / std::chi_squared_distribution(degrees)(*random_));
+    const Vector noise = Vector::NullaryExpr(dim_, [&] { return normal(*random_); });
+    points.col(j) = ellipsoid.centre + ellipsoid.shape * Vector(inflation * std::min(spread, longest_spread) * noise);
+  }
+  if (points.cols() > 0) note_leads(points, heights(points));
 }
 
-std::vector<Component> GapSearch::run(const Evaluate& evaluate, Index evaluations,
-                                      ScalarRandom& random) {
-  const Index dim = points_.rows();
-  std::vector<Component> added;
-  const auto may_go_on = [&] { return evaluations > 0 && std::ssize(added) < MixtureFit::most_components / 2; };
-  // Light components lie at the frontier, so each is tried alike.
-  const Index each = std::min(Index(knob("probe_share", 0.2) * double(evaluations)) / std::ssize(mixture_), Index(knob("probe_most", 2) * double(draws_per_component(dim))));
-  if (mixture_.size() > 2 && each > 0) {
-    Matrix points(dim, each * std::ssize(mixture_));
-    for (size_t k = 0; k < mixture_.size(); ++k) points.middleCols(Index(k) * each, each) = draw_from(mixture_[k], each, random);
-    consider(points, evaluate(points));
-    evaluations -= points.cols();
+/// Adds a component, if one is wanted. With a `lead`, it stays there unless the crest has a gap too.
+std::optional<Component> GapSearch::on_crest(const Ellipsoid& frame, const Lead* lead) {
+  Component component{local_shape(frame, [this](const Matrix& x) { return heights(x); }), 1, component_degrees(dim_)};
+  Vector& centre = component.ellipsoid.centre;
+  double height = heights(centre)[0];
+  const bool wanted = height - log_density_at(mixture_, centre) > onward_gap;
+  if (!lead && !wanted) return std::nullopt;
+  if (lead && !(wanted && height >= lead->height)) centre = lead->point, height = lead->height;
+  component.weight = std::min(std::exp(height - log_density_at({component}, centre)), heaviest_weight);
+  if (!(component.weight > negligible_weight)) return std::nullopt;
+
+  mixture_.push_back(added_.emplace_back(component));
+  Matrix points(dim_, leads_.size());
+  for (Index j = 0; j < points.cols(); ++j) points.col(j) = leads_[j].point;
+  const Vector covered = leads_.empty() ? Vector() : log_density_of({component}, points);
+  for (Index j = 0; j < points.cols(); ++j) leads_[j].mixture = std::max(leads_[j].mixture, covered[j]);
+  std::erase_if(leads_, [](const Lead& other) { return other.gap() <= closed_gap; });
+  try_draws({&component, 1}, draws_per_component(dim_));
+  return component;
+}
+
+void GapSearch::stride_on(Vector behind, Ellipsoid last) {
+  while (may_go_on()) {
+    const Vector point = last.centre + (last.centre - behind) * (stride / last.whiten(behind).norm());
+    const std::optional<Component> next = point.allFinite() ? on_crest({point, last.shape}, nullptr) : std::nullopt;
+    if (!next) return;
+    behind = std::exchange(last, next->ellipsoid).centre;
   }
-  while (may_go_on() && widest_gap() > closed_gap) {
-    Index widest;
-    (log_density_ - log_mixture_).maxCoeff(&widest);
-    Vector point = points_.col(widest);
-    const double drawn_height = log_density_[widest];
-    for (Index j = 0; j < points_.cols(); ++j) {
-      if (points_.col(j) == point) log_mixture_[j] = infinity;
-    }
-    Ellipsoid last = std::ranges::max(mixture_, {}, [&](const Component& c) { return log_density_of({c}, point)[0]; }).ellipsoid;
-    const Component like_it{{point, last.shape}, 1, component_degrees(dim)};
-    if (drawn_height + 0.5 * double(dim) - log_density_of({like_it}, point)[0] < std::log(negligible_weight)) continue;
-    for (bool first = true; may_go_on(); first = false) {
-      Component component{local_shape({point, last.shape}, evaluate), 1, component_degrees(dim)};
-      evaluations -= probes_per_component(dim) + 1;
-      Vector& centre = component.ellipsoid.centre;
-      double height = evaluate(centre)[0] - log_constant_;
-      if (first && !(height >= drawn_height && height - log_density_of(mixture_, centre)[0] > knob("onward", 0.5))) centre = point, height = drawn_height;
-      const double gap = height - log_density_of(mixture_, centre)[0];
-      component.weight = std::min(std::exp(height - log_density_of({component}, centre)[0]), knob("heaviest", 0.3));
-      if (knob("log", 0) > 1) { for (double v : centre) std::printf("%.2f ", v); std::printf("w %.4f gap %.1f first %d\n", component.weight, gap, first); }
-      if (!(component.weight > negligible_weight) || !(first || gap > knob("onward", 0.5))) break;
-      mixture_.push_back(added.emplace_back(component));
-      log_mixture_ = log_mixture_.cwiseMax(log_density_of({component}, points_));
-      const Matrix points = draw_from(component, draws_per_component(dim), random);
-      if (points.cols() > 0) consider(points, evaluate(points));
-      evaluations -= points.cols();
-      const Vector onward = centre - last.centre;
-      point = centre + onward * (knob("stride", 2.5) / component.ellipsoid.whiten(last.centre).norm());
-      last = component.ellipsoid;
-    }
+}
+
+void GapSearch::follow(const Lead& lead) {
+  const auto nearness = [&](const Component& other) { return log_density_at({other}, lead.point); };
+  const Ellipsoid nearest = std::ranges::max_element(mixture_, {}, nearness)->ellipsoid, frame{lead.point, nearest.shape};
+  // A typical point is half a nat below the crest for each dimension.
+  const double log_weight = lead.height + 0.5 * double(dim_) - log_density_at({{frame, 1, component_degrees(dim_)}}, lead.point);
+  if (log_weight < std::log(negligible_weight)) return;
+  if (const auto first = on_crest(frame, &lead)) stride_on(nearest.centre, first->ellipsoid);
+}
+
+// An earlier search may have stopped short of a tail's end. A component is at a tip if the mixture
+// falls away on the far side of it from its nearest neighbour.
+void GapSearch::follow_tips() {
+  const std::vector<Component> laws = mixture_;
+  Matrix centres(dim_, laws.size()), neighbours = centres, beyond = centres;
+  for (Index k = 0; k < centres.cols(); ++k) centres.col(k) = laws[k].ellipsoid.centre;
+  for (Index k = 0; k < centres.cols(); ++k) {
+    const ArrayXd distances = laws[k].ellipsoid.whiten(centres).colwise().norm();
+    Index nearest;
+    const double distance = (distances < 1).select(infinity, distances).minCoeff(&nearest);
+    neighbours.col(k) = centres.col(nearest);
+    beyond.col(k) = centres.col(k) + (centres.col(k) - centres.col(nearest)) * (stride / distance);
   }
-  return added;
+  const Vector falls = log_density_of(laws, centres) - log_density_of(laws, beyond);
+  Block tips = where(falls.array() > onward_gap);
+  std::ranges::stable_sort(tips, std::greater{}, [&](Index k) { return falls[k]; });
+  tips.resize(std::min<size_t>(tips.size(), most_tips));
+  for (const Index k : tips) stride_on(neighbours.col(k), laws[k].ellipsoid);
+}
+
+std::vector<Component> GapSearch::run(const Evaluate& evaluate, Index budget, ScalarRandom& random) {
+  evaluate_ = evaluate, budget_ = budget, random_ = &random;
+  // The single law and the defensive one are tried all the time by the chains.
+  if (const Index count = std::ssize(mixture_); count > 2) {
+    try_draws(mixture_, std::min(Index(survey_share * double(budget)) / count, 2 * draws_per_component(dim_)));
+    if (count > 2 * most_tips) follow_tips();
+  }
+  while (may_go_on() && !leads_.empty()) {
+    const auto widest = std::ranges::max_element(leads_, {}, &Lead::gap);
+    const Lead lead = *widest;
+    leads_.erase(widest);
+    follow(lead);
+  }
+  return added_;
 }
 
 }  // namespace hastings

@@ -1,6 +1,5 @@
 #include "hastings/fit/mixture_fit.hpp"
 
-#include "hastings/base/knob.hpp"
 
 namespace hastings {
 namespace {
@@ -9,10 +8,15 @@ using Eigen::ArrayXd, Eigen::ArrayXXd;
 
 constexpr int weight_rounds = 8, shape_rounds = 2;
 /// A weight is believed as much as this many visits, so a light one outlasts a short epoch.
-#define prior_visits knob("visits", 3)
+constexpr double prior_visits = 3;
 constexpr double least_weight = 1e-5;
 /// A point whose share in a component is smaller is left out of its fit, to save time.
 constexpr double least_share = 0.01;
+/// Jumps are measured against the points' own spread, unless that has collapsed below this.
+constexpr double least_extent = 0.3;
+constexpr double points_for_a_size = 4;
+/// The power of a component's weight, in deciding which to give up.
+constexpr double weight_in_worth = 0.25;
 
 ArrayXd log_terms(const Component& component, const Matrix& points) {
   const auto& [ellipsoid, weight, degrees] = component;
@@ -42,10 +46,7 @@ struct Assignment {
 /// A point counts for as much as its chain has moved since the last, so one that is stuck or
 /// creeping cannot make the component collapse onto it.
 void follow(Component& component, const Matrix& points, const ArrayXd& shares) {
-  Block own;
-  for (Index j = 0; j < points.cols(); ++j) {
-    if (shares[j] > least_share) own.push_back(j);
-  }
+  const Block own = where(shares > least_share);
   if (own.empty()) return;
   const double dim = double(points.rows());
   const Matrix white = component.ellipsoid.whiten(points(Eigen::all, own));
@@ -58,14 +59,14 @@ void follow(Component& component, const Matrix& points, const ArrayXd& shares) {
 
   double evidence = 0;  // In independent points.
   for (Index j = 1; j < white.cols(); ++j) {
-    const double jump = (white.col(j) - white.col(j - 1)).squaredNorm() / (2 * dim * std::max(extent, knob("ext", 0.3)));
+    const double jump = (white.col(j) - white.col(j - 1)).squaredNorm() / (2 * dim * std::max(extent, least_extent));
     evidence += shares[own[j]] * std::min(jump, 1.0);
   }
   // Each is trusted once there are about as many points as it has unknowns.
   const auto trust = [&](double unknowns) { return evidence / (evidence + unknowns); };
-  const double size = std::lerp(1.0, extent, trust(knob("n_size", 4))), in_centre = trust(knob("n_centre", 1) * dim);
-  const double in_shape = trust(knob("n_shape", 0.4) * dim * (dim + 3));
-  Matrix covariance = in_shape * size / extent * scatter + square(1 - in_centre) * trust(4) * gram(mean) / dim;
+  const double size = std::lerp(1.0, extent, trust(points_for_a_size)), in_centre = trust(dim);
+  const double in_shape = trust(dim * (dim + 1) / 2 + dim);
+  Matrix covariance = in_shape * size / extent * scatter + square(1 - in_centre) * trust(points_for_a_size) * gram(mean) / dim;
   covariance.diagonal().array() += (1 - in_shape) * size;
   if (!covariance.allFinite()) return;
   component.ellipsoid =
@@ -96,7 +97,7 @@ void MixtureFit::add(const std::vector<Component>& more) {
     for (Index k = 0; k < size(); ++k) centres.col(k) = components[k].ellipsoid.centre;
     // What its own centre would lose counts for more than its weight, which spares the frontier.
     ArrayXd worth = Assignment(components, centres).shares.matrix().diagonal();
-    for (Index k = 0; k < size(); ++k) worth[k] *= std::pow(components[k].weight, knob("evict", 0.25));
+    for (Index k = 0; k < size(); ++k) worth[k] *= std::pow(components[k].weight, weight_in_worth);
     Index least;
     worth.tail(size() - 1).minCoeff(&least);
     components.erase(components.begin() + 1 + least);

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "hastings/base/knob.hpp"
 #include "hastings/base/space.hpp"
 
 namespace hastings {
@@ -100,7 +99,6 @@ std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matri
   }
   axis /= axis.dot(log_scale);
   const double misfit = g.cwiseProduct(velocities()).colwise().sum().norm() / velocities().norm();
-  if (knob("log", 0)) std::printf("flow span %ld misfit %g\n", span, misfit);
   if (!(misfit < largest_misfit)) return std::nullopt;
 
   const Matrix within = Matrix::Identity(span, span) - axis * log_scale.transpose();
@@ -114,7 +112,6 @@ bool passes_through_bulk(const Neck& neck, const Whitened& target, const Matrix&
   const Matrix x = target.colour(z);
   const Matrix velocities = product(neck.projection.transpose(), x.colwise() - neck.centre).colwise() + (neck.offset + neck.drift);
   const Matrix white = target.bulk.shape.inverse() * velocities;
-  if (knob("log", 0)) std::printf("flow speed %g rank %g\n", median_of(white.colwise().norm()) / std::sqrt(double(z.rows())), neck.rank);
   return median_of(white.colwise().norm()) < fastest_dilation * std::sqrt(double(z.rows()));
 }
 
@@ -146,7 +143,6 @@ std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
       way = mean_of(target.downhill(points->leftCols(samples))).normalized();
       points = down_the_neck(target, way, random);
     }
-    if (knob("log", 0)) std::printf("flow try %g %d\n", falls[j], bool(points));
     if (!points) continue;
     const auto neck = fit(bulk, *points, target.downhill(*points));
     const auto same = [&](const Neck& known) { return known.projection.isApprox(neck->projection, 0.01); };

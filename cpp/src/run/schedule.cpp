@@ -1,11 +1,20 @@
 #include "hastings/run/schedule.hpp"
-#include "hastings/base/knob.hpp"
 
 namespace hastings {
 namespace {
 
 constexpr double stored_bytes = 256e6, most_bytes = 4e9;
 constexpr double first_look = 2000;  // Effective draws.
+
+/// The longest excursion's share of the draws, times the root of the effective size. A 2% tail is
+/// then off by under a third of its error if a run misses one more as long.
+constexpr double excursion_in_errors = 0.04;
+/// Shorter excursions happen by chance, in steps and in independent draws.
+constexpr double brief_steps = 30, brief_draws = 6;
+
+/// In the steps that a kernel asks for at least.
+constexpr double least_warmup_share = 0.4;
+constexpr Index budget_in_least_steps = 20;
 
 /// The steps per chain after which a run that has not converged stops. A step that makes many
 /// `updates`, such as a sweep, counts for that many.
@@ -32,8 +41,8 @@ Criteria Schedule::criteria(Index thin) const {
   const double ess = goal_.draws ? std::min(goal_.ess, 400.0) : std::max(goal_.ess, 20 * chains);
   Criteria criteria{ess, 0.4 * ess};
   if (needs().checks_excursions) {
-    criteria.brief_excursion = std::max(knob("brief", 30) / double(thin), knob("briefd", 6));
-    criteria.excursion_share = knob("exc", 0.04) / std::sqrt(ess);
+    criteria.brief_excursion = std::max(brief_steps / double(thin), brief_draws);
+    criteria.excursion_share = excursion_in_errors / std::sqrt(ess);
   }
   return criteria;
 }
@@ -48,7 +57,7 @@ double Schedule::fraction_done(const Review& review, Index draws) const {
 
 void Schedule::note_needs(const Needs& needs) {
   now_.needs = needs;
-  now_.budget = now_.extended_at + std::max(step_budget(goal_.ess, cheap_, dim_, chains_, needs), Index(knob("bud", 20)) * needs.least_steps);
+  now_.budget = now_.extended_at + std::max(step_budget(goal_.ess, cheap_, dim_, chains_, needs), budget_in_least_steps * needs.least_steps);
 }
 
 double Schedule::next_gain() { return std::pow(double(++now_.late_adaptations + 1), -0.6); }
@@ -84,7 +93,14 @@ bool Schedule::may_prolong_warmup(const Review& review) const {
 
 bool Schedule::wants_more_warmup(const Review& review) const {
   if (goal_.warmup) return steps() < *goal_.warmup;
-  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < double(needs().least_steps) * knob("wshare", 0.4));
+  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < double(needs().least_steps) * least_warmup_share);
+}
+
+// Draws that found new mass become warm-up, which favours runs that find none. That bias fades if
+// each attempt is longer than the last.
+Index Schedule::least_sampling() const {
+  const bool ours_to_choose = needs().least_steps > 0 && !goal_.warmup;
+  return std::max(needs().least_steps, ours_to_choose ? now_.sampling_start / 2 : 0);
 }
 
 void Schedule::begin_sampling() {
@@ -99,7 +115,7 @@ void Schedule::plan_first_sampling(Recorder& recorder, double steps_per_effectiv
       std::max(ess * std::max(steps_per_effective_draw, 1 / double(chains_)), fewest_steps);
   // A long run takes a first look early, which is cheap and measures its pace well.
   const double share = std::min(0.8, std::max(first_look / ess, 0.05));
-  plan_sampling(recorder, std::max({share * now_.expected_steps, fewest_steps, double(needs().least_steps), needs().checks_excursions ? knob("aswarm", 0.5) * double(steps()) : 0}));
+  plan_sampling(recorder, std::max({share * now_.expected_steps, fewest_steps, double(least_sampling())}));
 }
 
 void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
@@ -108,7 +124,7 @@ void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
   const bool well_measured = review.worst() == Finding::scarce && review.ess > first_look / 3;
   const double growth =
       std::clamp(margin * review.shortfall - 1, margin - 0.95, well_measured ? 30.0 : 1.0);
-  plan_sampling(recorder, std::max(double(sampled()) * growth, double(std::min(needs().least_steps - sampled(), 2 * sampled()))));
+  plan_sampling(recorder, std::max(double(sampled()) * growth, double(std::min(least_sampling() - sampled(), 2 * sampled()))));
 }
 
 void Schedule::plan_sampling(Recorder& recorder, double wanted) {
@@ -144,7 +160,7 @@ bool Schedule::worth_retuning(const Review& review) const {
 }
 
 bool Schedule::goal_met(const Draws& draws, const Review& review) const {
-  return goal_.draws ? draws.size() >= *goal_.draws : review.passed() && sampled() >= needs().least_steps;
+  return goal_.draws ? draws.size() >= *goal_.draws : review.passed() && sampled() >= least_sampling();
 }
 
 bool Schedule::give_up(const Draws& draws, const Review& review) {

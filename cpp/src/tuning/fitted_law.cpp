@@ -1,6 +1,5 @@
 #include "hastings/tuning/fitted_law.hpp"
 
-#include "hastings/base/knob.hpp"
 #include "optimise/objective.hpp"
 
 namespace hastings {
@@ -8,16 +7,18 @@ namespace {
 
 /// A Cauchy law has this share, so that target / law is bounded for nearly any tail (Hesterberg,
 /// 1995).
-#define defensive_share knob("defensive", 0.08)
+constexpr double defensive_share = 0.08;
 /// The modes that the search found keep this share between them, whatever the draws say.
 constexpr double modes_share = 0.2;
 /// Weights are raised to this power, which sends more proposals to the light components at the
 /// frontier of what has been seen.
-#define flattening knob("flat", 0.5)
+constexpr double flattening = 0.5;
 /// Jumps reach this many ranges of the draws, and at least this many scales of the law.
-#define ranges_reached knob("ranges", 2)
-#define scales_reached knob("scales", 12)
+constexpr double ranges_reached = 2;
+constexpr double scales_reached = 12;
 
+/// A new bijector carries components over only to first order, which would spoil thin ones.
+constexpr Index most_to_retransform = 4;
 /// On a block, each draw whose gap is measured costs an evaluation.
 constexpr Index most_measured = 400;
 
@@ -93,7 +94,7 @@ void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   if (!modes_.empty()) effort = {effort.search};  // A guessed edge could fence a mode off.
   const Bijector before = geometry_.bijector;
   const bool new_edges = effort.find_edges && geometry_.discover_edges(*cloud, epoch);
-  geometry_.refit(*cloud, size() > knob("freeze", 4) && !new_edges ? Retransform::never : effort.retransform);
+  geometry_.refit(*cloud, size() > most_to_retransform && !new_edges ? Retransform::never : effort.retransform);
 
   std::vector<Component>& parts = mixture_.components;
   if (before.bounds != geometry_.bijector.bounds) {
@@ -110,8 +111,9 @@ void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   if (effort.search > 0 && geometry_.dim() <= most_dimensions) {
     Objective objective = conditional_at(epoch, block_, geometry_.bijector);
     GapSearch search = gaps_in(*cloud, epoch);
-    const std::vector<Component> added = search.run([&](const Matrix& tried) { return searched_ += tried.cols(), objective.heights(tried); }, effort.search, random_);
+    const std::vector<Component> added = search.run([&](const Matrix& tried) { return objective.heights(tried); }, effort.search, random_);
     for (const Component& component : added) found_ += component.weight;
+    searched_ += search.evaluations();
     mixture_.add(added);
   }
   limit_jumps(points.rowwise().minCoeff(), points.rowwise().maxCoeff());

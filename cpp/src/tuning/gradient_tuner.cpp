@@ -1,6 +1,5 @@
 #include "hastings/tuning/gradient_tuner.hpp"
 
-#include "hastings/base/knob.hpp"
 #include "hastings/optimise/mode_search.hpp"
 #include "hastings/special/quantiles.hpp"
 
@@ -8,6 +7,7 @@ namespace hastings {
 namespace {
 
 constexpr Index most_steps = 512;
+constexpr Index most_halvings = 10;  // Beyond that, one trajectory would cost as much as a run.
 constexpr Index patience = 12;  // Epochs for which tuning alone may prolong warm-up.
 // While the step size is a guess, and then about where a trajectory is hopeless anyway.
 constexpr double first_speed_limit = 10, speed_limit = 64;
@@ -153,7 +153,7 @@ void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statis
   const bool tried = epochs_ > 3 || !epoch.more_warmup;
   if (tried && (settings_.matched || settings_.speed_limit < infinity))
     settings_.speed_limit = speed_limit;
-  if (tried && !options_.step_size) settings_.halvings = Index(knob("halvings", 12));
+  if (tried && !options_.step_size) settings_.halvings = most_halvings;
   set_trial_lengths(epoch.more_warmup && needs().tunes);
 }
 

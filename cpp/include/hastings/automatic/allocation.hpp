@@ -18,6 +18,7 @@ class Allocation {
   struct Evidence {
     Vector variances;  ///< Of the coordinates whose jumps were measured.
     std::optional<double> ess_per_step;
+    double stickiness = 1;  ///< How much the gaps in the law slow the moves that rely on it.
     double doubt = 0;  ///< The share of the steps that will be made only to look for missed mass.
   };
 

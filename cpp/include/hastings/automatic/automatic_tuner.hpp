@@ -49,6 +49,7 @@ class AutomaticTuner {
 
   Allocation::Prices prices() const;
   double trajectory_share() const;
+  double excess_gap() const;
   bool law_can_fit(const Epoch& epoch) const;
   Ellipsoid bulk(const Bijector& bijector) const;
   Index least_steps() const;
@@ -70,10 +71,12 @@ class AutomaticTuner {
   Vector low_, high_, axis_scales_;
   double local_step_, axis_factor_ = 1;
   double value_cost_;
-  /// Counted operations of all chains: in warm-up so far, and when these were last done.
+  /// Counted operations of all chains: so far, and when these were last done.
   double work_ = 0, work_at_refit_ = 0, work_at_neck_search_ = 0;
   Index chains_, width_, next_edge_search_ = 0;
-  bool uses_law_ = true;
+  Index returns_left_ = 3;  ///< To warm-up, each of which discards the draws.
+  double settled_gap_ = 0;  ///< The excess gap when warm-up ended.
+  bool uses_law_ = true, missed_mass_ = false;
 };
 
 }  // namespace hastings

@@ -1,4 +1,6 @@
 #pragma once
+#include <optional>
+
 #include "hastings/density/evaluate.hpp"
 #include "hastings/fit/mixture_fit.hpp"
 #include "hastings/random/xoshiro.hpp"
@@ -6,32 +8,50 @@
 namespace hastings {
 
 /// Looks for mass that a mixture misses, and adds components there. A point's gap is the logarithm
-/// of target / mixture, less that of the median draw.
+/// of target / mixture, less that of the median draw. Chains stick there for about exp(gap) steps.
 ///
-/// It starts at the draws with the widest gaps. Each new component has the target's own curvature,
-/// and points drawn from it show where the next is wanted (Raftery and Bao, 2010; Bornkamp, 2011).
-/// So it follows a thin tail to its end, far beyond where any chain has been.
+/// It starts at the widest gaps among the draws, and among points that it draws from each component
+/// (Raftery and Bao, 2010). A new component has the target's own curvature (Bornkamp, 2011), and the
+/// next is tried a stride further on. So it follows a thin tail to its end, far beyond any chain.
 class GapSearch {
  public:
-  /// Above this gap, in nats, chains stick.
   static constexpr double tolerable_gap = 2.5;
 
   /// `log_density` is at the `draws`. It need not be normalised.
   GapSearch(std::vector<Component> mixture, const Matrix& draws, const Vector& log_density);
 
+  /// Of the points seen so far, or 0 if none is worth closing.
   double widest_gap() const;
 
-  /// The new components, with weights on the mixture's scale, for about this many evaluations.
-  std::vector<Component> run(const Evaluate& evaluate, Index evaluations, ScalarRandom& random);
+  /// The new components, with weights on the mixture's scale, for about `budget` evaluations.
+  std::vector<Component> run(const Evaluate& evaluate, Index budget, ScalarRandom& random);
+
+  Index evaluations() const { return evaluations_; }
 
  private:
-  void consider(const Matrix& points, const Vector& log_density);
-  Ellipsoid local_shape(const Ellipsoid& frame, const Evaluate& evaluate) const;
+  /// A point with a gap. Both its densities are logarithms, on the mixture's scale.
+  struct Lead {
+    Vector point;
+    double height, mixture;
 
-  std::vector<Component> mixture_;
-  Matrix points_;
-  Vector log_density_, log_mixture_;  ///< The first is on the mixture's scale.
-  double log_constant_ = 0;
+    double gap() const { return height - mixture; }
+  };
+
+  Vector heights(const Matrix& points);
+  bool may_go_on() const;
+  void note_leads(const Matrix& points, const Vector& heights);
+  void try_draws(std::span<const Component> laws, Index each);
+  void follow_tips();
+  void follow(const Lead& lead);
+  void stride_on(Vector behind, Ellipsoid last);
+  std::optional<Component> on_crest(const Ellipsoid& frame, const Lead* lead);
+
+  std::vector<Component> mixture_, added_;
+  std::vector<Lead> leads_;
+  double log_constant_;
+  Index dim_, evaluations_ = 0, budget_ = 0;
+  Evaluate evaluate_;
+  ScalarRandom* random_ = nullptr;
 };
 
 }  // namespace hastings

@@ -16,6 +16,16 @@ Matrix product(const MatrixView& a, const MatrixView& b);
 /// The mean of the columns.
 Vector mean_of(const MatrixView& points);
 
+/// The places at which a condition holds.
+template <class Conditions>
+std::vector<Index> where(const Conditions& conditions) {
+  std::vector<Index> places;
+  for (Index j = 0; j < conditions.size(); ++j) {
+    if (conditions(j)) places.push_back(j);
+  }
+  return places;
+}
+
 /// One of the values, none of which may be NaN.
 double quantile_of(Vector values, double level);
 inline double median_of(Vector values) { return quantile_of(std::move(values), 0.5); }

@@ -35,8 +35,7 @@ class Schedule {
   /// What the draws of the present phase must reach, if they are `thin` steps apart.
   Criteria criteria(Index thin = 1) const;
 
-  /// At most, if the length is fixed.
-  double wanted_ess() const { return goal_.draws ? double(*goal_.draws * chains_) : goal_.ess; }
+  double wanted_ess() const { return goal_.ess; }
 
   /// See `Progress`. Each chain holds this many `draws`.
   double fraction_done(const Review& review, Index draws) const;
@@ -103,6 +102,7 @@ class Schedule {
   };
 
   Index sampled() const { return now_.steps - now_.sampling_start; }
+  Index least_sampling() const;
 
   /// Epochs lengthen, so adaptation becomes rare (Chimisov, Latuszynski and Roberts, 2018).
   Index adaptive_epoch() const;
