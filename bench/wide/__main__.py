@@ -7,7 +7,7 @@ from bench.harness import isolated
 from bench.options import parser
 
 PARTS = ["everyday", "kernels", "builtins", "instruction_sets", "tracing", "sweeps", "scans"]
-PARTS += ["engine", "results", "long_runs", "coverage", "theory", "cpp"]
+PARTS += ["engine", "results", "long_runs", "coverage", "hard_targets", "theory", "cpp"]
 
 
 def main() -> None:

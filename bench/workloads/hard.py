@@ -37,7 +37,9 @@ def _turned(rng: np.random.Generator, density: Any, start: np.ndarray, scores: S
 def _by_quadrature(grid: np.ndarray, log_masses: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The normal scores of values, given the log masses of cells around the points of a grid."""
     masses = special.softmax(log_masses)
-    return special.ndtri(np.interp(values, grid, np.cumsum(masses) - masses / 2).clip(1e-12, 1 - 1e-12))
+    return special.ndtri(
+        np.interp(values, grid, np.cumsum(masses) - masses / 2).clip(1e-12, 1 - 1e-12)
+    )
 
 
 def _cells(low: float, high: float, count: int = 600) -> np.ndarray:
@@ -154,7 +156,9 @@ def two_decays(rng: np.random.Generator) -> Hard:
     a, b = (np.exp(-np.outer(rates, t)) / 0.04 for rates in (slow, fast))
     aa, bb, ab = np.sum(a * a, 1)[:, None] + 1 / 64, np.sum(b * b, 1) + 1 / 64, a @ b.T
     ay, by, determinant = (a @ y / 0.04)[:, None], b @ y / 0.04, aa * bb - ab**2
-    masses = 0.5 * ((bb * ay**2 - 2 * ab * ay * by + aa * by**2) / determinant - np.log(determinant))
+    masses = 0.5 * (
+        (bb * ay**2 - 2 * ab * ay * by + aa * by**2) / determinant - np.log(determinant)
+    )
     margins = [(slow, special.logsumexp(masses, 1)), (fast, special.logsumexp(masses, 0))]
     return Hard(
         density,

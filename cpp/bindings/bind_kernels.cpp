@@ -71,7 +71,8 @@ void bind_kernels(py::module_& module) {
   module.def(
       "independence",
       [](const Scheme& scheme, const std::vector<Component>& components, double degrees) {
-        return scheme.fixed(FittedIndependence(targets::Mixture(with_degrees(components, degrees))));
+        return scheme.fixed(
+            FittedIndependence(targets::Mixture(with_degrees(components, degrees))));
       },
       "scheme"_a, "components"_a, "df"_a);
   module.def(

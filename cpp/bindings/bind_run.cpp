@@ -132,7 +132,10 @@ void bind_run(py::module_& module) {
            "threads"_a, "proper"_a);
   module.def("usable_processors", &usable_processors);
   module.def(
-      "default_chains", [](int evaluation, double ess, std::optional<Index> draws) { return default_chains(Evaluation(evaluation), {.ess = ess, .draws = draws}); },
+      "default_chains",
+      [](int evaluation, double ess, std::optional<Index> draws) {
+        return default_chains(Evaluation(evaluation), {.ess = ess, .draws = draws});
+      },
       "evaluation"_a, "ess"_a, "draws"_a);
   py::class_<Run>(module, "Run")
       .def(py::init([](AnyTarget target, PyKernel kernel, int evaluation, Space space, Matrix init,

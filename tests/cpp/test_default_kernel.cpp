@@ -59,6 +59,50 @@ struct Awkward {
   }
 };
 
+/// A log scale of sd 1.5, four effects around a mean, and that mean; seen through a shear.
+struct Hierarchy {
+  Index dim = 6;
+  bool with_gradient = true;
+  double power = 1;
+
+  static constexpr double spread = 1.5, shear = 0.4;
+
+  bool has_gradient() const { return with_gradient; }
+  double cost() const { return 20; }
+  double gradient_cost() const { return 1; }
+  Space space() const { return {dim}; }
+
+  Real log_density(ConstCoordinates x) const {
+    std::vector<Real> unused(x.size());
+    return log_density(x, unused);
+  }
+
+  Real log_density(ConstCoordinates x, Coordinates gradient) const {
+    const Real log_scale = x[0] - shear * x[2], precision = exp(-2.0 * log_scale);
+    Real squares(0.0);
+    gradient[1] = -x[1];
+    for (Index i = 2; i < dim; ++i) {
+      gradient[1] -= gradient[i] = (x[1] - x[i]) * precision;
+      squares += square(x[i] - x[1]) * precision;
+    }
+    gradient[0] = squares - double(dim - 2) - log_scale / square(spread);
+    gradient[2] -= shear * gradient[0];
+    for (Real& slope : gradient) slope *= power;
+    return -power * (0.5 * (square(log_scale / spread) + square(x[1]) + squares) +
+                     double(dim - 2) * log_scale);
+  }
+
+  Matrix draw(Index count, ScalarRandom& random) const {
+    std::normal_distribution<double> normal;
+    Matrix x = Matrix::NullaryExpr(dim, count, [&] { return normal(random); });
+    for (auto point : x.colwise()) {
+      point.tail(dim - 2) = point[1] + std::exp(spread * point[0]) * point.tail(dim - 2).array();
+      point[0] = spread * point[0] + shear * point[2];
+    }
+    return x;
+  }
+};
+
 Plan plan_of(const Automatic& kernel) {
   Plan plan;
   kernel.describe(plan);
@@ -75,7 +119,8 @@ void close_epoch(Automatic& kernel) {
   kernel.adapt({.warming_up = false, .more_warmup = false, .gain = 0, .draws = Draws()});
 }
 
-Automatic tuned_for(const Awkward& target, std::uint64_t seed) {
+template <class Target>
+Automatic tuned_for(const Target& target, std::uint64_t seed) {
   struct Spy : Automatic {
     Automatic* tuned;
     void adapt(const Epoch& epoch) {
@@ -85,33 +130,21 @@ Automatic tuned_for(const Awkward& target, std::uint64_t seed) {
   };
   Automatic tuned;
   ScalarRandom random(~seed);
-  Run(std::make_unique<Batches<Awkward, Spy>>(target, Spy{Automatic(), &tuned}), target.space(),
+  Run(std::make_unique<Batches<Target, Spy>>(target, Spy{Automatic(), &tuned}), target.space(),
       target.draw(16, random), false, {.draws = 1, .warmup = 1500, .seed = seed, .threads = 1})
       .finish();
   close_epoch(tuned);
   return tuned;
 }
 
-/// Warm-up may do without a part, so this is the first tuning that has them all.
-Automatic tuned_with_every_part(const Awkward& target, std::uint64_t first_seed) {
-  for (std::uint64_t seed = first_seed; seed < first_seed + 12; ++seed) {
-    const Automatic kernel = tuned_for(target, seed);
-    const Plan plan = plan_of(kernel);
-    if (value_of(plan[0], "components") > 1 && value_of(plan[1], "transformed") >= 2 &&
-        value_of(plan[1], "bends") >= 1 &&
-        (value_of(plan[0], "gradient_share") > 0) == target.with_gradient)
-      return kernel;
-  }
-  throw std::runtime_error("No tuning used a mixture, a bijector, a bend and any gradient.");
-}
-
 /// Makes the kernel's next move, `repeats` times over.
-Matrix step_from(const Matrix& starts, Automatic& kernel, const Awkward& target, std::uint64_t seed,
+Matrix step_from(const Matrix& starts, auto& kernel, const auto& target, std::uint64_t seed,
                  Index repeats = 1) {
   Density density(target);
   density.confine(std::make_shared<Space>(target.space()));
   Chains<> chains = chains_at(starts, seed);
-  for (Index k = 1; k < repeats; ++k) Automatic(kernel).step(chains, density);
+  for (Index k = 1; k < repeats; ++k)
+    std::remove_cvref_t<decltype(kernel)>(kernel).step(chains, density);
   kernel.step(chains, density);
   Matrix ends(starts.rows(), starts.cols());
   for (Index j = 0; j < ends.cols(); ++j)
@@ -119,9 +152,8 @@ Matrix step_from(const Matrix& starts, Automatic& kernel, const Awkward& target,
   return ends;
 }
 
-/// The entry of the plan whose acceptance rate a step changes, or 0 for a move that has none:
-/// the jump that ignores bends and parts.
-Index step_and_identify(const Matrix& starts, Automatic& kernel, const Awkward& target,
+/// The entry of the plan whose acceptance rate a step changes, or 0 if none does.
+Index step_and_identify(const Matrix& starts, Automatic& kernel, const auto& target,
                         std::uint64_t seed) {
   const Plan before = plan_of(kernel);
   step_from(starts, kernel, target, seed);
@@ -135,7 +167,7 @@ Index step_and_identify(const Matrix& starts, Automatic& kernel, const Awkward& 
 
 /// The largest z-score of the net crossings of some quantiles, of each coordinate, of its distance
 /// from its mean, and of the log density.
-double largest_imbalance(const Matrix& starts, const Matrix& ends, const Awkward& target,
+double largest_imbalance(const Matrix& starts, const Matrix& ends, const auto& target,
                          Matrix reference) {
   const Vector centre = mean_of(reference);
   const auto quantities = [&](const Matrix& x) {
@@ -170,9 +202,10 @@ constexpr bool full_power = true;
 constexpr bool full_power = false;
 #endif
 
-void check_every_move(const Awkward& target, std::uint64_t seed) {
+/// `wanted` are the kernels in the plan that must be in use.
+void check_every_move(Automatic kernel, const auto& target, const std::vector<std::string>& wanted,
+                      std::uint64_t seed) {
   constexpr Index chains = full_power ? 40000 : 400, most_steps = 20000;
-  Automatic kernel = tuned_with_every_part(target, seed);
   const Plan plan = plan_of(kernel);
   CHECK((plan.back().kernel == "Hamiltonian") == target.with_gradient);
 
@@ -180,9 +213,10 @@ void check_every_move(const Awkward& target, std::uint64_t seed) {
   const Matrix few = target.draw(8, random),
                reference = target.draw(full_power ? 2000 : 200, random);
   const Matrix starts = target.draw(chains, random);
-  Awkward wrong = target;
+  auto wrong = target;
   wrong.power = 0.82;
-  std::vector<bool> seen(plan.size());
+  std::vector<bool> seen;
+  for (const PlanEntry& entry : plan) seen.push_back(std::ranges::count(wanted, entry.kernel) == 0);
   for (Index step = 0; step < most_steps && std::ranges::count(seen, false) > 0; ++step) {
     Automatic first = kernel, second = kernel;
     const Index move = step_and_identify(few, kernel, target, random());
@@ -204,10 +238,43 @@ void check_every_move(const Awkward& target, std::uint64_t seed) {
   CHECK(std::ranges::count(seen, false) == 0);  // Every move is in use.
 }
 
-TEST(every_move_of_the_tuned_default_keeps_the_target) { check_every_move({6, false}, 1); }
+TEST(every_move_of_the_tuned_default_keeps_the_target) {
+  const Awkward target{6, false};
+  const Automatic kernel = tuned_for(target, 1);
+  CHECK(value_of(plan_of(kernel)[0], "components") > 1);
+  CHECK(value_of(plan_of(kernel)[0], "transformed") >= 1);
+  check_every_move(kernel, target, {"Independence", "CrankNicolson", "AxisWalk"}, 1);
+}
 
-TEST(every_move_of_the_tuned_default_keeps_a_target_with_a_gradient) {
-  check_every_move({12, true}, 1);
+TEST(the_trajectories_of_the_tuned_default_keep_the_target) {
+  const Awkward target{12, true};
+  check_every_move(tuned_for(target, 1), target, {"Independence", "Hamiltonian"}, 1);
+}
+
+TEST(the_tuned_default_finds_a_sheared_neck_and_keeps_its_target) {
+  for (const bool with_gradient : {true, false}) {
+    const Hierarchy target{.with_gradient = with_gradient};
+    check_every_move(tuned_for(target, 1), target, {"Dilation", "Hamiltonian"}, 1);
+  }
+}
+
+TEST(trajectories_that_halve_their_step_keep_a_funnel_and_move_in_its_neck) {
+  const Hierarchy target;
+  ScalarRandom random(2);
+  const Matrix starts = target.draw(full_power ? 40000 : 100, random),
+               reference = target.draw(2000, random);
+  const Block deep = where((starts.row(0) - Hierarchy::shear * starts.row(2)).array() < -2);
+  for (const Index halvings : {0, 6}) {
+    Hastings kernel(Hamiltonian({.metric = Shape::isotropic(target.dim, 1),
+                                 .step_size = 0.5,
+                                 .steps = 3,
+                                 .jittered = true,
+                                 .halvings = halvings}));
+    const Matrix ends = step_from(starts, kernel, target, random(), 3);
+    CHECK(largest_imbalance(starts, ends, target, reference) < imbalance_limit);
+    const Index moved = (ends(0, deep).array() != starts(0, deep).array()).count();
+    CHECK((2 * moved > std::ssize(deep)) == (halvings > 0));
+  }
 }
 
 }  // namespace default_kernel_tests

@@ -4,7 +4,6 @@
 #include "check.hpp"
 #include "hastings/proposals/transformed.hpp"
 #include "hastings/random/xoshiro.hpp"
-#include "hastings/transforms/bends.hpp"
 
 namespace transformation_tests {
 using namespace hastings;
@@ -45,24 +44,6 @@ double jacobian_error(const Map& map, const Vector& u) {
 
 const Bijector bijector{{{0, -2, infinity}, {1, -infinity, 3}, {3, -1, 4}}};
 
-Bend random_bend(Index driver, ScalarRandom& random) {
-  Matrix lower = 0.3 * Matrix::NullaryExpr(dim, dim, [&] { return random.uniform() - 0.5; });
-  lower = lower.triangularView<Eigen::StrictlyLower>();
-  lower.diagonal() = random_point(random, 0.4).array().exp();
-  Bend bend{driver, random_point(random, 1), lower.inverse(), lower, -1.1, 1.4};
-  for (Index i = 0; i < dim; ++i) {
-    const Vector a = random_point(random, 0.3), b = random_point(random, 0.3);
-    bend.responses.push_back({a[0], a[1], a[2], b[0], b[1], b[2]});
-  }
-  return bend;
-}
-
-Bends random_bends(Index layers, ScalarRandom& random) {
-  std::vector<Bend> bends;
-  for (Index k = 0; k < layers; ++k) bends.push_back(random_bend(random.below(dim), random));
-  return {std::make_shared<const std::vector<Bend>>(std::move(bends))};
-}
-
 TEST(a_bijector_has_its_jacobian_and_carries_gradients_over) {
   ScalarRandom random(1);
   const Vector slope = random_point(random, 2);  // Of a log density that is linear in x.
@@ -83,31 +64,6 @@ TEST(a_bijector_has_its_jacobian_and_carries_gradients_over) {
   }
 }
 
-/// Whether the log Jacobian is right up to a constant, on both sides of every knot.
-template <class Map>
-bool has_its_jacobian(const Map& map, ScalarRandom& random) {
-  const double constant = jacobian_error(map, random_point(random, 1));
-  for (int trial = 0; trial < 60; ++trial) {
-    if (!(std::abs(jacobian_error(map, random_point(random, 3)) - constant) < 1e-5)) return false;
-  }
-  return true;
-}
-
-/// Its Jacobian is off by 1%.
-struct Miscounted : Bends {
-  auto unconstrain(auto* u) const { return 1.01 * Bends::unconstrain(u); }
-  auto constrain(auto* z) const { return 1.01 * Bends::constrain(z); }
-};
-
-TEST(bends_have_their_jacobian_up_to_a_constant) {
-  ScalarRandom random(2);
-  for (const Index layers : {1, 1, 1, 2, 3}) {
-    const Bends bends = random_bends(layers, random);
-    CHECK(has_its_jacobian(bends, random));
-    CHECK(!has_its_jacobian(Miscounted{bends}, random));
-  }
-}
-
 /// A shift keeps volume, so the factor of a transformed one is the Jacobian of the whole move.
 struct Shift {
   Real propose(ConstCoordinates x, Coordinates y, Pack) const {
@@ -116,10 +72,10 @@ struct Shift {
   }
 };
 
-TEST(a_proposal_through_a_bijector_and_bends_carries_both_jacobians) {
+TEST(a_proposal_through_a_bijector_carries_its_jacobian) {
   ScalarRandom random(3);
   Random stream(1, 0);
-  Transformed proposal(Transformed<Shift, Bends>(Shift(), random_bends(2, random)), bijector);
+  Transformed proposal(Shift{}, bijector);
   double log_factor = 0;
   const auto move = [&](Vector x) {
     const std::vector<Real> from(x.begin(), x.end());

@@ -11,7 +11,6 @@ from posteriors import (
     assert_laws,
     assert_marginals,
     assert_mean,
-    misses_heavy_tails_at_times,
     regression,
     standard_normal,
 )
@@ -113,7 +112,6 @@ def test_bulk_of_a_target_with_no_mean(target):
     assert_mean(hs.sample(target, rng=1)["x"][..., None] < stats.cauchy.ppf(levels), levels)
 
 
-@misses_heavy_tails_at_times
 def test_target_with_no_mean():
     result = hs.sample(hs.targets.StudentT([5, -5], df=1), rng=1)
     assert_marginals(result, {0: stats.cauchy(5), 1: stats.cauchy(-5)})
@@ -149,8 +147,8 @@ def test_noisy_unbiased_density(kernel):
 def test_many_skewed_coordinates_are_moved_one_at_a_time():
     target = black_box(lambda x: (0.2 * x - np.exp(x)).sum(axis=1), vectorized=True)
     result = hs.sample(target, np.zeros(50), ess=400, rng=1)
-    contest = result.plan.entries[0].values["probabilities"]
-    assert 50 * contest[1] > contest[0]
+    independent, local, short_local, along_axis, *_ = result.plan.entries[0].values["probabilities"]
+    assert along_axis > independent + local + short_local
     assert_marginals(result, dict.fromkeys(range(50), stats.loggamma(0.2)))
 
 
@@ -196,9 +194,8 @@ def test_funnel_whose_neck_is_a_diagonal(seed):
         hs.sample(target, [0, 1] + [0] * 8, rng=seed)["x"][..., 1] < 0.5, 0.101
     )  # By quadrature.
     tau = hs.sample(target, [0, 1] + [0] * 8, draws=10_000, rng=seed)["x"][..., 1]
-    deep = (tau > 0.03) & (tau < 0.1)
-    assert_mean(deep, 0.0142)
-    assert np.mean(np.diff(tau)[deep[:, :-1]] != 0) > 0.5  # Chains pass through, and do not stick.
+    assert_mean((tau > 0.03) & (tau < 0.1), 0.0142)
+    assert_mean(tau < 0.01, 0.00203)  # Chains go to the very end.
 
 
 @pytest.mark.parametrize("kernel", [None, hs.RandomWalk()])

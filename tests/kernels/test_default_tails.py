@@ -9,6 +9,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import hastings as hs
+from bench.wide.hard_targets import trials
+from bench.workloads.hard import PANEL, two_decays
 from invariance import LAW, unchecked
 from runs import black_box
 from scores import FALSE_ALARM, assert_plausible, p_value
@@ -43,11 +45,6 @@ def product(law, dim, runs=100):
     return {"law": law, "runs": runs, "target": hs.targets.Product(law, dim)}
 
 
-def misses(what):
-    reason = f"The default kernel stops before its chains have filled {what}."
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
-
 CASES = {
     "normal": product(stats.norm(), 3),
     "skewed": product(LAW, 3),
@@ -62,22 +59,24 @@ CASES = {
     "kinks": product(stats.laplace(), 5),
     "log-normal": product(stats.lognorm(1), 3),
 }
-MISSED = {
+HEAVY = {
     "t with 3 degrees": product(stats.t(3), 2, runs=400),
     "no mean": product(stats.t(1), 1),
     "no mean, jointly": product(stats.t(1), 2) | {"target": hs.targets.StudentT([0, 0], df=1)},
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "normal")) for name in CASES]
+)
 def test_light_tails_are_filled(name):
     assert_plausible(pooled_scores(trusted_levels(**CASES[name])))
 
 
-@misses("heavy tails")
-@pytest.mark.parametrize("name", MISSED)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HEAVY)
 def test_heavy_tails_are_filled(name):
-    assert_plausible(pooled_scores(trusted_levels(**MISSED[name])))
+    assert_plausible(pooled_scores(trusted_levels(**HEAVY[name])))
 
 
 class GroupSpread:
@@ -98,7 +97,6 @@ class GroupSpread:
 
 
 @pytest.mark.slow
-@misses("the neck of a centred hierarchy")
 def test_a_deep_neck_is_filled():
     law = GroupSpread()
     options = {"target": law.log_density, "init": np.r_[0, law.y]}
@@ -106,19 +104,26 @@ def test_a_deep_neck_is_filled():
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(
-    reason="Tuned trajectories, which the default uses too, stop short of the end of a neck.",
-    raises=AssertionError,
-    strict=True,
-)
 def test_tuned_trajectories_fill_a_neck():
     options = {"target": hs.targets.Funnel(4, scale=1.5), "kernel": hs.Hamiltonian(), "ess": 5000}
     assert_plausible(pooled_scores(trusted_levels(stats.norm(0, 1.5), 120, 0, **options)))
 
 
+@pytest.mark.parametrize(
+    "make",
+    [pytest.param(make, marks=[pytest.mark.slow] * (make is not two_decays)) for make in PANEL],
+)
+def test_hard_targets_are_seen_whole(make):
+    """Each run's errors are about standard normal, so a right kernel fails once in 1,000."""
+    errors, _ = trials(make, True, range(100, 104))
+    assert len(errors) >= 3
+    assert abs(errors).max() < 5.5
+    assert abs(errors.mean(axis=0)).max() * len(errors) ** 0.5 < 4.8
+
+
 def test_a_kernel_that_fills_heavy_tails_passes_and_its_draws_fail_once_clipped():
     kernel = hs.Independence(hs.targets.StudentT(0, 4, df=1))
-    levels = trusted_levels(**MISSED["no mean"], kernel=kernel)
+    levels = trusted_levels(**HEAVY["no mean"], kernel=kernel)
     assert_plausible(pooled_scores(levels))
     clipped = [run[run < 1 - 0.0015] for run in levels]
     assert p_value(pooled_scores(clipped).values()) < FALSE_ALARM

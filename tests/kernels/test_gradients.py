@@ -162,14 +162,13 @@ def test_divergences_of_a_fixed_step_are_a_problem():
     assert tuned(result)["divergences"] > 10
 
 
-def test_divergences_are_tuned_away():
+def test_trajectories_shorten_their_step_in_a_neck():
     target = hs.targets.Funnel(4, scale=1.5)
     result = hs.sample(target, kernel=hs.Hamiltonian(), ess=5000, rng=1)
-    # The last of the neck is an expected failure, in test_default_tails.py.
     levels = np.array([0.05, 0.5, 0.95])
     assert_mean(result["x"][..., :1] < stats.norm(0, 1.5).ppf(levels), levels)
     assert_mean(result["x"][..., 0] ** 2, 1.5**2)
-    assert tuned(result)["acceptance"] > 0.87
+    assert tuned(result)["divergences"] == 0
 
 
 @pytest.mark.parametrize("outside", [-np.inf, -1e30])

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import hastings as hs
-from invariance import LAW, unchecked
-from posteriors import assert_laws, assert_marginals, assert_mean, misses_heavy_tails_at_times
+from invariance import LAW
+from posteriors import assert_laws, assert_marginals, assert_mean
 from runs import black_box
 
 
@@ -58,7 +58,7 @@ def test_a_users_gradient_saves_evaluations():
     ("law", "dim"),
     [
         (stats.laplace(), 20),
-        pytest.param(stats.t(1), 4, marks=misses_heavy_tails_at_times),
+        (stats.t(1), 4),
         (stats.t(3), 70),
         (stats.gamma(0.7), 70),
     ],
@@ -91,15 +91,12 @@ def test_what_the_gradient_cannot_see(log_density, law, dim):
     assert_marginals(result, dict.fromkeys([0, dim - 1], law))
 
 
-def test_a_funnel_is_left_to_the_surrogate():
-    result = hs.sample(hs.targets.Funnel(10), rng=1)
+@pytest.mark.parametrize("dim", [10, 80])
+def test_a_funnel_is_crossed_by_dilations(dim):
+    result = hs.sample(hs.targets.Funnel(dim), rng=1)
     assert_marginals(result, {0: stats.norm(0, 3)})
-    assert gradient_share(result) == 0
-
-
-def test_a_funnel_too_big_for_it_is_not_called_converged():
-    result = unchecked(hs.targets.Funnel(80), draws=500, thin=4, rng=1)
-    assert not result.converged
+    (dilation,) = (entry for entry in result.plan.entries if entry.kernel == "Dilation")
+    assert dilation.values["necks"] == 1
 
 
 def test_modes_keep_their_weights():

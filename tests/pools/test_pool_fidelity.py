@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 import hastings as hs
-from runs import assert_equal, black_box, quiet
+from runs import assert_equal, assert_same_draws, black_box, quiet
 from scripts import run_script
 
 pytestmark = quiet
@@ -255,7 +255,7 @@ def test_a_difference_far_below_the_draws_stops_no_run():
     parent = os.getpid()
     target = black_box(lambda x: -0.5 * x @ x - (x @ x > 100 and os.getpid() != parent))
     options = BRIEF | {"kernel": hs.RandomWalk(5.0), "draws": 100}
-    assert_equal(hs.sample(target, **options, pool=1), hs.sample(target, **options))
+    assert_same_draws(hs.sample(target, **options, pool=1), hs.sample(target, **options))
 
 
 def test_warnings_that_are_errors_are_so_on_workers():

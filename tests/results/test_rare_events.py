@@ -94,7 +94,7 @@ def test_the_log_density_shows_the_pace_of_what_is_not_kept():
         lambda x: -0.5 * x[0] ** 2 - 50 * x[1] ** 2, integer=[False, True], names=["z", "k"]
     )
     kernel = hs.FixedScan([hs.Hastings(hs.RandomWalk(0.3), on=0), hs.Slice(on=1)])
-    result = hs.sample(target, [0, 0], kernel=kernel, draws=2000, keep="k", rng=1)
+    result = hs.sample(target, [0, 0], kernel=kernel, draws=8000, keep="k", rng=1)
     assert result.expectation("k").error > 20 / result.log_density.size
 
 

@@ -211,3 +211,16 @@ def test_heavy_tailed_integrand_warns():
     result.expectation(lambda x: np.tanh(x))
     with pytest.warns(hs.ConvergenceWarning, match="tails"):
         result.expectation(lambda x: x**4)
+
+
+@pytest.mark.parametrize("options", [{}, {"chains": 32}, {"ess": 100}, {"kernel": hs.RandomWalk()}])
+def test_a_converged_run_passes_the_usual_check_of_r_hat(options):
+    for seed in range(5):
+        result = hs.sample(hs.targets.Gaussian(np.zeros(10), 1), rng=seed, **options)
+        assert hs.diagnostics.mixing(result["x"]).r_hat.max() <= 1.01
+
+
+def test_a_fixed_length_that_is_too_short_for_r_hat_is_flagged():
+    target, walk = hs.targets.Gaussian(np.zeros(2), 1), hs.RandomWalk(1.7)
+    with pytest.warns(hs.ConvergenceWarning, match="too short to agree.*1.01 is allowed"):
+        hs.sample(target, kernel=walk, chains=32, draws=250, rng=1)

@@ -149,7 +149,8 @@ def test_a_run_goes_on_until_what_it_leaves_out_has_its_effective_size():
     kept = hs.sample(**crowd(), keep="v0", rng=1)
     steps = kept.log_density.shape[1] * kept.plan.thin
     same = unchecked(**crowd(), draws=steps // 4, thin=4, keep="v299", rng=1)
-    assert 750 < same.summary()["ess_bulk"].item() < 3000
+    # Holding the R-hat of so many coordinates to 1.01 takes about 4,000.
+    assert 750 < same.summary()["ess_bulk"].item() < 6000
     # It held every draw at first, and then outgrew that.
     assert_equal(hs.sample(**crowd(), keep="v0", rng=1, threads=1), kept)
 

@@ -1,7 +1,6 @@
 """Targets with known marginal laws, and the check that a result agrees with them."""
 
 import numpy as np
-import pytest
 from scipy import stats
 
 import hastings as hs
@@ -10,10 +9,6 @@ from scores import assert_plausible, effective_size, levels_of, z_scores
 # Five standard errors: under 1e-6 for each comparison, if the error bars are right.
 SIGMAS = 5
 
-misses_heavy_tails_at_times = pytest.mark.xfail(
-    reason="The default kernel visits heavy tails too seldom, which shows in some single runs.",
-    raises=AssertionError,
-)
 
 BASEBALL = np.array(
     [395, 375, 355, 334, 313, 313, 291, 269, 247, 247, 224, 224, 224, 224, 224, 200, 175, 148]

@@ -1,6 +1,5 @@
 #include "hastings/automatic/allocation.hpp"
 
-
 namespace hastings {
 namespace {
 
@@ -24,7 +23,8 @@ double yield_of(const MoveRecord& record, const Vector& variances) {
   if (accepted == 0) return 0;
   const Eigen::ArrayXd falls = record.travel.array() / (2 * count * variances.array() + 1e-300);
   // Coordinates count by their slowness, once there have been jumps enough to measure it.
-  const double noise = falls.mean() * std::min(jumps_per_coordinate * double(falls.size()) / accepted, 1.0);
+  const double noise =
+      falls.mean() * std::min(jumps_per_coordinate * double(falls.size()) / accepted, 1.0);
   const double fall = std::min({1 / (falls + noise + 1e-300).inverse().mean(), falls.mean(), 1.0});
   return fall / (2 - fall);
 }
@@ -40,15 +40,19 @@ void Allocation::update(const ByMove<MoveRecord>& records, const Prices& prices,
   }
   for (const Move move : {Move::independent, Move::local}) yields_[move] /= evidence.stickiness;
   if (evidence.ess_per_step && promised.sum > 0)  // Averaged with the last, since it is noisy.
-    reliability_ = std::sqrt(reliability_ * std::min(*evidence.ess_per_step / promised.mean(), 1.0));
+    reliability_ =
+        std::sqrt(reliability_ * std::min(*evidence.ess_per_step / promised.mean(), 1.0));
   doubt_ = evidence.doubt;
   reprice(prices);
 }
 
 void Allocation::reprice(const Prices& prices) {
-  const auto array = [](auto& values) { return Eigen::ArrayXd::Map(values.data(), std::ssize(values)); };
+  const auto array = [](auto& values) {
+    return Eigen::ArrayXd::Map(values.data(), std::ssize(values));
+  };
   const Eigen::ArrayXd efficiency = array(yields_) / array(prices) + 1e-300;
-  const double power = greed * (1 - doubt_) * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
+  const double power =
+      greed * (1 - doubt_) * reliability_ / (reliability_ + half_trusted) * (1 + half_trusted);
   const Eigen::ArrayXd even = array(prices).isFinite().cast<double>() * array(even_shares);
   Eigen::ArrayXd merit = even * (efficiency / efficiency.maxCoeff()).pow(power);
   merit = merit / merit.sum() + least_share * even / even.sum();

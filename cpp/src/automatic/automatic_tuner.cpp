@@ -78,7 +78,8 @@ AutomaticTuner::AutomaticTuner(Setup& setup, const Block& block, const ModeSearc
       value_cost_(setup.costs.known_value()),
       chains_(setup.starts.cols()),
       width_(setup.space.dim) {
-  const bool real = std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
+  const bool real =
+      std::ranges::none_of(block_, [&](Index i) { return setup.space.is_integer(i); });
   if (setup.costs.has_gradient && real && (dim() < width_ || dim() >= fewest_for_trajectories)) {
     gradient_tuner_.emplace(setup, block, StrideOptions(), search.peaks()[0]);
     uses_law_ = dim() <= FittedLaw::most_dimensions || search.peaks().size() > 1;
@@ -123,7 +124,8 @@ Allocation::Prices AutomaticTuner::prices() const {
   Allocation::Prices prices;
   prices.fill(infinity);
   const double plain = prices[along_axis] = value_cost_ + draw_cost * double(dim() + 1);
-  if (uses_law_) prices[independent] = prices[local] = prices[short_local] = plain + law_.proposal_cost();
+  if (uses_law_)
+    prices[independent] = prices[local] = prices[short_local] = plain + law_.proposal_cost();
   if (!necks_.empty()) prices[dilation] = plain + 2 * square(double(dim()));
   if (!gradient_tuner_) return prices;
   const MoveRecord& usual = recent_[trajectory];
@@ -146,7 +148,8 @@ bool AutomaticTuner::law_can_fit(const Epoch& epoch) const {
 Ellipsoid AutomaticTuner::bulk(const Bijector& bijector) const {
   if (uses_law_) return bijector.translate(law_.geometry().law.ellipsoid, law_.geometry().bijector);
   const GradientSettings& settings = gradient_tuner_->settings();
-  return bijector.translate({(settings.low + settings.high) / 2, settings.metric.shape()}, settings.bijector);
+  return bijector.translate({(settings.low + settings.high) / 2, settings.metric.shape()},
+                            settings.bijector);
 }
 
 JumpLimit AutomaticTuner::neck_jump_limit() const {
@@ -157,23 +160,29 @@ JumpLimit AutomaticTuner::neck_jump_limit() const {
 
 // A cheap target gets many steps for this work, and a dear one few.
 Index AutomaticTuner::least_steps() const {
-  const double doubt = necks_.empty() ? std::max(std::exp(law_.gap() - doubtful_gap - doubtful_gap_per_dimension * double(dim())), doubt_per_component * double(law_.size())) : 1;
+  const double doubt = necks_.empty()
+                           ? std::max(std::exp(law_.gap() - doubtful_gap -
+                                               doubtful_gap_per_dimension * double(dim())),
+                                      doubt_per_component * double(law_.size()))
+                           : 1;
   return Index(work_in_doubt * std::min(doubt, 1.0) / allocation_.step_cost()) / chains_;
 }
 
 // In more dimensions even a close fit has wider gaps.
 double AutomaticTuner::excess_gap() const {
-  return std::max(law_.gap() - GapSearch::tolerable_gap - harmless_gap_per_dimension * double(dim()), 0.0);
+  return std::max(
+      law_.gap() - GapSearch::tolerable_gap - harmless_gap_per_dimension * double(dim()), 0.0);
 }
 
 Needs AutomaticTuner::needs() const {
   // If the law covers the target, no chain can stay long anywhere.
   const bool covered = uses_law_ && dim() == width_ && necks_.empty() && excess_gap() == 0;
-  Needs needs{.tunes = true,
-              .restart = modes_.wants_restart(),
-              .unsettled = missed_mass_ || (law_.found() > notable_mass && work_ < 2 * search_allowance),
-              .least_steps = least_steps(),
-              .checks_excursions = !covered};
+  Needs needs{
+      .tunes = true,
+      .restart = modes_.wants_restart(),
+      .unsettled = missed_mass_ || (law_.found() > notable_mass && work_ < 2 * search_allowance),
+      .least_steps = least_steps(),
+      .checks_excursions = !covered};
   if (trajectory_share() > 0.5) {
     needs.include(gradient_tuner_->needs());
     const double chance = allocation_.probabilities()[Move::trajectory];
@@ -190,7 +199,8 @@ void AutomaticTuner::adapt(const Epoch& epoch, const ByMove<MoveRecord>& records
   if (law_can_fit(epoch)) law_.inspect(epoch);
   for (const MoveRecord& record : records) work_ += record.accepted.count * allocation_.step_cost();
   if (!epoch.warming_up) {
-    missed_mass_ = returns_left_ > 0 && settled_gap_ < new_gap && excess_gap() > settled_gap_ + new_gap;
+    missed_mass_ =
+        returns_left_ > 0 && settled_gap_ < new_gap && excess_gap() > settled_gap_ + new_gap;
     return;
   }
   if (std::exchange(missed_mass_, false)) --returns_left_, work_at_refit_ = 0;
@@ -218,7 +228,8 @@ void AutomaticTuner::tune_sizes(const ByMove<MoveRecord>& records) {
   const auto correct = [&](double& size, Move move, double goal, double longest) {
     const auto [sum, count] = records[move].accepted;
     if (count == 0) return;
-    size *= std::pow(scale_correction(sum / count / ceiling, goal), count / (count + half_believed));
+    size *=
+        std::pow(scale_correction(sum / count / ceiling, goal), count / (count + half_believed));
     size = std::clamp(size, 1e-100, longest);
   };
   correct(local_step_, Move::local, optimal_rate(dim()), longest_local_step);
@@ -229,32 +240,44 @@ void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
   const bool whole = dim() == width_;
   const bool first_look = next_edge_search_ == 0 && dim() <= most_for_early_edges;
   // Trajectories that keep leaving the support may never give many effective draws.
-  const bool seen_enough = epoch.ess > 0.6 * least_ess || epoch.steps * chains_ > 40 * Index(least_ess);
-  const bool find_edges = whole && (first_look || hit_edges) && seen_enough && epoch.steps >= next_edge_search_;
+  const bool seen_enough =
+      epoch.ess > 0.6 * least_ess || epoch.steps * chains_ > 40 * Index(least_ess);
+  const bool find_edges =
+      whole && (first_look || hit_edges) && seen_enough && epoch.steps >= next_edge_search_;
   if (find_edges) next_edge_search_ = (uses_law_ ? search_interval : 2) * epoch.steps;
   if (!uses_law_) return find_edges ? law_.transform_edges(epoch) : void();
 
   // A mixture takes far longer to fit than an epoch of a cheap target takes to run.
-  const bool affordable = law_.size() == 1 || work_at_refit_ == 0 || work_ - work_at_refit_ > 2 * scalar_slowness * law_.refit_cost(epoch);
+  const bool affordable = law_.size() == 1 || work_at_refit_ == 0 ||
+                          work_ - work_at_refit_ > 2 * scalar_slowness * law_.refit_cost(epoch);
   if (!affordable && !find_edges && epoch.more_warmup) return;
   work_at_refit_ = work_;
   const double price = value_cost_ + scalar_slowness * law_.proposal_cost();
   const bool may_search = law_can_fit(epoch) && epoch.ess > least_ess / 2 + 2 * double(dim());
-  const Index allowed = may_search ? Index((work_ + search_allowance) / price) - law_.searched() : 0;
-  law_.refit(epoch, {allowed, whole ? Retransform::freely : Retransform::within_bounds, find_edges});
+  const Index allowed =
+      may_search ? Index((work_ + search_allowance) / price) - law_.searched() : 0;
+  law_.refit(epoch,
+             {allowed, whole ? Retransform::freely : Retransform::within_bounds, find_edges});
 }
 
 void AutomaticTuner::look_for_necks(const Epoch& epoch) {
   // The search goes far out, which a black box is spared unless its draws suggest a neck.
-  const bool suspect = value_cost_ != Costs::unknown_value || law_.gap() > GapSearch::tolerable_gap + 1;
+  const bool suspect =
+      value_cost_ != Costs::unknown_value || law_.gap() > GapSearch::tolerable_gap + 1;
   if (!suspect || dim() < 2 || dim() > dense_limit || epoch.ess < least_ess / 4) return;
-  const double gradient_cost = gradient_tuner_ ? gradient_tuner_->step_cost(1) : 2 * double(dim()) * value_cost_;
-  if (work_ < std::max(cost_to_find_neck(dim(), gradient_cost), search_interval * work_at_neck_search_)) return;
+  const double gradient_cost =
+      gradient_tuner_ ? gradient_tuner_->step_cost(1) : 2 * double(dim()) * value_cost_;
+  if (work_ <
+      std::max(cost_to_find_neck(dim(), gradient_cost), search_interval * work_at_neck_search_))
+    return;
   work_at_neck_search_ = work_;
   const Bijector bijector = law_.geometry().logarithms(bulk({}));
   Objective objective = conditional_at(epoch, block_, bijector, has_trajectories());
-  const std::vector<Neck> found = find_necks(bulk(bijector), [&](const Matrix& points) { return objective.heights(points); },
-                      objective.has_gradient() ? [&](const Matrix& points) { return objective.gradients(points); } : Gradients(), random_);
+  const std::vector<Neck> found = find_necks(
+      bulk(bijector), [&](const Matrix& points) { return objective.heights(points); },
+      objective.has_gradient() ? [&](const Matrix& points) { return objective.gradients(points); }
+                               : Gradients(),
+      random_);
   // The later search knows the bulk better.
   if (!found.empty() && found.size() >= necks_.size()) necks_ = found, neck_bijector_ = bijector;
 }
@@ -288,7 +311,8 @@ void AutomaticTuner::allocate(const Epoch& epoch) {
   }
 }
 
-void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<double>& acceptance) const {
+void AutomaticTuner::describe(Plan& plan, const Block& block,
+                              const ByMove<double>& acceptance) const {
   const Geometry& geometry = law_.geometry();
   PlanEntry& entry = plan.emplace_back(PlanEntry{"Automatic", block});
   entry.set("probabilities", allocation_.probabilities());
@@ -316,9 +340,10 @@ void AutomaticTuner::describe(Plan& plan, const Block& block, const ByMove<doubl
 }
 
 void AutomaticTuner::persist(Archive& archive) {
-  archive(law_, gradient_tuner_, necks_, neck_bijector_, modes_, allocation_, random_, block_, low_, high_,
-          axis_scales_, local_step_, axis_factor_, value_cost_, work_, work_at_refit_,
-          work_at_neck_search_, chains_, width_, next_edge_search_, returns_left_, settled_gap_, uses_law_, missed_mass_);
+  archive(law_, gradient_tuner_, necks_, neck_bijector_, modes_, allocation_, random_, block_, low_,
+          high_, axis_scales_, local_step_, axis_factor_, value_cost_, work_, work_at_refit_,
+          work_at_neck_search_, chains_, width_, next_edge_search_, returns_left_, settled_gap_,
+          uses_law_, missed_mass_);
   for (MoveRecord& record : recent_) archive(record);
 }
 

@@ -11,7 +11,7 @@ using Eigen::ArrayXd;
 /// while the next crest has the smaller one.
 constexpr double closed_gap = 1.5, onward_gap = 0.5;
 /// A lighter component is not worth its cost at every step, and a heavier one is an overestimate.
-constexpr double negligible_weight = 1e-4, heaviest_weight = 0.3;
+constexpr double negligible_weight = 2e-5, heaviest_weight = 0.3;
 
 // In widths of a component.
 /// Curvature is measured this far out, which smooths over kinks and feels a ridge's bend.
@@ -55,7 +55,8 @@ struct Expansion {
       slope[i] = (ahead[first + i] - behind[first + i]) / (2 * probe_reach);
       curvature(i, i) = bends[first + i];
       for (Index j = 0; j < i; ++j)
-        curvature(i, j) = curvature(j, i) = (bends[first + j] - curvature(i, i) - curvature(j, j)) / 2;
+        curvature(i, j) = curvature(j, i) =
+            (bends[first + j] - curvature(i, i) - curvature(j, j)) / 2;
     }
   }
 };
@@ -69,8 +70,10 @@ Ellipsoid local_shape(const Ellipsoid& frame, const Evaluate& evaluate) {
   const ArrayXd bends = spectrum.values;
   const double flat = 1 / square(widest_growth);
   const Matrix axes = spectrum.vectors * bends.abs().max(flat).rsqrt().matrix().asDiagonal();
-  const ArrayXd way = (axes.transpose() * near.slope).array().max(-furthest_crest).min(furthest_crest);
-  return frame.colour({axes * (bends > flat).select(way, 0.0).matrix(), Shape::triangular(triangulate(axes))});
+  const ArrayXd way =
+      (axes.transpose() * near.slope).array().max(-furthest_crest).min(furthest_crest);
+  return frame.colour(
+      {axes * (bends > flat).select(way, 0.0).matrix(), Shape::triangular(triangulate(axes))});
 }
 
 }  // namespace
@@ -113,27 +116,32 @@ void GapSearch::try_draws(std::span<const Component> laws, Index each) {
     const auto& [ellipsoid, weight, degrees] = laws[j / each];
     const double spread = std::sqrt(degrees / std::chi_squared_distribution(degrees)(*random_));
     const Vector noise = Vector::NullaryExpr(dim_, [&] { return normal(*random_); });
-    points.col(j) = ellipsoid.centre + ellipsoid.shape * Vector(inflation * std::min(spread, longest_spread) * noise);
+    points.col(j) = ellipsoid.centre +
+                    ellipsoid.shape * Vector(inflation * std::min(spread, longest_spread) * noise);
   }
   if (points.cols() > 0) note_leads(points, heights(points));
 }
 
-/// Adds a component, if one is wanted. With a `lead`, it stays there unless the crest has a gap too.
+/// Adds a component, if one is wanted. With a `lead`, it stays there unless the crest has a gap
+/// too.
 std::optional<Component> GapSearch::on_crest(const Ellipsoid& frame, const Lead* lead) {
-  Component component{local_shape(frame, [this](const Matrix& x) { return heights(x); }), 1, component_degrees(dim_)};
+  Component component{local_shape(frame, [this](const Matrix& x) { return heights(x); }), 1,
+                      component_degrees(dim_)};
   Vector& centre = component.ellipsoid.centre;
   double height = heights(centre)[0];
   const bool wanted = height - log_density_at(mixture_, centre) > onward_gap;
   if (!lead && !wanted) return std::nullopt;
   if (lead && !(wanted && height >= lead->height)) centre = lead->point, height = lead->height;
-  component.weight = std::min(std::exp(height - log_density_at({component}, centre)), heaviest_weight);
+  component.weight =
+      std::min(std::exp(height - log_density_at({component}, centre)), heaviest_weight);
   if (!(component.weight > negligible_weight)) return std::nullopt;
 
   mixture_.push_back(added_.emplace_back(component));
   Matrix points(dim_, leads_.size());
   for (Index j = 0; j < points.cols(); ++j) points.col(j) = leads_[j].point;
   const Vector covered = leads_.empty() ? Vector() : log_density_of({component}, points);
-  for (Index j = 0; j < points.cols(); ++j) leads_[j].mixture = std::max(leads_[j].mixture, covered[j]);
+  for (Index j = 0; j < points.cols(); ++j)
+    leads_[j].mixture = std::max(leads_[j].mixture, covered[j]);
   std::erase_if(leads_, [](const Lead& other) { return other.gap() <= closed_gap; });
   try_draws({&component, 1}, draws_per_component(dim_));
   return component;
@@ -141,8 +149,10 @@ std::optional<Component> GapSearch::on_crest(const Ellipsoid& frame, const Lead*
 
 void GapSearch::stride_on(Vector behind, Ellipsoid last) {
   while (may_go_on()) {
-    const Vector point = last.centre + (last.centre - behind) * (stride / last.whiten(behind).norm());
-    const std::optional<Component> next = point.allFinite() ? on_crest({point, last.shape}, nullptr) : std::nullopt;
+    const Vector point =
+        last.centre + (last.centre - behind) * (stride / last.whiten(behind).norm());
+    const std::optional<Component> next =
+        point.allFinite() ? on_crest({point, last.shape}, nullptr) : std::nullopt;
     if (!next) return;
     behind = std::exchange(last, next->ellipsoid).centre;
   }
@@ -150,9 +160,11 @@ void GapSearch::stride_on(Vector behind, Ellipsoid last) {
 
 void GapSearch::follow(const Lead& lead) {
   const auto nearness = [&](const Component& other) { return log_density_at({other}, lead.point); };
-  const Ellipsoid nearest = std::ranges::max_element(mixture_, {}, nearness)->ellipsoid, frame{lead.point, nearest.shape};
+  const Ellipsoid nearest = std::ranges::max_element(mixture_, {}, nearness)->ellipsoid,
+                  frame{lead.point, nearest.shape};
   // A typical point is half a nat below the crest for each dimension.
-  const double log_weight = lead.height + 0.5 * double(dim_) - log_density_at({{frame, 1, component_degrees(dim_)}}, lead.point);
+  const double log_weight = lead.height + 0.5 * double(dim_) -
+                            log_density_at({{frame, 1, component_degrees(dim_)}}, lead.point);
   if (log_weight < std::log(negligible_weight)) return;
   if (const auto first = on_crest(frame, &lead)) stride_on(nearest.centre, first->ellipsoid);
 }
@@ -177,11 +189,13 @@ void GapSearch::follow_tips() {
   for (const Index k : tips) stride_on(neighbours.col(k), laws[k].ellipsoid);
 }
 
-std::vector<Component> GapSearch::run(const Evaluate& evaluate, Index budget, ScalarRandom& random) {
+std::vector<Component> GapSearch::run(const Evaluate& evaluate, Index budget,
+                                      ScalarRandom& random) {
   evaluate_ = evaluate, budget_ = budget, random_ = &random;
   // The single law and the defensive one are tried all the time by the chains.
   if (const Index count = std::ssize(mixture_); count > 2) {
-    try_draws(mixture_, std::min(Index(survey_share * double(budget)) / count, 2 * draws_per_component(dim_)));
+    try_draws(mixture_, std::min(Index(survey_share * double(budget)) / count,
+                                 2 * draws_per_component(dim_)));
     if (count > 2 * most_tips) follow_tips();
   }
   while (may_go_on() && !leads_.empty()) {

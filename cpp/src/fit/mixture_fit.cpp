@@ -1,6 +1,5 @@
 #include "hastings/fit/mixture_fit.hpp"
 
-
 namespace hastings {
 namespace {
 
@@ -9,7 +8,7 @@ using Eigen::ArrayXd, Eigen::ArrayXXd;
 constexpr int weight_rounds = 8, shape_rounds = 2;
 /// A weight is believed as much as this many visits, so a light one outlasts a short epoch.
 constexpr double prior_visits = 3;
-constexpr double least_weight = 1e-5;
+constexpr double least_weight = 5e-6;
 /// A point whose share in a component is smaller is left out of its fit, to save time.
 constexpr double least_share = 0.01;
 /// Jumps are measured against the points' own spread, unless that has collapsed below this.
@@ -59,14 +58,16 @@ void follow(Component& component, const Matrix& points, const ArrayXd& shares) {
 
   double evidence = 0;  // In independent points.
   for (Index j = 1; j < white.cols(); ++j) {
-    const double jump = (white.col(j) - white.col(j - 1)).squaredNorm() / (2 * dim * std::max(extent, least_extent));
+    const double jump = (white.col(j) - white.col(j - 1)).squaredNorm() /
+                        (2 * dim * std::max(extent, least_extent));
     evidence += shares[own[j]] * std::min(jump, 1.0);
   }
   // Each is trusted once there are about as many points as it has unknowns.
   const auto trust = [&](double unknowns) { return evidence / (evidence + unknowns); };
   const double size = std::lerp(1.0, extent, trust(points_for_a_size)), in_centre = trust(dim);
   const double in_shape = trust(dim * (dim + 1) / 2 + dim);
-  Matrix covariance = in_shape * size / extent * scatter + square(1 - in_centre) * trust(points_for_a_size) * gram(mean) / dim;
+  Matrix covariance = in_shape * size / extent * scatter +
+                      square(1 - in_centre) * trust(points_for_a_size) * gram(mean) / dim;
   covariance.diagonal().array() += (1 - in_shape) * size;
   if (!covariance.allFinite()) return;
   component.ellipsoid =

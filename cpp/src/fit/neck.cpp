@@ -47,7 +47,8 @@ struct Whitened {
     if (gradients_at) gradients = product(bulk.shape.dense().transpose(), -gradients_at(colour(z)));
     for (Index i = 0; i < z.rows() && !gradients_at; ++i) {
       const Vector step = difference_step * Vector::Unit(z.rows(), i);
-      gradients.row(i) = evaluate(colour(z.colwise() - step)) - evaluate(colour(z.colwise() + step));
+      gradients.row(i) =
+          evaluate(colour(z.colwise() - step)) - evaluate(colour(z.colwise() + step));
     }
     for (auto g : gradients.colwise()) g.allFinite() ? g.stableNormalize() : void(g.setZero());
     return gradients;
@@ -59,7 +60,8 @@ Matrix in_cube(Index dim, Index count, double reach, ScalarRandom& random) {
 }
 
 /// Points around the ray along `way`, as far out as it takes for one term to dominate.
-std::optional<Matrix> down_the_neck(const Whitened& target, const Vector& way, ScalarRandom& random) {
+std::optional<Matrix> down_the_neck(const Whitened& target, const Vector& way,
+                                    ScalarRandom& random) {
   Matrix around = in_cube(way.size(), points_for(way.size()), spread, random);
   // They keep close together along it, so that the term dominates at them all.
   around -= (1 - 1 / spread) * way * (way.transpose() * around);
@@ -82,19 +84,24 @@ std::optional<Matrix> down_the_neck(const Whitened& target, const Vector& way, S
 /// The velocity is z - axis (log_scale . z) + shift, within the span of the gradients.
 std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matrix& gradients) {
   const Spectrum spectrum(gram(gradients));
-  const double flat = std::max(flat_share * median_of(spectrum.values), 1e-12 * spectrum.values.maxCoeff());
+  const double flat =
+      std::max(flat_share * median_of(spectrum.values), 1e-12 * spectrum.values.maxCoeff());
   const Index span = (spectrum.values.array() > flat).count();
   if (span < 2) return std::nullopt;
   const Matrix basis = spectrum.vectors.rightCols(span);
   const Matrix z = product(basis.transpose(), points), g = product(basis.transpose(), gradients);
   Vector axis = Vector::Unit(span, span - 1), log_scale = axis, shift = Vector::Zero(span);
-  const auto velocities = [&] { return Matrix((z - axis * (log_scale.transpose() * z)).colwise() + shift); };
+  const auto velocities = [&] {
+    return Matrix((z - axis * (log_scale.transpose() * z)).colwise() + shift);
+  };
   for (Index step = 0; step < newton_steps; ++step) {
     Matrix slopes(3 * span, z.cols());
-    slopes << -g * (z.transpose() * log_scale).asDiagonal(), -z * (g.transpose() * axis).asDiagonal(), g;
+    slopes << -g * (z.transpose() * log_scale).asDiagonal(),
+        -z * (g.transpose() * axis).asDiagonal(), g;
     Matrix moments = gram(slopes);
     moments.diagonal() *= 1 + 1e-12;
-    const Vector change = solve_symmetric(moments, product(slopes, g.cwiseProduct(velocities()).colwise().sum().transpose()));
+    const Vector change = solve_symmetric(
+        moments, product(slopes, g.cwiseProduct(velocities()).colwise().sum().transpose()));
     axis -= change.head(span), log_scale -= change.segment(span, span), shift -= change.tail(span);
   }
   axis /= axis.dot(log_scale);
@@ -102,15 +109,22 @@ std::optional<Neck> fit(const Ellipsoid& bulk, const Matrix& points, const Matri
   if (!(misfit < largest_misfit)) return std::nullopt;
 
   const Matrix within = Matrix::Identity(span, span) - axis * log_scale.transpose();
-  const Matrix colour = bulk.shape * basis, whiten = product(basis.transpose(), bulk.shape.inverse().dense());
-  return Neck{bulk.centre, product(colour, product(within, shift)), product(colour, axis * log_scale.dot(shift)),
-                product(product(colour, within), whiten).transpose(), (bulk.shape * spectrum.vectors.leftCols(points.rows() - span)).transpose(), double(span - 1)};
+  const Matrix colour = bulk.shape * basis,
+               whiten = product(basis.transpose(), bulk.shape.inverse().dense());
+  return Neck{bulk.centre,
+              product(colour, product(within, shift)),
+              product(colour, axis * log_scale.dot(shift)),
+              product(product(colour, within), whiten).transpose(),
+              (bulk.shape * spectrum.vectors.leftCols(points.rows() - span)).transpose(),
+              double(span - 1)};
 }
 
 /// Terms that are no funnel's can have a dilation too, but it carries the bulk far away.
 bool passes_through_bulk(const Neck& neck, const Whitened& target, const Matrix& z) {
   const Matrix x = target.colour(z);
-  const Matrix velocities = product(neck.projection.transpose(), x.colwise() - neck.centre).colwise() + (neck.offset + neck.drift);
+  const Matrix velocities =
+      product(neck.projection.transpose(), x.colwise() - neck.centre).colwise() +
+      (neck.offset + neck.drift);
   const Matrix white = target.bulk.shape.inverse() * velocities;
   return median_of(white.colwise().norm()) < fastest_dilation * std::sqrt(double(z.rows()));
 }
@@ -122,20 +136,23 @@ double cost_to_find_neck(Index dim, double gradient_cost) {
 }
 
 std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
-                                 const Gradients& gradients_at, ScalarRandom& random) {
+                             const Gradients& gradients_at, ScalarRandom& random) {
   const Index dim = bulk.centre.size();
   const Whitened target{bulk, evaluate, gradients_at};
   const Matrix cube = in_cube(dim, scouts, spread, random);
   const Vector falls = target.falls(cube), half_way = target.falls(cube / 2);
   Block order = Space{scouts}.listed({});
-  std::erase_if(order, [&](Index j) { return !(falls[j] > polynomial_growth * std::max(half_way[j], 1.0)); });
+  std::erase_if(
+      order, [&](Index j) { return !(falls[j] > polynomial_growth * std::max(half_way[j], 1.0)); });
   std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return falls[j]; });
   order.resize(std::min<size_t>(order.size(), 2 * most_tries));
   std::vector<Neck> necks;
   std::vector<Vector> tried;
   for (const Index j : order) {
     Vector way = target.downhill(cube.col(j));
-    if (way.isZero() || std::ranges::any_of(tried, [&](const Vector& other) { return other.dot(way) > 0.7; })) continue;
+    if (way.isZero() ||
+        std::ranges::any_of(tried, [&](const Vector& other) { return other.dot(way) > 0.7; }))
+      continue;
     if (std::ssize(tried) == most_tries) break;
     tried.push_back(way);
     auto points = down_the_neck(target, way, random);
@@ -145,8 +162,12 @@ std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
     }
     if (!points) continue;
     const auto neck = fit(bulk, *points, target.downhill(*points));
-    const auto same = [&](const Neck& known) { return known.projection.isApprox(neck->projection, 0.01); };
-    if (neck && passes_through_bulk(*neck, target, cube.leftCols(samples) / spread) && std::ranges::none_of(necks, same)) necks.push_back(*neck);
+    const auto same = [&](const Neck& known) {
+      return known.projection.isApprox(neck->projection, 0.01);
+    };
+    if (neck && passes_through_bulk(*neck, target, cube.leftCols(samples) / spread) &&
+        std::ranges::none_of(necks, same))
+      necks.push_back(*neck);
   }
   return necks;
 }

@@ -31,7 +31,9 @@ Matrix cholesky(const Matrix& covariance) {
   return factor.matrixL();
 }
 
-Vector solve_symmetric(const Matrix& matrix, const Vector& right) { return matrix.ldlt().solve(right); }
+Vector solve_symmetric(const Matrix& matrix, const Vector& right) {
+  return matrix.ldlt().solve(right);
+}
 
 Matrix invert_lower(const Matrix& lower) {
   return lower.triangularView<Eigen::Lower>().solve(Matrix::Identity(lower.rows(), lower.cols()));

@@ -72,7 +72,7 @@ void Run::adapt(bool warmed_up, bool more_warmup) {
   const double gain = warmed_up ? 1 : schedule_.next_gain();
   chain_set_->adapt({warmed_up, more_warmup, schedule_.steps(), gain, recorder_.widest(),
                      review_.ess, evaluator_.as_evaluate(), evaluator_.as_differentiate(),
- recorder_.steps_covered(), schedule_.wanted_ess()});
+                     recorder_.steps_covered(), schedule_.wanted_ess()});
   schedule_.note_needs(chain_set_->needs());
   if (!(warmed_up ? schedule_.needs().tunes : schedule_.needs().keeps_adapting)) return;
   Plan& plan = history_.emplace_back(schedule_.steps(), Plan()).second;

@@ -18,7 +18,8 @@ Run::Run(std::unique_ptr<ChainSet> chain_set, Space space, Matrix init, bool dis
       space_(std::make_shared<const Space>(std::move(space))),
       options_(std::move(options)),
       dispersed_(dispersed),
-      chains_(dispersed ? options_.chains.value_or(chain_set_->default_chains(options_)) : init.cols()),
+      chains_(dispersed ? options_.chains.value_or(chain_set_->default_chains(options_))
+                        : init.cols()),
       schedule_(options_, chains_, space_->dim, chain_set_->evaluation() == Evaluation::lanes),
       evaluator_(*chain_set_, *space_, std::max<Index>(chains_, 4)),
       recorder_(chains_, space_->dim, space_->listed(options_.keep), 1, 0),

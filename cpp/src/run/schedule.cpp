@@ -57,7 +57,8 @@ double Schedule::fraction_done(const Review& review, Index draws) const {
 
 void Schedule::note_needs(const Needs& needs) {
   now_.needs = needs;
-  now_.budget = now_.extended_at + std::max(step_budget(goal_.ess, cheap_, dim_, chains_, needs), budget_in_least_steps * needs.least_steps);
+  now_.budget = now_.extended_at + std::max(step_budget(goal_.ess, cheap_, dim_, chains_, needs),
+                                            budget_in_least_steps * needs.least_steps);
 }
 
 double Schedule::next_gain() { return std::pow(double(++now_.late_adaptations + 1), -0.6); }
@@ -93,7 +94,8 @@ bool Schedule::may_prolong_warmup(const Review& review) const {
 
 bool Schedule::wants_more_warmup(const Review& review) const {
   if (goal_.warmup) return steps() < *goal_.warmup;
-  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled || steps() < double(needs().least_steps) * least_warmup_share);
+  return may_prolong_warmup(review) && (!review.passed() || needs().unsettled ||
+                                        steps() < double(needs().least_steps) * least_warmup_share);
 }
 
 // Draws that found new mass become warm-up, which favours runs that find none. That bias fades if
@@ -115,7 +117,8 @@ void Schedule::plan_first_sampling(Recorder& recorder, double steps_per_effectiv
       std::max(ess * std::max(steps_per_effective_draw, 1 / double(chains_)), fewest_steps);
   // A long run takes a first look early, which is cheap and measures its pace well.
   const double share = std::min(0.8, std::max(first_look / ess, 0.05));
-  plan_sampling(recorder, std::max({share * now_.expected_steps, fewest_steps, double(least_sampling())}));
+  plan_sampling(recorder,
+                std::max({share * now_.expected_steps, fewest_steps, double(least_sampling())}));
 }
 
 void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
@@ -124,7 +127,8 @@ void Schedule::plan_more_sampling(Recorder& recorder, const Review& review) {
   const bool well_measured = review.worst() == Finding::scarce && review.ess > first_look / 3;
   const double growth =
       std::clamp(margin * review.shortfall - 1, margin - 0.95, well_measured ? 30.0 : 1.0);
-  plan_sampling(recorder, std::max(double(sampled()) * growth, double(std::min(least_sampling() - sampled(), 2 * sampled()))));
+  plan_sampling(recorder, std::max(double(sampled()) * growth,
+                                   double(std::min(least_sampling() - sampled(), 2 * sampled()))));
 }
 
 void Schedule::plan_sampling(Recorder& recorder, double wanted) {
@@ -160,7 +164,8 @@ bool Schedule::worth_retuning(const Review& review) const {
 }
 
 bool Schedule::goal_met(const Draws& draws, const Review& review) const {
-  return goal_.draws ? draws.size() >= *goal_.draws : review.passed() && sampled() >= least_sampling();
+  return goal_.draws ? draws.size() >= *goal_.draws
+                     : review.passed() && sampled() >= least_sampling();
 }
 
 bool Schedule::give_up(const Draws& draws, const Review& review) {

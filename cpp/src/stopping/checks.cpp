@@ -79,7 +79,8 @@ double rhat_limit(Index chains, double ess, Index quantities) {
 Finding examine(const Trace& trace, const Space& space, Index coordinate, Criteria criteria,
                 Index quantities) {
   if (coordinate < 0) {
-    const Finding finding = examine_derived(trace, coordinate, {0, criteria.tail, infinity}, quantities);
+    const Finding finding =
+        examine_derived(trace, coordinate, {0, criteria.tail, infinity}, quantities);
     const bool flat = !(finding.mixing.highest - finding.mixing.lowest > 1e-9);
     return flat ? finding : check_excursions(finding, trace, criteria);
   }

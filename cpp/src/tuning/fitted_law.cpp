@@ -40,7 +40,8 @@ FittedLaw::FittedLaw(Setup& setup, const Block& block, const std::vector<Peak>& 
 std::vector<Component> FittedLaw::components() const {
   std::vector<Component> all = mixture_.components;
   double total = 0;
-  for (Component& component : all) total += component.weight = std::pow(component.weight, flattening);
+  for (Component& component : all)
+    total += component.weight = std::pow(component.weight, flattening);
   for (Component& component : all) component.weight *= (1 - defensive_share) / total;
   all.push_back({geometry_.law.ellipsoid, defensive_share, std::min(geometry_.law.degrees, 1.0)});
   for (const Peak& mode : modes_) {
@@ -58,24 +59,29 @@ double FittedLaw::proposal_cost() const {
 }
 
 double FittedLaw::refit_cost(const Epoch& epoch) const {
-  return double(std::min(geometry_.cloud_size(epoch), epoch.draws.size() * epoch.draws.chains())) * mixture_.update_cost();
+  return double(std::min(geometry_.cloud_size(epoch), epoch.draws.size() * epoch.draws.chains())) *
+         mixture_.update_cost();
 }
 
 GapSearch FittedLaw::gaps_in(const Matrix& cloud, const Epoch& epoch) const {
   Matrix points = geometry_.bijector.unconstrained(cloud);
   if (geometry_.dim() < epoch.draws.width()) {
-    points = points(Eigen::all, Eigen::seq(0, Eigen::last, divide_up(cloud.cols(), most_measured))).eval();
-    return {components(), points, conditional_at(epoch, block_, geometry_.bijector).heights(points)};
+    points = points(Eigen::all, Eigen::seq(0, Eigen::last, divide_up(cloud.cols(), most_measured)))
+                 .eval();
+    return {components(), points,
+            conditional_at(epoch, block_, geometry_.bijector).heights(points)};
   }
   Vector values =
       epoch.draws.cloud(Block{epoch.draws.width()}, geometry_.cloud_size(epoch)).transpose();
-  for (Index j = 0; j < cloud.cols(); ++j) values[j] += geometry_.bijector.log_jacobian(&cloud(0, j));
+  for (Index j = 0; j < cloud.cols(); ++j)
+    values[j] += geometry_.bijector.log_jacobian(&cloud(0, j));
   return {components(), points, values};
 }
 
 Block FittedLaw::unseen(Index points, const Epoch& epoch) const {
   const Index length = points / epoch.draws.chains();
-  const Index newest = divide_up(length * (epoch.steps - fitted_at_), std::max<Index>(epoch.span, 1));
+  const Index newest =
+      divide_up(length * (epoch.steps - fitted_at_), std::max<Index>(epoch.span, 1));
   Block columns;
   for (Index j = 0; j < points; ++j) {
     if (j % length >= length - newest) columns.push_back(j);
@@ -94,7 +100,8 @@ void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   if (!modes_.empty()) effort = {effort.search};  // A guessed edge could fence a mode off.
   const Bijector before = geometry_.bijector;
   const bool new_edges = effort.find_edges && geometry_.discover_edges(*cloud, epoch);
-  geometry_.refit(*cloud, size() > most_to_retransform && !new_edges ? Retransform::never : effort.retransform);
+  geometry_.refit(
+      *cloud, size() > most_to_retransform && !new_edges ? Retransform::never : effort.retransform);
 
   std::vector<Component>& parts = mixture_.components;
   if (before.bounds != geometry_.bijector.bounds) {
@@ -111,7 +118,8 @@ void FittedLaw::refit(const Epoch& epoch, Effort effort) {
   if (effort.search > 0 && geometry_.dim() <= most_dimensions) {
     Objective objective = conditional_at(epoch, block_, geometry_.bijector);
     GapSearch search = gaps_in(*cloud, epoch);
-    const std::vector<Component> added = search.run([&](const Matrix& tried) { return objective.heights(tried); }, effort.search, random_);
+    const std::vector<Component> added = search.run(
+        [&](const Matrix& tried) { return objective.heights(tried); }, effort.search, random_);
     for (const Component& component : added) found_ += component.weight;
     searched_ += search.evaluations();
     mixture_.add(added);

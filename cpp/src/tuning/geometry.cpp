@@ -88,8 +88,11 @@ Bijector Geometry::logarithms(const Ellipsoid& untransformed) const {
   for (const auto& [i, low, high] : own_space_.bounds) {
     const double below = untransformed.centre[i] - low, above = high - untransformed.centre[i];
     // In the middle of an interval, it is more likely to be what a scale stretches.
-    if (std::min(below, above) > widths_to_a_scales_edge * widths[i] || std::min(below, above) > std::max(below, above) / 2) continue;
-    logarithms.bounds.push_back(below < above ? Bound{i, low, infinity} : Bound{i, -infinity, high});
+    if (std::min(below, above) > widths_to_a_scales_edge * widths[i] ||
+        std::min(below, above) > std::max(below, above) / 2)
+      continue;
+    logarithms.bounds.push_back(below < above ? Bound{i, low, infinity}
+                                              : Bound{i, -infinity, high});
   }
   return logarithms;
 }

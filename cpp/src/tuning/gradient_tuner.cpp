@@ -8,7 +8,7 @@ namespace {
 
 constexpr Index most_steps = 512;
 constexpr Index most_halvings = 10;  // Beyond that, one trajectory would cost as much as a run.
-constexpr Index patience = 12;  // Epochs for which tuning alone may prolong warm-up.
+constexpr Index patience = 12;       // Epochs for which tuning alone may prolong warm-up.
 // While the step size is a guess, and then about where a trajectory is hopeless anyway.
 constexpr double first_speed_limit = 10, speed_limit = 64;
 
@@ -120,9 +120,7 @@ double GradientTuner::step_cost(double steps) const {
 
 // The best rates for many dimensions are 0.574 (Roberts and Rosenthal, 1998) and 0.65 (Beskos et
 // al., 2013). Trajectories aim higher, since each rejection costs a draw as well.
-double GradientTuner::goal() const {
-  return options_.trajectories ? 0.8 : 0.574;
-}
+double GradientTuner::goal() const { return options_.trajectories ? 0.8 : 0.574; }
 
 void GradientTuner::adapt(const Epoch& epoch, const TrajectoryStatistics& statistics,
                           const Bijector& bijector) {

@@ -69,8 +69,7 @@ class Automatic : public Kernel {
 
   void adapt(const Epoch& epoch) {
     ByMove<MoveRecord> records;
-    for (const Move move : all_moves)
-      records[move] = tallies_[move].close(epoch, tuner_->dim());
+    for (const Move move : all_moves) records[move] = tallies_[move].close(epoch, tuner_->dim());
     hamiltonian_.adapt(epoch);
     tuner_->adapt(epoch, records, hamiltonian_.proposal.latest());
     if (epoch.warming_up) install();

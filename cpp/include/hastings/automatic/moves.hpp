@@ -16,7 +16,9 @@ enum class Move {
   long_trajectory,  ///< Many times longer, for places where the metric is too narrow.
 };
 
-inline constexpr std::array all_moves{Move::independent, Move::local, Move::short_local, Move::along_axis, Move::dilation, Move::trajectory, Move::long_trajectory};
+inline constexpr std::array all_moves{Move::independent,    Move::local,    Move::short_local,
+                                      Move::along_axis,     Move::dilation, Move::trajectory,
+                                      Move::long_trajectory};
 
 template <class T>
 struct ByMove : std::array<T, all_moves.size()> {

@@ -11,8 +11,9 @@ namespace hastings {
 /// of target / mixture, less that of the median draw. Chains stick there for about exp(gap) steps.
 ///
 /// It starts at the widest gaps among the draws, and among points that it draws from each component
-/// (Raftery and Bao, 2010). A new component has the target's own curvature (Bornkamp, 2011), and the
-/// next is tried a stride further on. So it follows a thin tail to its end, far beyond any chain.
+/// (Raftery and Bao, 2010). A new component has the target's own curvature (Bornkamp, 2011), and
+/// the next is tried a stride further on. So it follows a thin tail to its end, far beyond any
+/// chain.
 class GapSearch {
  public:
   static constexpr double tolerable_gap = 2.5;

@@ -10,7 +10,7 @@ namespace hastings {
 /// draws that no fit has seen, so a component that has only memorised its own dies out.
 class MixtureFit {
  public:
-  static constexpr Index most_components = 64;
+  static constexpr Index most_components = 96;
 
   /// The `points` come chain after chain. No earlier fit has used the columns `unseen`.
   void update(const Matrix& points, const Block& unseen);

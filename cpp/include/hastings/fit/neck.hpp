@@ -10,7 +10,8 @@ namespace hastings {
 struct Neck {
   Vector centre, offset, drift;
   RowMatrix projection;  ///< Transposed.
-  RowMatrix free;  ///< In each row, a width of the bulk in a direction that the neck does not narrow.
+  RowMatrix
+      free;  ///< In each row, a width of the bulk in a direction that the neck does not narrow.
   double rank;
 
   void persist(Archive& archive) { archive(centre, offset, drift, projection, free, rank); }
@@ -27,7 +28,7 @@ using Gradients = std::function<Matrix(const Matrix&)>;
 /// evaluated further out only while it falls faster than a Gaussian. Without `gradients`, it
 /// uses differences.
 std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
-                                 const Gradients& gradients, ScalarRandom& random);
+                             const Gradients& gradients, ScalarRandom& random);
 
 /// The operations that it takes to try one, given those of a gradient.
 double cost_to_find_neck(Index dim, double gradient_cost);

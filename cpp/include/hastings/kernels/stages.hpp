@@ -35,7 +35,7 @@ struct Epoch {
   double ess;          ///< A rough effective size of `draws`.
   Evaluate evaluate;
   Differentiate differentiate = {};
-  Index span = 0;  ///< The steps of each chain that `draws` cover.
+  Index span = 0;         ///< The steps of each chain that `draws` cover.
   double wanted_ess = 0;  ///< About what sampling is to reach.
 };
 

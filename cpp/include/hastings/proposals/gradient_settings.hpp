@@ -13,13 +13,14 @@ struct GradientSettings {
   Bijector bijector;
   bool jittered = false;  ///< Each chain draws its own step size around `step_size`.
   bool matched = false;   ///< See `Hamiltonian`.
-  Index halvings = 0;     ///< The most for one trajectory. See `Hamiltonian`.
-  /// Other moves reach the places that need more, so a trajectory there is simply rejected.
-  bool may_give_up = false;
 
   /// A trajectory is abandoned before any whitened coordinate would drift faster than this, since a
   /// user's function may fail at absurd arguments. The way back has the same speeds.
   double speed_limit = infinity;
+
+  Index halvings = 0;     ///< The most for one trajectory. See `Hamiltonian`.
+  /// Other moves reach the places that need more, so a trajectory there is simply rejected.
+  bool may_give_up = false;
 
   /// While tuning: the lengths, in leapfrog steps and ascending, at which trajectories are
   /// measured. Every other trajectory goes on to the last of them.
@@ -28,8 +29,8 @@ struct GradientSettings {
       high;  ///< If given, squared jumps are measured too, of coordinates held within these.
 
   void persist(Archive& archive) {
-    archive(metric, step_size, steps, bijector, jittered, matched, halvings, may_give_up, speed_limit, trial_lengths, low,
-            high);
+    archive(metric, step_size, steps, bijector, jittered, matched, halvings, may_give_up,
+            speed_limit, trial_lengths, low, high);
   }
 };
 

@@ -35,7 +35,8 @@ class Hamiltonian : public GradientProposal {
       statistics_.counts.head(tried).array() += double(launched_);
     }
     fly(section, 0);
-    for (Index pack = 0; pack < section.packs(); ++pack) log_factors[pack] = flights_[pack].log_ratio;
+    for (Index pack = 0; pack < section.packs(); ++pack)
+      log_factors[pack] = flights_[pack].log_ratio;
     for (Index pack = 0; pack < section.packs(); ++pack)
       flights_[pack].first_energy = flights_[pack].first_kinetic - start_[pack];
     if (any_unstable()) refine(section, log_factors);
@@ -120,7 +121,8 @@ class Hamiltonian : public GradientProposal {
       for (Index pack = 0; pack < packs; ++pack) {
         if (none(section.wanted(pack))) continue;
         Flight& flight = flights_[pack];
-        const Mask racing = section.wanted(pack) & (flight.speed > settings_.speed_limit * double(1 << halvings));
+        const Mask racing =
+            section.wanted(pack) & (flight.speed > settings_.speed_limit * double(1 << halvings));
         if (may_halve) flight.unstable = flight.unstable | racing;
         if (!may_halve && step == 1) note_divergences(flight, racing);
         section.wanted(pack) = section.wanted(pack) ^ racing;
@@ -205,7 +207,8 @@ class Hamiltonian : public GradientProposal {
     Index halvings = 0;
     while (any_unstable() && halvings < settings_.halvings) {
       for (Index pack = 0; pack < packs; ++pack) {
-        if (any(section.wanted(pack) = flights_[pack].unstable)) start_[pack] = depart(section, pack);
+        if (any(section.wanted(pack) = flights_[pack].unstable))
+          start_[pack] = depart(section, pack);
       }
       fly(section, ++halvings);
       for (Index pack = 0; pack < packs; ++pack) {
@@ -231,7 +234,8 @@ class Hamiltonian : public GradientProposal {
         start_[pack] = turn_back(section, pack);
       }
       fly(section, halvings, true);
-      for (Flight& flight : flights_) flight.arrived = flight.arrived & (flight.unstable | ~checked(flight));
+      for (Flight& flight : flights_)
+        flight.arrived = flight.arrived & (flight.unstable | ~checked(flight));
     }
     for (Index pack = 0; pack < packs; ++pack) {
       section.take_up(pack, ends_);

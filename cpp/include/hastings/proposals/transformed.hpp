@@ -38,7 +38,8 @@ class Transformed {
  private:
   Real limited(ConstCoordinates x, Coordinates y, Pack pack) {
     const Real log_factor = inner.propose(x, y, pack);
-    return select(jump_limit.allows(x, ConstCoordinates(y), pack.active), log_factor, Real(-infinity));
+    return select(jump_limit.allows(x, ConstCoordinates(y), pack.active), log_factor,
+                  Real(-infinity));
   }
 
   std::vector<Real> unconstrained_;

@@ -6,7 +6,7 @@
 namespace hastings {
 
 struct Criteria {
-  double bulk, tail;  ///< Effective sample sizes.
+  double bulk, tail;   ///< Effective sample sizes.
   double rhat = 1.01;  ///< What users and their tools accept (Vehtari et al., 2021).
   /// An excursion into a tail may last this many draws, or this share of all draws.
   double brief_excursion = infinity, excursion_share = 0;
@@ -14,8 +14,17 @@ struct Criteria {
 
 /// What the draws of one quantity show.
 struct Finding {
-  enum Kind { fine, scarce, uneven, lingering, crowded, disagreeing, stuck, runaway };  // From best to worst.
-  Index coordinate = -1;                                             ///< Or -1 for the log density.
+  enum Kind {
+    fine,
+    scarce,
+    uneven,
+    lingering,
+    crowded,
+    disagreeing,
+    stuck,
+    runaway
+  };                      // From best to worst.
+  Index coordinate = -1;  ///< Or -1 for the log density.
   Kind kind = fine;
   double shortfall = 0;  ///< About how many times more draws it needs. At most 1 if fine.
   Mixing mixing;

@@ -81,7 +81,8 @@ class Mixture {
 
   static Real of_chosen(Real chosen, ConstCoordinates values) {
     Real value = values[0];
-    for (size_t k = 1; k < values.size(); ++k) value = select(chosen == double(k), values[k], value);
+    for (size_t k = 1; k < values.size(); ++k)
+      value = select(chosen == double(k), values[k], value);
     return value;
   }
 

@@ -30,8 +30,8 @@ class FittedLaw {
   /// Those to propose from: the fitted ones, and some that guard against a poor fit.
   std::vector<Component> components() const;
 
-  /// By how many nats target / law exceeded its median at the worst of the latest draws, before they
-  /// were fitted. Chains stick at such a place for about exp(gap) steps. It is 0 on a block.
+  /// By how many nats target / law exceeded its median at the worst of the latest draws, before
+  /// they were fitted. Chains stick at such a place for about exp(gap) steps. It is 0 on a block.
   double gap() const { return gap_; }
 
   /// The share of the mass in the components that the last refit added.
@@ -52,7 +52,8 @@ class FittedLaw {
 
   FittedLaw() = default;  ///< To be read into.
   void persist(Archive& archive) {
-    archive(geometry_, jump_limit_, mixture_, modes_, block_, random_, fitted_at_, searched_, gap_, found_);
+    archive(geometry_, jump_limit_, mixture_, modes_, block_, random_, fitted_at_, searched_, gap_,
+            found_);
   }
 
  private:

@@ -41,13 +41,11 @@ class GradientTuner {
   double step_cost(double steps) const;
 
   /// `bijector` is the one to go on in.
-  void adapt(const Epoch& epoch, const TrajectoryStatistics& statistics,
-             const Bijector& bijector);
+  void adapt(const Epoch& epoch, const TrajectoryStatistics& statistics, const Bijector& bijector);
 
   GradientTuner() = default;  ///< To be read into.
   void persist(Archive& archive) {
-    archive(options_, block_, settings_, value_cost_, leapfrog_cost_, epochs_,
-            settled_);
+    archive(options_, block_, settings_, value_cost_, leapfrog_cost_, epochs_, settled_);
   }
 
  private:
