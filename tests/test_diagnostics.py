@@ -84,3 +84,12 @@ def test_the_stopping_rules_binned_ranks_are_close_to_exact_ones(name, warp):
     draws = warp(SERIES[name](np.random.default_rng(1)))[..., None]
     (exact,), (binned,) = (core.mixing(draws, 1, binned) for binned in (False, True))
     assert (abs(binned / exact - 1) < np.array([1, 20, 0.5]) / np.sqrt(draws.size)).all()
+
+
+def test_a_low_plateau_is_not_taken_for_a_heavy_tail():
+    rng = np.random.default_rng(1)
+    shape = (4, 3000)
+    draws = np.where(rng.random(shape) < 0.02, rng.uniform(-100, 0, shape), rng.normal(size=shape))
+    assert diagnostics.mean(draws).value == pytest.approx(-1, abs=0.3)  # A warning would fail.
+    with pytest.warns(diagnostics.ConvergenceWarning, match="Pareto shape"):
+        diagnostics.mean(rng.standard_cauchy(shape))

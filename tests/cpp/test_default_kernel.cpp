@@ -224,13 +224,15 @@ void check_every_move(Automatic kernel, const auto& target, const std::vector<st
     seen[move] = true;
     // A short move must be repeated for a fault in it to show.
     Automatic trial = first;
-    const double travel =
-        (step_from(reference, trial, target, random()) - reference).row(0).squaredNorm() /
-        double(reference.cols());
+    const double travel = (step_from(reference, trial, target, random()) - reference)
+                              .rowwise()
+                              .squaredNorm()
+                              .maxCoeff() /
+                          double(reference.cols());
     const auto repeats = Index(std::clamp(0.3 / travel, 1.0, 40.0));
     const Matrix ends = step_from(starts, first, target, random(), repeats);
     const Matrix wrong_ends = step_from(starts, second, wrong, random(), repeats);
-    CHECK((ends.row(0).array() != starts.row(0).array()).count() > chains / 50);
+    CHECK((ends.array() != starts.array()).colwise().any().count() > chains / 50);
     CHECK(largest_imbalance(starts, ends, target, reference) < imbalance_limit);
     CHECK(!full_power ||
           largest_imbalance(starts, wrong_ends, target, reference) > imbalance_limit);

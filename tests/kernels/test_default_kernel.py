@@ -144,6 +144,17 @@ def test_noisy_unbiased_density(kernel):
     )
 
 
+def test_noise_that_walls_off_a_tail_is_flagged():
+    noise = np.random.default_rng(1)
+
+    def log_density(x):
+        spread = 0.5 if x[0] < 1.5 else 5
+        return standard_normal(x) + noise.normal(-(spread**2) / 2, spread)
+
+    with pytest.warns(hs.ConvergenceWarning, match=r"so noisy in a tail of x\[0\]"):
+        hs.sample(black_box(log_density), [0, 0], warmup=500, draws=4000, rng=1)
+
+
 def test_many_skewed_coordinates_are_moved_one_at_a_time():
     target = black_box(lambda x: (0.2 * x - np.exp(x)).sum(axis=1), vectorized=True)
     result = hs.sample(target, np.zeros(50), ess=400, rng=1)

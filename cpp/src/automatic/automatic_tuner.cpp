@@ -49,8 +49,8 @@ constexpr double new_gap = 1.5;
 constexpr double scalar_slowness = 8;
 /// A search for edges or necks is repeated once the work has grown by this much.
 constexpr Index search_interval = 5;
-/// In this few dimensions, a first look for edges costs less than waiting to stumble on one.
-constexpr Index most_for_early_edges = 12;
+/// In so few, looking for edges and gaps costs less than waiting to stumble on them.
+constexpr Index few_dimensions = 12;
 
 // How much work a target gets, in operations, of which a core does some 30 billion a second.
 
@@ -238,7 +238,7 @@ void AutomaticTuner::tune_sizes(const ByMove<MoveRecord>& records) {
 
 void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
   const bool whole = dim() == width_;
-  const bool first_look = next_edge_search_ == 0 && dim() <= most_for_early_edges;
+  const bool first_look = next_edge_search_ == 0 && dim() <= few_dimensions;
   // Trajectories that keep leaving the support may never give many effective draws.
   const bool seen_enough =
       epoch.ess > 0.6 * least_ess || epoch.steps * chains_ > 40 * Index(least_ess);
@@ -253,7 +253,10 @@ void AutomaticTuner::refit_law(const Epoch& epoch, bool hit_edges) {
   if (!affordable && !find_edges && epoch.more_warmup) return;
   work_at_refit_ = work_;
   const double price = value_cost_ + scalar_slowness * law_.proposal_cost();
-  const bool may_search = law_can_fit(epoch) && epoch.ess > least_ess / 2 + 2 * double(dim());
+  // A component takes about dim^2 evaluations, which in many dimensions a small gap is not worth.
+  const bool worth_it = dim() <= few_dimensions || law_.size() > 1 || excess_gap() > 0;
+  const bool may_search =
+      worth_it && law_can_fit(epoch) && epoch.ess > least_ess / 2 + 2 * double(dim());
   const Index allowed =
       may_search ? Index((work_ + search_allowance) / price) - law_.searched() : 0;
   law_.refit(epoch,

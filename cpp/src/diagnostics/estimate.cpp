@@ -7,6 +7,10 @@
 namespace hastings {
 namespace {
 
+constexpr Index shortest_tail = 20, fewest_distinct = 15;
+/// Over the root of a tail's length, this is two standard errors of a shape near 1/2.
+constexpr double shape_margin = 3;
+
 Matrix gather(const Trace& trace) {
   return Matrix::NullaryExpr(trace.draws, trace.chains,
                              [&](Index draw, Index chain) { return trace(chain, draw); });
@@ -53,18 +57,29 @@ double tail_shape(const Trace& trace) {
   const Matrix values = gather(trace);
   const Index count = values.size();
   const Index length = std::min(count / 5, Index(6 * std::sqrt(count)));
-  if (length < 20 || !values.allFinite()) return 0;
+  if (length < shortest_tail || !values.allFinite()) return 0;
   const auto sorted = sort_with_positions({values.data(), size_t(count)});
-  const auto fit = [&](auto threshold) {
+  const auto fit = [&](auto end, Index taken) {
+    const auto threshold = end - taken - 1;
     std::vector<double> excess;
     Index distinct = 0;
-    for (auto at = threshold + 1; at <= threshold + length; ++at) {
+    for (auto at = threshold + 1; at < end; ++at) {
       distinct += at->value != (at - 1)->value;
       if (distinct > 0) excess.push_back(std::abs(at->value - threshold->value));
     }
-    return distinct < 15 ? 0.0 : pareto_shape(Vector::Map(excess.data(), std::ssize(excess)));
+    return distinct < fewest_distinct
+               ? not_a_number
+               : pareto_shape(Vector::Map(excess.data(), std::ssize(excess)));
   };
-  return std::max(fit(sorted.end() - length - 1), fit(sorted.rend() - length - 1));
+  // A low plateau beside the bulk looks like a heavy tail, until its own end is looked at.
+  const auto shape_at = [&](auto end) {
+    double shape = fit(end, length);
+    if (std::isnan(shape)) return 0.0;
+    for (Index taken = length / 3; taken >= shortest_tail; taken /= 3)
+      shape = std::min(shape, fit(end, taken) + shape_margin / std::sqrt(double(taken)));
+    return shape;
+  };
+  return std::max(shape_at(sorted.end()), shape_at(sorted.rend()));
 }
 
 }  // namespace hastings

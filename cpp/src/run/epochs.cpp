@@ -129,7 +129,7 @@ void Run::end_sampling_epoch() {
   if (schedule_.needs().unsettled && schedule_.may_return_to_warmup())
     return return_to_warmup(options_.thin.has_value());
   if (schedule_.goal_met(recorder_.draws, review_)) {
-    if (schedule_.needs().tunes) improper_tail_ = check_tails();
+    if (schedule_.needs().tunes) check_tails();
   } else if (!schedule_.give_up(recorder_.draws, review_)) {
     return schedule_.plan_more_sampling(recorder_, review_);
   }

@@ -5,7 +5,7 @@ namespace hastings {
 
 void Run::persist(Archive& archive) {
   archive(schedule_, evaluator_, recorder_, stopping_rule_, review_.shortfall, review_.ess,
-          one_start_, improper_tail_, history_);
+          one_start_, improper_tail_, noisy_tail_, history_);
   chain_set_->persist(archive);
   if (companion) companion(archive);
 }

@@ -1,6 +1,7 @@
 // A run's draws put to the stopping rule, and its result.
 #include "hastings/run/run.hpp"
 #include "hastings/stopping/improper_tail.hpp"
+#include "hastings/stopping/noisy_tail.hpp"
 #include "hastings/stopping/problems.hpp"
 
 namespace hastings {
@@ -86,8 +87,11 @@ Block Run::tails_to_check() const {
   return coordinates;
 }
 
-std::optional<Index> Run::check_tails() {
+void Run::check_tails() {
   const Draws& draws = recorder_.widest();
+  // Only a function of the user's own can be random.
+  if (chain_set_->evaluation() != Evaluation::lanes && holds_whole_states())
+    noisy_tail_ = find_noisy_tail(draws, evaluator_.as_evaluate());
   const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
   const Index best = std::ranges::max(Space{chains_}.listed({}), {}, height);
   const auto range_of = [&](Index i) -> Bound {
@@ -102,8 +106,8 @@ std::optional<Index> Run::check_tails() {
   const Vector origin = holds_whole_states()
                             ? Vector(Vector::Map(draws.row(best, draws.size() - 1), space_->dim))
                             : Vector(chain_set_->positions().col(best));
-  return find_improper_tail({origin, height(best), range_of}, tails_to_check(),
-                            evaluator_.as_evaluate(), chains_);
+  improper_tail_ = find_improper_tail({origin, height(best), range_of}, tails_to_check(),
+                                      evaluator_.as_evaluate(), chains_);
 }
 
 Review Run::final_review() const {
@@ -134,6 +138,11 @@ std::vector<std::string> Run::problems_with_draws(const Review& review) const {
                        space_->name(*improper_tail_) +
                        ", so the target is improper, or has most of its mass out there. Give that "
                        "parameter a proper prior or bounds.");
+  }
+  if (noisy_tail_) {
+    problems.push_back("The log density is so noisy in a tail of " + space_->name(*noisy_tail_) +
+                       " that chains cannot reach the mass beyond. Spend more on each estimate, "
+                       "until its standard deviation is about 1 there.");
   }
   if (const Evaluations seen = chain_set_->evaluations();
       seen.undefined > 0 && !schedule_.warming_up()) {

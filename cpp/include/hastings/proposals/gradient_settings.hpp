@@ -18,7 +18,7 @@ struct GradientSettings {
   /// user's function may fail at absurd arguments. The way back has the same speeds.
   double speed_limit = infinity;
 
-  Index halvings = 0;     ///< The most for one trajectory. See `Hamiltonian`.
+  Index halvings = 0;  ///< The most for one trajectory. See `Hamiltonian`.
   /// Other moves reach the places that need more, so a trajectory there is simply rejected.
   bool may_give_up = false;
 

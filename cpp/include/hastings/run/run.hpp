@@ -113,7 +113,7 @@ class Run {
   void review();
   double least_ess_left_out() const;
   Block tails_to_check() const;
-  std::optional<Index> check_tails();
+  void check_tails();
   Review final_review() const;
   std::vector<std::string> problems_with_draws(const Review& review) const;
 
@@ -137,7 +137,7 @@ class Run {
   StoppingRule stopping_rule_;
   Review review_;
   bool one_start_ = false;  ///< All chains began with the same integers.
-  std::optional<Index> improper_tail_;
+  std::optional<Index> improper_tail_, noisy_tail_;
 
   Snapshots snapshots_;
   bool at_rest_ = true, out_of_time_ = false;

@@ -23,7 +23,7 @@ struct Finding {
     disagreeing,
     stuck,
     runaway
-  };                      // From best to worst.
+  };  // From best to worst.
   Index coordinate = -1;  ///< Or -1 for the log density.
   Kind kind = fine;
   double shortfall = 0;  ///< About how many times more draws it needs. At most 1 if fine.
