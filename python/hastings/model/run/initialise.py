@@ -219,6 +219,12 @@ class Starts:
 
     def _failure(self, given: bool) -> ValueError:
         counts = Formula([*map(self.graph.sum, self._faults.values())], self.places)(self.states)
+        if not counts.any():
+            term = self.terms[np.isfinite(self._totals(self.states)).all(axis=0).argmin()]
+            return ValueError(
+                f"No start was found: the log densities of {term.name!r} are finite, but their sum "
+                "overflows. Check its scale."
+            )
         chain = np.where(counts.any(axis=1), counts.sum(axis=1), np.inf).argmin()
         term = self.terms[np.flatnonzero(counts[chain])[-1]]
         nodes = [self._heights[term], term.node if term.value is None else term.value.node]
