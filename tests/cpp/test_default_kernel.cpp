@@ -260,6 +260,17 @@ TEST(the_tuned_default_finds_a_sheared_neck_and_keeps_its_target) {
   }
 }
 
+TEST(the_default_can_return_to_warmup_with_no_draws) {
+  const Hierarchy target;
+  Automatic kernel = tuned_for(target, 1);
+  ScalarRandom random(3);
+  const Matrix starts = target.draw(full_power ? 4000 : 400, random);
+  for (int step = 0; step < 100; ++step) step_from(starts, kernel, target, random());
+  const Draws none(16, target.dim);
+  kernel.adapt({.warming_up = true, .more_warmup = true, .steps = 9000, .draws = none, .ess = 500});
+  CHECK(value_of(plan_of(kernel)[5], "necks") == 1);
+}
+
 TEST(trajectories_that_halve_their_step_keep_a_funnel_and_move_in_its_neck) {
   const Hierarchy target;
   ScalarRandom random(2);

@@ -155,6 +155,7 @@ def test_noise_that_walls_off_a_tail_is_flagged():
         hs.sample(black_box(log_density), [0, 0], warmup=500, draws=4000, rng=1)
 
 
+@pytest.mark.slow
 def test_many_skewed_coordinates_are_moved_one_at_a_time():
     target = black_box(lambda x: (0.2 * x - np.exp(x)).sum(axis=1), vectorized=True)
     result = hs.sample(target, np.zeros(50), ess=400, rng=1)

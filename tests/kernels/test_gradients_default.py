@@ -35,6 +35,7 @@ def test_a_start_thousands_of_deviations_away():
     assert_marginals(hs.sample(target, np.zeros(300), rng=1), {0: stats.norm(3, 1e-3)})
 
 
+@pytest.mark.slow
 def test_a_users_gradient_saves_evaluations():
     """The coordinates are mixed, since one at a time would suit independent ones."""
     mixing = np.random.default_rng(0).normal(size=(30, 30))

@@ -36,6 +36,7 @@ def covers(values, errors, truths):
 
 @pytest.mark.filterwarnings("ignore::hastings.ConvergenceWarning")
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_intervals_cover_at_every_probability(name):
     """Of events, and of events weighted by x. The errors of the plain formula do not."""
     truths = np.r_[PROBABILITIES, stats.norm.pdf(LIMITS)]

@@ -22,6 +22,7 @@ def flagged(*args, match=None, **options):
 
 
 @pytest.mark.parametrize("kernel", [None, hs.RandomWalk()])
+@pytest.mark.slow
 def test_intervals_cover_under_the_stopping_rule(kernel):
     target, runs = hs.targets.Product(LAW, 2), 300
     results = (hs.sample(target, kernel=kernel, rng=seed, threads=1) for seed in range(runs))

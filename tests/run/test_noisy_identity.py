@@ -69,6 +69,7 @@ def test_a_change_is_seen_through_noise(kind, changes):
             result.extend(draws=1, target=noisy(lambda x, c=change: fenced(x, **c), kind, 2))
 
 
+@pytest.mark.slow
 def test_data_that_move_by_one_deviation_are_seen_through_noise():
     for seed in range(5):
         result = hs.sample(noisy(bell, "normal", seed), [0.0], rng=seed)

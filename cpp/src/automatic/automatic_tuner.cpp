@@ -267,7 +267,8 @@ void AutomaticTuner::look_for_necks(const Epoch& epoch) {
   // The search goes far out, which a black box is spared unless its draws suggest a neck.
   const bool suspect =
       value_cost_ != Costs::unknown_value || law_.gap() > GapSearch::tolerable_gap + 1;
-  if (!suspect || dim() < 2 || dim() > dense_limit || epoch.ess < least_ess / 4) return;
+  const bool seen_enough = epoch.draws.size() > 0 && epoch.ess >= least_ess / 4;
+  if (!suspect || !seen_enough || dim() < 2 || dim() > dense_limit) return;
   const double gradient_cost =
       gradient_tuner_ ? gradient_tuner_->step_cost(1) : 2 * double(dim()) * value_cost_;
   if (work_ <

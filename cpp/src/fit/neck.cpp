@@ -12,7 +12,7 @@ using Eigen::ArrayXd;
 /// Distances are in widths of the bulk.
 constexpr double first_reach = 3, furthest_reach = 200, spread = 5;
 constexpr double difference_step = 1e-4;
-constexpr Index scouts = 32, samples = 7, most_tries = 4, newton_steps = 6;
+constexpr Index probes = 32, samples = 7, most_tries = 4, newton_steps = 6;
 /// The term outweighs the others once the log density has fallen by this much.
 constexpr double dominant_fall = 1e14;
 /// A fall that grows by no more than this when the distance doubles may be a power's.
@@ -139,9 +139,9 @@ std::vector<Neck> find_necks(const Ellipsoid& bulk, const Evaluate& evaluate,
                              const Gradients& gradients_at, ScalarRandom& random) {
   const Index dim = bulk.centre.size();
   const Whitened target{bulk, evaluate, gradients_at};
-  const Matrix cube = in_cube(dim, scouts, spread, random);
+  const Matrix cube = in_cube(dim, probes, spread, random);
   const Vector falls = target.falls(cube), half_way = target.falls(cube / 2);
-  Block order = Space{scouts}.listed({});
+  Block order = Space{probes}.listed({});
   std::erase_if(
       order, [&](Index j) { return !(falls[j] > polynomial_growth * std::max(half_way[j], 1.0)); });
   std::ranges::stable_sort(order, std::greater{}, [&](Index j) { return falls[j]; });

@@ -91,7 +91,7 @@ void Run::check_tails() {
   const Draws& draws = recorder_.widest();
   // Only a function of the user's own can be random.
   if (chain_set_->evaluation() != Evaluation::lanes && holds_whole_states())
-    noisy_tail_ = find_noisy_tail(draws, evaluator_.as_evaluate());
+    noisy_tail_ = find_noisy_tail(draws, *space_, evaluator_.as_evaluate());
   const auto height = [&](Index chain) { return draws.log_density(chain, draws.size() - 1); };
   const Index best = std::ranges::max(Space{chains_}.listed({}), {}, height);
   const auto range_of = [&](Index i) -> Bound {

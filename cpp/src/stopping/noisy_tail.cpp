@@ -1,7 +1,5 @@
 #include "hastings/stopping/noisy_tail.hpp"
 
-#include "hastings/base/space.hpp"
-
 namespace hastings {
 namespace {
 
@@ -17,7 +15,8 @@ constexpr Index repeats = 24, most_coordinates = 32, most_draws = 4000;
 
 }  // namespace
 
-std::optional<Index> find_noisy_tail(const Draws& draws, const Evaluate& evaluate) {
+std::optional<Index> find_noisy_tail(const Draws& draws, const Space& space,
+                                     const Evaluate& evaluate) {
   const Index dim = draws.width();
   const Matrix cloud =
       draws.cloud(Space{dim}.listed({}), std::min(most_draws, 64 + 1'000'000 / dim));
@@ -29,7 +28,15 @@ std::optional<Index> find_noisy_tail(const Draws& draws, const Evaluate& evaluat
     }
   }
   const Vector centre = mean_of(cloud);
-  const Matrix points = (beyond * (cloud(Eigen::all, tried).colwise() - centre)).colwise() + centre;
+  Matrix points = (beyond * (cloud(Eigen::all, tried).colwise() - centre)).colwise() + centre;
+  for (Index i = 0; i < dim; ++i) {
+    // A function may well fail where a scale is negative, which no chain has asked of it.
+    const double sign = (cloud.row(i).minCoeff() > 0) - (cloud.row(i).maxCoeff() < 0);
+    for (Index k = 0; k < points.cols(); ++k) {
+      if (space.is_integer(i) || (sign != 0 && sign * points(i, k) <= 0))
+        points(i, k) = cloud(i, tried[k]);
+    }
+  }
   const Vector changes = evaluate(points) - evaluate(points);
   for (const Index k : where(changes.array().abs() > quiet)) {
     const Vector values = evaluate(points.col(k).replicate(1, repeats));
