@@ -11,6 +11,8 @@ constexpr double first_look = 2000;  // Effective draws.
 constexpr double excursion_in_errors = 0.04;
 /// Shorter excursions happen by chance, in steps and in independent draws.
 constexpr double brief_steps = 30, brief_draws = 6;
+/// A run that falls short in nothing else is near its end, and gets this many budgets.
+constexpr Index budgets_for_lingering = 4;
 
 /// In the steps that a kernel asks for at least.
 constexpr double least_warmup_share = 0.4;
@@ -171,8 +173,9 @@ bool Schedule::goal_met(const Draws& draws, const Review& review) const {
 bool Schedule::give_up(const Draws& draws, const Review& review) {
   if (goal_.draws) return false;
   const double bytes = 8 * double(chains_ * draws.size() * draws.width());
-  now_.over_budget =
-      (steps() >= now_.budget && 2 * sampled() >= now_.budget) || (thin_ && bytes > most_bytes / 3);
+  const Index budgets = review.worst() == Finding::lingering ? budgets_for_lingering : 1;
+  now_.over_budget = (steps() >= budgets * now_.budget && 2 * sampled() >= now_.budget) ||
+                     (thin_ && bytes > most_bytes / 3);
   return now_.over_budget || review.worst() == Finding::runaway;
 }
 
